@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.25)
+project(waitgraph VERSION 0.1.0 LANGUAGES C CXX)
+
+option(WAITGRAPH_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(WAITGRAPH_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+
+# The CLI and the shim find each other by these paths, in the build tree and wherever installed.
+set(WAITGRAPH_SHIM_DIR lib/waitgraph)
+set(WAITGRAPH_CLI_FROM_SHIM ../../bin/waitgraph)
+set(WAITGRAPH_SHIM_FROM_CLI ../${WAITGRAPH_SHIM_DIR}/libwaitgraph_interpose.so)
+
+add_library(waitgraph_warnings INTERFACE)
+target_compile_options(waitgraph_warnings
+  INTERFACE -Wall -Wextra -Wconversion -Wno-missing-field-initializers
+            $<$<BOOL:${WAITGRAPH_WERROR}>:-Werror>)
+
+add_subdirectory(interpose)
+add_subdirectory(libwaitgraph)
+add_subdirectory(cli)
+#LIB

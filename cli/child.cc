@@ -1,0 +1,131 @@
+#include "cli/child.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+
+#include "libwaitgraph/util/text.h"
+
+namespace waitgraph::cli {
+namespace {
+
+sigset_t InterceptedSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM,
+                           SIGWINCH, SIGABRT, SIGPWR, SIGTSTP, SIGCONT}) {
+    sigaddset(&signals, signal);
+  }
+  for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) sigaddset(&signals, signal);
+  return signals;
+}
+
+void RaiseWithDefaultAction(int signal) {
+  std::signal(signal, SIG_DFL);
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, signal);
+  sigset_t before;
+  sigprocmask(SIG_UNBLOCK, &only, &before);
+  raise(signal);
+  sigprocmask(SIG_SETMASK, &before, nullptr);
+}
+
+absl::Status CannotRun(const std::string& name, int error) {
+  if (error == ENOENT) {
+    return absl::NotFoundError(
+        fmt::format("cannot find \"{}\"; check its spelling and PATH, or give its path", name));
+  }
+  return absl::PermissionDeniedError(fmt::format(
+      "cannot run \"{}\" ({}); check that it is an executable file", name, std::strerror(error)));
+}
+
+absl::Status CannotStart() {
+  return absl::UnavailableError(
+      fmt::format("cannot start a process ({}); check the limits on processes and descriptors",
+                  std::strerror(errno)));
+}
+
+}  // namespace
+
+absl::StatusOr<Child> Child::Start(const std::vector<std::string>& command) {
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
+  arguments.push_back(nullptr);
+
+  const sigset_t intercepted = InterceptedSignals();
+  sigset_t inherited_mask;
+  sigprocmask(SIG_BLOCK, &intercepted, &inherited_mask);
+  // If SIGCHLD were ignored, the kernel would discard the exit status.
+  const sighandler_t inherited_action = std::signal(SIGCHLD, SIG_DFL);
+  Child child;
+  child.signals_ = UniqueFd(signalfd(-1, &intercepted, SFD_CLOEXEC | SFD_NONBLOCK));
+  std::array<int, 2> ends{};
+  if (!child.signals_ || pipe2(ends.data(), O_CLOEXEC) != 0) return CannotStart();
+  const UniqueFd failure(ends[0]);
+  UniqueFd failure_writer(ends[1]);
+
+  child.pid_ = fork();
+  if (child.pid_ < 0) return CannotStart();
+  if (child.pid_ == 0) {
+    std::signal(SIGCHLD, inherited_action);
+    sigprocmask(SIG_SETMASK, &inherited_mask, nullptr);
+    execvp(arguments.front(), arguments.data());
+    const int error = errno;
+    WriteAll(failure_writer.get(), {reinterpret_cast<const char*>(&error), sizeof(error)});
+    _exit(EXIT_FAILURE);
+  }
+  failure_writer = UniqueFd();
+  if (int error = 0; read(failure.get(), &error, sizeof(error)) == sizeof(error)) {
+    waitpid(child.pid_, nullptr, 0);
+    return CannotRun(command.front(), error);
+  }
+  // A report must not stop a background job, even with `stty tostop`.
+  std::signal(SIGTTOU, SIG_IGN);
+  return child;
+}
+
+std::optional<int> Child::Poll() {
+  for (signalfd_siginfo signal{}; read(signals_.get(), &signal, sizeof(signal)) > 0;) {
+    // The terminal signals the whole group, and so does a command that signals us at all. But a
+    // hang-up goes to the session's leader alone.
+    const bool is_own_hangup = signal.ssi_signo == SIGHUP && getsid(0) == getpid();
+    const bool has_it_too = (signal.ssi_code == SI_KERNEL && !is_own_hangup) ||
+                            static_cast<pid_t>(signal.ssi_pid) == pid_;
+    if (signal.ssi_signo != SIGCHLD && !has_it_too) kill(pid_, static_cast<int>(signal.ssi_signo));
+  }
+  int status = 0;
+  if (waitpid(pid_, &status, WNOHANG | WUNTRACED) != pid_) return std::nullopt;
+  if (!WIFSTOPPED(status)) return status;
+  // The shell learns of a job-control stop through us. SIGSTOP is somebody's private doing, and
+  // they would continue only the command.
+  if (WSTOPSIG(status) != SIGSTOP) RaiseWithDefaultAction(SIGTSTP);
+  return std::nullopt;
+}
+
+std::string FindInPath(const std::string& name) {
+  const char* path = std::getenv("PATH");
+  if (Contains(name, "/") || path == nullptr) return name;
+  for (const std::string_view folder : Split(path, ":")) {
+    std::string file = fmt::format("{}/{}", folder, name);
+    if (access(file.c_str(), X_OK) == 0) return file;
+  }
+  return name;
+}
+
+void DieOf(int signal) {
+  prctl(PR_SET_DUMPABLE, 0);
+  RaiseWithDefaultAction(signal);
+  _exit(128 + signal);
+}
+
+}  // namespace waitgraph::cli

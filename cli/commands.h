@@ -1,0 +1,39 @@
+// The subcommands, apart from their parsing. Each returns the exit status.
+#pragma once
+
+#include <absl/status/status.h>
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "libwaitgraph/monitor/options.h"
+
+namespace waitgraph::cli {
+
+struct DumpOptions {
+  Options common;
+  std::string format = "text";
+};
+
+struct AttachOptions : DumpOptions {
+  std::vector<pid_t> pids;
+  bool no_stop = false;
+  bool watch = false;
+};
+
+struct ShowOptions : DumpOptions {
+  std::vector<std::string> files;
+  std::string executable;
+  std::string sysroot;
+};
+
+int Run(const Options& options, const std::vector<std::string>& command);
+int Attach(const AttachOptions& options);
+int Show(const ShowOptions& options);
+int PrintShimPath();
+
+// What a bare LD_PRELOAD starts.
+int ServePreload(pid_t first_pid);
+
+}  // namespace waitgraph::cli

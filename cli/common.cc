@@ -1,0 +1,80 @@
+#include "cli/common.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+
+#include "interpose/monitor_protocol.h"
+#include "libwaitgraph/report/output.h"
+#include "libwaitgraph/report/text.h"
+#include "libwaitgraph/util/file.h"
+
+namespace waitgraph::cli {
+
+int Fail(const absl::Status& error) {
+  WriteAll(STDERR_FILENO, RenderNotice(std::string(error.message()) + "."));
+  return protocol::kFailureStatus;
+}
+
+absl::StatusOr<std::string> FindShim() {
+  const std::filesystem::path own = ReadLink("/proc/self/exe").value_or("");
+  const std::string shim = (own.parent_path() / WAITGRAPH_SHIM_FROM_CLI).lexically_normal();
+  if (access(shim.c_str(), R_OK) == 0) return shim;
+  return absl::NotFoundError(fmt::format(
+      "the shim is not at {}; install waitgraph again, and move it only as a whole", shim));
+}
+
+int PrintShimPath() {
+  const absl::StatusOr<std::string> shim = FindShim();
+  if (!shim.ok()) return Fail(shim.status());
+  return WriteAll(STDOUT_FILENO, *shim + "\n") ? 0 : protocol::kFailureStatus;
+}
+
+void ReserveStandardDescriptors() {
+  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
+    if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR | O_CLOEXEC);
+  }
+}
+
+void ReleaseStream(int fd) {
+  const UniqueFd null(open("/dev/null", O_RDWR | O_CLOEXEC));
+  dup2(null.get(), fd);
+}
+
+void ConfigureOwnProcess(const Options& options) {
+  // libdw would go to the network whenever this is set, as many distributions do for everyone.
+  if (!options.debuginfod) unsetenv("DEBUGINFOD_URLS");
+  // Failed writes are handled where they happen.
+  signal(SIGPIPE, SIG_IGN);
+  signal(SIGXFSZ, SIG_IGN);
+  if (rlimit descriptors{}; getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
+    descriptors.rlim_cur = descriptors.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &descriptors);
+  }
+}
+
+int Dump(const DumpOptions& options, const std::function<absl::StatusOr<Report>()>& make) {
+  ConfigureOwnProcess(options.common);
+  const absl::StatusOr<Format> format = FormatNamed(options.format);
+  if (!format.ok()) return Fail(format.status());
+  const absl::StatusOr<OutputFiles> outputs = OutputFiles::Prepare(options.common.outputs);
+  if (!outputs.ok()) return Fail(outputs.status());
+  const absl::StatusOr<Report> report = make();
+  if (!report.ok()) return Fail(report.status());
+
+  absl::Status status = outputs->Write(*report, options.common.render);
+  if (!WriteAll(STDOUT_FILENO, format->render(*report, options.common.render)) && errno != EPIPE) {
+    status.Update(absl::UnavailableError(fmt::format(
+        "cannot print the report ({}); save it with -o instead", std::strerror(errno))));
+  }
+  if (!status.ok()) return Fail(status);
+  return report->findings.empty() ? 0 : protocol::kFindingsStatus;
+}
+
+}  // namespace waitgraph::cli

@@ -1,0 +1,117 @@
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+
+#include "cli/commands.h"
+#include "cli/common.h"
+#include "interpose/monitor_protocol.h"
+#include "libwaitgraph/util/text.h"
+
+namespace waitgraph::cli {
+namespace {
+
+void AddTableOptions(CLI::App& command, Options& options, bool watches) {
+  for (const OptionSpec& spec : OptionTable()) {
+    if (spec.is_for_watching && !watches) continue;
+    const auto set = [&options, &spec](const std::string& value) {
+      const absl::Status status = SetOption(options, spec, value);
+      if (!status.ok()) throw CLI::ValidationError("--" + std::string(status.message()));
+    };
+    const std::string names = fmt::format("{}--{}", spec.name == "output" ? "-o," : "", spec.name);
+    if (spec.value.empty()) {
+      command.add_flag_callback(
+          names, [set] { set("1"); }, std::string(spec.help));
+    } else {
+      command.add_option(names)
+          ->description(std::string(spec.help))
+          ->type_name(std::string(spec.value))
+          ->expected(1)
+          ->take_all()
+          ->each(set);
+    }
+  }
+}
+
+void AddDumpOptions(CLI::App& command, DumpOptions& options) {
+  AddTableOptions(command, options.common, false);
+  command.add_option("--format", options.format, "What to print on stdout (default: text)")
+      ->type_name("text|json|dot");
+}
+
+int UsageError(const CLI::App& app, std::string_view problem) {
+  const auto chosen = app.get_subcommands();
+  const std::string command = chosen.empty() ? "" : chosen.front()->get_name() + " ";
+  return Fail(
+      absl::InvalidArgumentError(fmt::format("{}; see waitgraph {}--help", problem, command)));
+}
+
+int Main(std::vector<std::string> arguments) {
+  ReserveStandardDescriptors();
+  if (arguments.size() == 2 && arguments.front() == protocol::kMonitorCommand) {
+    return ServePreload(ParseNumber<pid_t>(arguments.back()).value_or(0));
+  }
+
+  CLI::App app("Explains hangs: who waits for whom, and where.", "waitgraph");
+  app.set_version_flag("--version", "waitgraph " WAITGRAPH_VERSION);
+  app.require_subcommand(0, 1);
+
+  Options run_options;
+  CLI::App& run = *app.add_subcommand("run", "Watch a command and its descendants");
+  run.footer("The command follows the options: waitgraph run [OPTIONS] -- COMMAND...");
+  run.prefix_command();
+  AddTableOptions(run, run_options, true);
+
+  AttachOptions attach_options;
+  CLI::App& attach = *app.add_subcommand("attach", "Dump the graph of running processes");
+  AddDumpOptions(attach, attach_options);
+  attach.add_flag("--no-stop", attach_options.no_stop,
+                  "Never stop a thread, even if stacks are then cut short");
+  attach.add_option("PID", attach_options.pids, "The processes")->required()->type_name("");
+
+  ShowOptions show_options;
+  CLI::App& show = *app.add_subcommand("show", "The same from core files or saved reports");
+  AddDumpOptions(show, show_options);
+  show.add_option("FILE", show_options.files, "Several are merged")->required()->type_name("");
+
+  const CLI::App& shim_path = *app.add_subcommand("shim-path", "Print the path for LD_PRELOAD");
+
+  // What follows "--" is the command's, word for word.
+  std::vector<std::string> command;
+  if (!arguments.empty() && arguments.front() == "run") {
+    const auto separator = std::ranges::find(arguments, "--");
+    command.assign(separator, arguments.end());
+    arguments.erase(separator, arguments.end());
+  }
+  try {
+    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::Success& success) {
+    return app.exit(success);
+  } catch (const CLI::ParseError& error) {
+    return UsageError(app, error.what());
+  }
+
+  if (attach) return Attach(attach_options);
+  if (show) return Show(show_options);
+  if (shim_path) return PrintShimPath();
+  if (!run) return UsageError(app, "choose a command: run, attach, show or shim-path");
+  const std::vector<std::string> rest = run.remaining();
+  if (!rest.empty() && rest.front().starts_with('-')) {
+    return UsageError(app, fmt::format("there is no option {}", rest.front()));
+  }
+  if (rest.empty() && !command.empty()) command.erase(command.begin());
+  command.insert(command.begin(), rest.begin(), rest.end());
+  return command.empty() ? UsageError(app, "give a command to run after --")
+                         : Run(run_options, command);
+}
+
+}  // namespace
+}  // namespace waitgraph::cli
+
+int main(int argc, char** argv) {
+  try {
+    return waitgraph::cli::Main({argv + std::min(argc, 1), argv + argc});
+  } catch (const std::exception& error) {
+    return waitgraph::cli::Fail(
+        absl::InternalError(std::string("internal error: ") + error.what()));
+  }
+}

@@ -1,0 +1,330 @@
+// The ledger: the whole contract between the shim, which writes it, and everything that reads it.
+//
+// A ledger is a set of memfd chunks in one process. Records link to each other by their address in
+// that process, so one reader serves the monitor's mappings, a live process and a core file.
+// Any change to a struct here needs a new kVersion, and readers keep the old one.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace waitgraph::ledger {
+
+using Pointer = uint64_t;  // An address in the recorded process.
+
+inline constexpr uint64_t kMagic = 0x52'47'44'45'4c'47'57'7f;  // "\x7fWGLEDGR"
+inline constexpr uint32_t kVersion = 1;
+inline constexpr char kChunkName[] = "waitgraph-ledger";
+
+// `magic` and `version` keep their place in every version.
+struct ChunkHeader {
+  uint64_t magic;
+  uint32_t version;
+  int32_t pid;  // In the process's own PID namespace.
+  Pointer base;
+  uint64_t size;
+  Pointer root;
+  uint64_t nonce;  // Tells this ledger from the one that the pid had before an exec.
+  uint64_t used;
+};
+
+struct ThreadName {
+  uint32_t serial;  // Counts from 1 and, unlike a tid, is never reused.
+  int32_t tid;
+  char name[16];
+};
+
+// --- Call sites ---
+
+inline constexpr size_t kTrailWords = 8;
+
+enum class Trail : uint64_t {
+  kNone,
+  kReturnAddresses,  // From frame pointers, ending at 0. Garbage where the code keeps none.
+  kStackWords,       // The words at the stack pointer.
+};
+
+struct Site {
+  Pointer pc;
+  uint64_t sp_and_trail;  // The stack pointer, with a Trail in its low bits.
+  Pointer fp;
+  uint64_t trail[kTrailWords];
+
+  Pointer sp() const { return sp_and_trail & ~uint64_t{7}; }
+  Trail trail_kind() const { return static_cast<Trail>(sp_and_trail & 7); }
+};
+
+// A site that is kept for good. `slice_size` bytes of stack, from its sp, follow it.
+struct SavedSite {
+  Pointer next;
+  uint32_t id;  // Counts from 1.
+  uint32_t slice_size;
+  Site site;
+};
+
+// A loaded ELF file. Its path follows it.
+struct Module {
+  Pointer next;
+  Pointer start;
+  Pointer end;
+  Pointer text_start;
+  Pointer text_end;
+  uint64_t bias;
+  uint32_t first_site;  // Sites with a lower id belong to whatever was at these addresses before.
+  uint16_t path_size;
+  uint16_t build_id_size;
+  uint8_t build_id[32];
+};
+
+// --- What threads hold and wait for ---
+
+enum class Kind : uint8_t {
+  kNone,
+  // Things with an owner.
+  kMutex,
+  kRwlock,
+  kSpinlock,
+  kOnce,
+  kStaticGuard,
+  kCustomLock,
+  kGlibMutex,
+  kGlibRwlock,
+  kQtMutex,
+  kQtRwlock,
+  kAbslMutex,
+  kOpenMpLock,
+  kDispatchQueue,
+  // Things without one.
+  kCondvar = 32,
+  kSemaphore,
+  kBarrier,
+  kFutex,
+  kDispatchGroup,
+  kCondvarWaiters,  // What pthread_cond_destroy waits for.
+  // Threads and executors.
+  kThreadExit = 64,  // The address is the thread's serial.
+  kThreadLoop,       // One thread's event loop. The address is the thread's serial.
+  kExecutor,         // Annotated. A Label with the same address describes it.
+  kQueue,            // Inferred. The address is its mutex, or its GLib main context.
+};
+
+constexpr bool HasOwner(Kind kind) { return kind > Kind::kNone && kind < Kind::kCondvar; }
+constexpr bool IsBareWait(Kind kind) { return kind >= Kind::kCondvar && kind <= Kind::kFutex; }
+// These give live edges only, and count as held locks in no warning.
+constexpr bool RunsOnce(Kind kind) { return kind == Kind::kOnce || kind == Kind::kStaticGuard; }
+
+// Bits of Object::mode.
+inline constexpr uint8_t kShared = 1;
+inline constexpr uint8_t kGivesUp = 2;  // A try-lock, or a call with a timeout.
+inline constexpr uint8_t kPrefersWriters = 4;
+inline constexpr uint8_t kRecursive = 8;
+inline constexpr uint8_t kProcessShared = 16;
+
+enum class HoldState : uint8_t {
+  kFree,  // Ends the list.
+  kHeld,
+  kSuspended,  // Let go inside a condition wait.
+  kReleased,
+};
+
+// A lock, queue or anything else, as one thread uses it.
+struct Object {
+  Pointer address;
+  uint32_t generation;  // Tells it from earlier objects at the address. 0 if that cannot be told.
+  Kind kind;
+  uint8_t mode;
+  HoldState state;  // In a Hold only.
+  uint8_t scratch;  // The shim's own.
+};
+
+struct Hold {
+  Object lock;
+  uint64_t chain;  // The shim's own.
+  Site site;
+};
+
+inline constexpr size_t kMaxTargets = 3;
+
+struct Wait {
+  Object object;
+  Object mutex;                 // The mutex that a condition wait needs back.
+  Object targets[kMaxTargets];  // Queues that the thread posted to just before.
+  uint64_t token;               // Names this wait among the thread's, and survives a retry.
+  uint64_t since_ms;            // CLOCK_MONOTONIC.
+  uint32_t retries;             // How often it timed out and was made again.
+  uint32_t is_scope;            // It encloses code that blocks by other means.
+  Site site;
+};
+
+// A queue or executor whose tasks a thread runs.
+struct Service {
+  Object queue;
+  Pointer condvar;  // The shim's own, as is the rest.
+  Pointer take_sp;
+  uint32_t parks;
+  uint32_t depth;
+};
+
+enum class SlotState : uint32_t {
+  kFree,
+  kStarting,
+  kRunning,
+  kExiting,  // Its last destructors may still be running.
+  kLostInFork,
+};
+
+inline constexpr size_t kMaxNestedWaits = 6;
+inline constexpr size_t kMaxServices = 6;
+
+// Written by its own thread only, once that runs.
+struct Slot {
+  Pointer next;
+  SlotState state;
+  uint32_t wait_depth;  // May pass kMaxNestedWaits; deeper waits are not recorded.
+  uint64_t sequence;    // Changes whenever a wait begins or ends.
+  ThreadName thread;
+  Pointer handle;  // pthread_t
+  Pointer holds;   // Hold[hold_capacity]
+  uint64_t hold_capacity;
+  Pointer first_log_block;
+  Service services[kMaxServices];
+  Wait waits[kMaxNestedWaits];
+};
+
+// --- Rare events ---
+
+inline constexpr size_t kLabelSize = 64;
+inline constexpr int32_t kNoLayer = INT32_MIN;
+
+struct LabelText {
+  char text[kLabelSize];
+};
+
+// What annotations said about an address.
+struct Label {
+  Pointer next;
+  Pointer address;
+  uint32_t generation;
+  int32_t layer;
+  uint32_t is_executor;
+  uint32_t was_served;
+  LabelText name;
+};
+
+struct Party {
+  Object object;
+  uint32_t site;        // Where it was taken: a SavedSite id, or 0.
+  uint32_t other_site;  // Where the other thread took it too, or 0.
+  int32_t layer;
+  uint32_t reserved;
+  LabelText name;
+};
+
+enum class IncidentType : uint32_t {
+  kSelfJoin = 1,
+  kSyncCall,
+  kJoinUnderLock,
+  kUnexpectedLocks,  // ExpectNoLocksHeld failed.
+  kWrongExecutor,    // ExpectOn failed.
+  kMisuse,           // `target.name` says how.
+  kSelfDispatch,     // A synchronous call to a serial queue that the thread is running.
+};
+
+// Something that happened, once for each place. `held_count` parties follow it.
+struct Incident {
+  Pointer next;
+  IncidentType type;
+  uint32_t site;
+  uint64_t count;
+  ThreadName thread;
+  ThreadName other;  // The thread that was joined, or that completed the call.
+  Party origin;      // The executor whose task the thread was running.
+  Party target;
+  uint32_t held_count;
+  uint32_t variants;  // The shim's own.
+};
+
+// The last wake-up sent to an address. Addresses share cells.
+struct Wake {
+  Pointer address;
+  ThreadName thread;
+  Pointer handle;
+  Object queue;  // Where the waker's task came from.
+  uint32_t ticket;
+  uint32_t had_waiters;
+  uint64_t checksum;  // Of a cell that is not being written: see WakeChecksum.
+  Site site;
+};
+
+inline uint64_t WakeChecksum(const Wake& wake) {
+  uint64_t sum = wake.address + wake.thread.serial + wake.queue.address * 3 + wake.ticket +
+                 wake.site.pc * 5 + wake.site.sp_and_trail * 7;
+  for (const uint64_t word : wake.site.trail) sum += word;
+  return sum;
+}
+
+inline constexpr size_t kWakeCells = 128;
+inline size_t WakeCell(Pointer address) { return (address * 0x9e3779b97f4a7c15) >> 57; }
+
+struct FormerServer {
+  Object queue;
+  ThreadName thread;
+};
+
+inline constexpr size_t kFormerServers = 32;
+inline constexpr size_t kHandedOverLocks = 64;
+
+// Follows the header of the first chunk.
+struct Root {
+  Pointer slots;  // Linked lists, newest first.
+  Pointer modules;
+  Pointer sites;
+  Pointer labels;
+  Pointer incidents;
+  uint64_t dropped;     // Records that found no room.
+  uint32_t has_forked;  // A child may be about to register.
+  uint32_t former_server_count;
+  uint64_t handed_over_count;            // Past kHandedOverLocks, no recorded owner can be trusted.
+  Object handed_over[kHandedOverLocks];  // Locks that one thread took and another released.
+  FormerServer former_servers[kFormerServers];
+  Wake wakes[kWakeCells];
+};
+
+inline constexpr size_t kRootOffset = 64;
+
+// --- The log: each thread's lock orders, as a stream that the monitor consumes ---
+
+enum class EventType : uint8_t {
+  kBegin = 1,  // The slot now belongs to thread `generation`.
+  kCreated,    // It started thread `generation`.
+  kJoined,     // It joined thread `generation`.
+  kEnd,        // Its tid was `generation`, and the next event is its name.
+  kHolds,      // Its held locks are the first `depth` of those logged, and this one.
+  kAcquires,   // The same, and it took this one just now.
+};
+
+inline constexpr uint32_t kMaxLogDepth = (1U << 13) - 1;
+
+struct Event {
+  uint64_t address : 48;
+  uint64_t depth : 13;
+  uint64_t type : 3;
+  uint32_t generation;
+  uint32_t site : 24;
+  uint32_t kind : 4;
+  uint32_t mode : 4;
+};
+
+// `capacity` events follow it.
+struct LogBlock {
+  Pointer next;  // Set once the block takes no more events.
+  uint32_t capacity;
+  uint32_t count;
+  uint64_t consumed;  // The only word that the monitor writes: the shim may use the block again.
+  uint64_t reserved;
+};
+
+static_assert(sizeof(ChunkHeader) <= kRootOffset);
+static_assert(sizeof(Object) == 16 && sizeof(Event) == 16 && sizeof(Hold) == 112);
+
+}  // namespace waitgraph::ledger

@@ -1,0 +1,118 @@
+#include "interpose/recorder/incidents.h"
+
+#include "interpose/recorder/arena.h"
+#include "interpose/recorder/depot.h"
+#include "interpose/recorder/holds.h"
+#include "interpose/recorder/labels.h"
+#include "interpose/recorder/record_table.h"
+
+namespace waitgraph::shim {
+namespace {
+
+using ledger::Hold;
+using ledger::Incident;
+using ledger::Party;
+
+// One place may call ever new executors. Past this many, calls count towards the first.
+constexpr uint32_t kMaxVariants = 256;
+constexpr size_t kMaxHeld = 16;
+constexpr size_t kSliceSize = size_t{8} << 10;
+// A chain of destructors is deep, and is all that explains a self-join.
+constexpr size_t kSelfJoinSliceSize = size_t{64} << 10;
+
+RecordTable<Incident, 15> incidents;
+
+Party Describe(const ledger::Object& object) {
+  Party party{};
+  party.object = object;
+  party.layer = ledger::kNoLayer;
+  if (const ledger::Label* label = FindLabel(object.address)) {
+    party.name = label->name;
+    party.layer = label->layer;
+  }
+  return party;
+}
+
+template <typename Visit>
+void ForEachHeld(const IncidentReport& report, Visit visit) {
+  size_t count = 0;
+  for (const Hold& hold : CurrentHolds()) {
+    if (!CountsAsHeld(hold) || hold.lock.address == report.excepted_lock) continue;
+    const ledger::Site* other_site =
+        report.other_slot != nullptr ? FindTakenLock(*report.other_slot, hold.lock) : nullptr;
+    if (report.type == ledger::IncidentType::kJoinUnderLock && other_site == nullptr) continue;
+    visit(hold, other_site);
+    if (++count == kMaxHeld) return;
+  }
+}
+
+Incident* NewIncident(const IncidentReport& report, const ledger::Site& site, uint64_t key) {
+  size_t held_count = 0;
+  ForEachHeld(report, [&](const Hold&, const ledger::Site*) { ++held_count; });
+  auto* incident = NewRecord<Incident>(Purpose::kHistory, held_count * sizeof(Party));
+  if (incident == nullptr) return nullptr;
+  const bool is_self_join = report.type == ledger::IncidentType::kSelfJoin;
+  incident->type = report.type;
+  incident->site = SaveSite(key, site, is_self_join ? kSelfJoinSliceSize : kSliceSize);
+  incident->thread = RefreshOwnName();
+  if (report.other != nullptr) incident->other = *report.other;
+  incident->origin = Describe(report.origin);
+  incident->target = Describe(report.target);
+  if (report.text != nullptr) CopyName(incident->target.name, report.text);
+  auto* held = reinterpret_cast<Party*>(incident + 1);
+  ForEachHeld(report, [&](const Hold& hold, const ledger::Site* other_site) {
+    if (incident->held_count == held_count) return;
+    Party& party = held[incident->held_count++];
+    party = Describe(hold.lock);
+    party.site = SaveFinishedSite(hold.site);
+    if (other_site != nullptr) party.other_site = SaveFinishedSite(*other_site);
+  });
+  Publish(LedgerRoot().incidents, *incident);
+  return incident;
+}
+
+uint64_t MixObject(uint64_t hash, const ledger::Object& object) {
+  return Mix(Mix(hash, object.address), object.generation);
+}
+
+}  // namespace
+
+void ResetIncidents() { incidents.Reset(); }
+
+Incident* RecordIncident(const IncidentReport& report, const Caller& caller) {
+  const ledger::Site site = SiteOf(caller);
+  // Library code hides the user's line from the trail; the depth of the stack tells paths apart.
+  const uint64_t depth = site.trail_kind() == ledger::Trail::kNone
+                             ? 0
+                             : thread_state.stack_low + thread_state.stack_span - site.sp();
+  uint64_t place = Mix(Mix(Mix(HashSite(site), depth), AsWord(report.type)), AsWord(report.text));
+  ForEachHeld(report, [&](const Hold& hold, const ledger::Site*) {
+    place = Mix(place, HashSite(hold.site));
+  });
+  const uint64_t variant = MixObject(MixObject(place, report.origin), report.target);
+
+  Incident* incident = incidents.Find(variant);
+  if (incident == nullptr) {
+    incident = incidents.Find(place);
+    if (incident == nullptr || Load(incident->variants) < kMaxVariants) {
+      if (incident != nullptr) Add(incident->variants, 1);
+      incident =
+          incidents.FindOrCreate(variant, [&] { return NewIncident(report, site, variant); });
+      incidents.FindOrCreate(place, [incident] { return incident; });
+    }
+  }
+  if (incident != nullptr) {
+    Add(incident->count, 1);
+  } else {
+    CountDrop();
+  }
+  return incident;
+}
+
+void ExceptLock(Incident& incident, ledger::Pointer lock) {
+  for (Party& held : std::span(reinterpret_cast<Party*>(&incident + 1), incident.held_count)) {
+    if (held.object.address == lock) held.object.kind = ledger::Kind::kNone;
+  }
+}
+
+}  // namespace waitgraph::shim

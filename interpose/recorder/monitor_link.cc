@@ -1,0 +1,137 @@
+#include "interpose/recorder/monitor_link.h"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <cerrno>
+#include <cstring>
+#include <ctime>
+
+#include "interpose/recorder/sys.h"
+
+namespace waitgraph::shim {
+namespace {
+
+// Long enough to read the debug information of a large program.
+constexpr long kReplyTimeoutMs = 15'000;
+
+struct Link {
+  bool configured;
+  bool reachable;
+  bool has_allowed_tracing;
+  uint32_t uid;
+  uint32_t first_pid;
+  char socket_name[protocol::kSocketNameSize];
+  char secret[protocol::kSecretSize];
+};
+
+Link link;
+
+bool TakeField(const char*& text, char* field, size_t size) {
+  for (size_t i = 0; i < size; ++i) {
+    if (*text == '\0') return false;
+    field[i] = *text++;
+  }
+  return *text++ == ':';
+}
+
+bool TakeNumber(const char*& text, uint32_t& number, char terminator) {
+  number = 0;
+  while (*text >= '0' && *text <= '9') number = number * 10 + static_cast<uint32_t>(*text++ - '0');
+  return *text++ == terminator;
+}
+
+// Returns a connected socket, or a negative number.
+long Connect() {
+  if (!link.configured) return -1;
+  const long fd = Sys(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+  if (fd < 0) return fd;
+  sockaddr_un address{};
+  address.sun_family = AF_UNIX;
+  __builtin_memcpy(address.sun_path + 1, link.socket_name, sizeof(link.socket_name));
+  const size_t address_size = offsetof(sockaddr_un, sun_path) + 1 + sizeof(link.socket_name);
+  ucred peer{};
+  socklen_t peer_size = sizeof(peer);
+  // Once the monitor is gone, another user could listen on its name.
+  if (Sys(SYS_connect, fd, &address, address_size) != 0 ||
+      Sys(SYS_getsockopt, fd, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) != 0 ||
+      peer.uid != link.uid) {
+    Sys(SYS_close, fd);
+    return -1;
+  }
+  // Yama lets only ancestors read a process's stacks, and this monitor is none.
+  if (link.first_pid != 0 && peer.pid > 0 && !link.has_allowed_tracing) {
+    link.has_allowed_tracing = true;
+    Sys(SYS_prctl, PR_SET_PTRACER, peer.pid, 0, 0, 0);
+  }
+  return fd;
+}
+
+bool Send(long socket, protocol::Request request, int attached_fd) {
+  protocol::Message message{};
+  __builtin_memcpy(message.secret, link.secret, sizeof(link.secret));
+  message.request = request;
+  iovec data{&message, sizeof(message)};
+  msghdr header{};
+  header.msg_iov = &data;
+  header.msg_iovlen = 1;
+  alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {};
+  if (attached_fd >= 0) {
+    header.msg_control = control;
+    header.msg_controllen = sizeof(control);
+    cmsghdr* rights = CMSG_FIRSTHDR(&header);
+    rights->cmsg_level = SOL_SOCKET;
+    rights->cmsg_type = SCM_RIGHTS;
+    rights->cmsg_len = CMSG_LEN(sizeof(int));
+    __builtin_memcpy(CMSG_DATA(rights), &attached_fd, sizeof(int));
+  }
+  return Sys(SYS_sendmsg, socket, &header, MSG_NOSIGNAL) > 0;
+}
+
+}  // namespace
+
+bool UseMonitor(const char* address) {
+  link.configured = TakeField(address, link.socket_name, sizeof(link.socket_name)) &&
+                    TakeField(address, link.secret, sizeof(link.secret)) &&
+                    TakeNumber(address, link.uid, ':') && TakeNumber(address, link.first_pid, '\0');
+  return link.configured;
+}
+
+bool HasMonitor() { return Load(link.reachable); }
+
+bool IsFirstProcess() { return link.configured && link.first_pid == AsWord(OwnPid()); }
+
+void SendChunk(int fd) {
+  static int32_t sender_pid;
+  if (const int32_t pid = OwnPid(); Load(sender_pid) != pid) {
+    Store(sender_pid, pid);
+    link.has_allowed_tracing = false;
+  }
+  const long socket = Connect();
+  Store(link.reachable, socket >= 0 && Send(socket, protocol::Request::kChunk, fd));
+  if (socket >= 0) Sys(SYS_close, socket);
+}
+
+int AskMonitor(protocol::Request request) {
+  const long socket = Connect();
+  if (socket < 0) return 0;
+  unsigned char reply = 0;
+  if (Send(socket, request, -1) && AwaitInput(socket, kReplyTimeoutMs)) {
+    Sys(SYS_read, socket, &reply, 1);
+  }
+  Sys(SYS_close, socket);
+  return reply;
+}
+
+bool AwaitInput(long fd, long timeout_ms) {
+  pollfd watched{static_cast<int>(fd), POLLIN, 0};
+  timespec left{timeout_ms / 1000, timeout_ms % 1000 * 1'000'000};  // The kernel counts it down.
+  for (;;) {
+    const long ready = Sys(SYS_ppoll, &watched, 1, &left, nullptr, 0);
+    if (ready != -EINTR) return ready > 0;
+  }
+}
+
+}  // namespace waitgraph::shim

@@ -1,0 +1,159 @@
+#include "interpose/recorder/order_log.h"
+
+#include <algorithm>
+
+#include "interpose/recorder/arena.h"
+#include "interpose/recorder/depot.h"
+#include "interpose/recorder/holds.h"
+#include "interpose/recorder/monitor_link.h"
+#include "interpose/recorder/stamp.h"
+
+namespace waitgraph::shim {
+namespace {
+
+using ledger::Event;
+using ledger::EventType;
+using ledger::Hold;
+using ledger::LogBlock;
+
+constexpr uint32_t kFirstBlockEvents = 62;
+constexpr uint32_t kLargestBlockEvents = 16'382;
+constexpr size_t kSliceSize = 2048;
+
+LogBlock* NextBlock(ThreadSlot& slot, uint32_t needed) {
+  LogBlock* oldest = slot.oldest_log_block;
+  const uint32_t previous = slot.log_block != nullptr ? slot.log_block->capacity : 0;
+  while (oldest != slot.log_block && Load(oldest->consumed) != 0) {
+    LogBlock* block = oldest;
+    slot.oldest_log_block = oldest = At<LogBlock>(block->next);
+    if (block->capacity < needed) continue;
+    *block = {.next = 0, .capacity = block->capacity, .count = 0, .consumed = 0, .reserved = 0};
+    return block;
+  }
+  const uint32_t capacity =
+      std::max(needed, std::clamp(2 * previous + 2, kFirstBlockEvents, kLargestBlockEvents));
+  auto* block = NewRecord<LogBlock>(Purpose::kHistory, capacity * sizeof(Event));
+  if (block != nullptr) block->capacity = capacity;
+  return block;
+}
+
+// Room for `count` events in a row, or null. They count once Commit is called.
+Event* Reserve(ThreadSlot& slot, uint32_t count) {
+  LogBlock* block = slot.log_block;
+  if (block == nullptr || block->count + count > block->capacity) [[unlikely]] {
+    block = NextBlock(slot, count);
+    if (block == nullptr) return nullptr;
+    if (slot.log_block == nullptr) {
+      slot.oldest_log_block = block;
+      Store(slot.shared.first_log_block, AsWord(block));
+    } else {
+      Store(slot.log_block->next, AsWord(block));
+    }
+    slot.log_block = block;
+  }
+  return reinterpret_cast<Event*>(block + 1) + block->count;
+}
+
+void Commit(ThreadSlot& slot, uint32_t count) {
+  Store(slot.log_block->count, slot.log_block->count + count);
+}
+
+Event ThreadEvent(EventType type, uint32_t number) {
+  Event event{};
+  event.type = AsWord(type) & 7;
+  event.generation = number;
+  return event;
+}
+
+bool Append(ThreadSlot& slot, EventType type, uint32_t number) {
+  Event* event = Reserve(slot, 1);
+  if (event == nullptr) return false;
+  *event = ThreadEvent(type, number);
+  Commit(slot, 1);
+  return true;
+}
+
+bool BeginLog(ThreadState& thread) {
+  if (thread.has_begun_log) [[likely]]
+    return true;
+  thread.has_begun_log =
+      HasMonitor() && Append(*thread.slot, EventType::kBegin, OwnSlot().thread.serial);
+  return thread.has_begun_log;
+}
+
+WG_INLINE Event LockEvent(EventType type, const ledger::Object& lock, size_t depth, uint32_t site) {
+  return {.address = lock.address & 0xffff'ffff'ffff,
+          .depth = depth & ledger::kMaxLogDepth,
+          .type = AsWord(type) & 7,
+          .generation = lock.generation,
+          .site = site & 0xff'ffff,
+          .kind = static_cast<uint32_t>(lock.kind) & 0xf,
+          .mode = lock.mode & 0xfU};
+}
+
+size_t TakenCell(const ledger::Object& lock) { return (Mix(0, lock.address) >> 32) % kTakenLocks; }
+
+void RememberTaken(ThreadSlot& slot, const Hold& hold) {
+  if (slot.start_routine == nullptr || (hold.lock.mode & ledger::kGivesUp) != 0) return;
+  slot.has_taken_locks = true;
+  slot.taken[TakenCell(hold.lock)] = {hold.lock, hold.site};
+}
+
+}  // namespace
+
+void LogNewChain() {
+  ThreadState& thread = thread_state;
+  Hold& newest = thread.top[-1];
+  if (ledger::RunsOnce(newest.lock.kind)) return;
+  RememberTaken(*thread.slot, newest);
+  const auto depth = static_cast<size_t>(&newest - thread.holds);
+  // Every packaged_task runs inside pthread_once, which orders nothing.
+  if (depth == 0 || (depth == 1 && ledger::RunsOnce(thread.holds->lock.kind))) return;
+  if (!BeginLog(thread)) return;
+  if (depth > ledger::kMaxLogDepth) return CountDrop();
+
+  size_t first = depth;
+  while (first > 0 && (thread.holds[first - 1].lock.scratch & kInLog) == 0) --first;
+  const auto count = static_cast<uint32_t>(depth - first + 1);
+  Event* event = Reserve(*thread.slot, count);
+  if (event == nullptr) return;
+  for (size_t i = first; i < depth; ++i) {
+    Hold& outer = thread.holds[i];
+    *event++ = LockEvent(EventType::kHolds, outer.lock, i, SaveFinishedSite(outer.site));
+    outer.lock.scratch |= kInLog;
+  }
+  const uint32_t site = SaveSite(HashSite(newest.site), newest.site, kSliceSize);
+  *event = LockEvent(EventType::kAcquires, newest.lock, depth, site);
+  newest.lock.scratch |= kInLog;
+  Commit(*thread.slot, count);
+  thread.has_logged_locks = true;
+}
+
+void RecordNewChain() {
+  if (const Recording recording; recording) LogNewChain();
+}
+
+void LogThreadEvent(EventType type, uint32_t other_serial) {
+  ThreadState& thread = thread_state;
+  thread.chain_seed = Mix(thread.chain_seed, other_serial);
+  if (BeginLog(thread)) Append(*thread.slot, type, other_serial);
+}
+
+void LogThreadEnd() {
+  ThreadState& thread = thread_state;
+  Event* events = thread.has_logged_locks ? Reserve(*thread.slot, 2) : nullptr;
+  if (events == nullptr) return;
+  const ledger::ThreadName& own = OwnSlot().thread;
+  events[0] = ThreadEvent(EventType::kEnd, static_cast<uint32_t>(own.tid));
+  static_assert(sizeof(own.name) == sizeof(Event));
+  __builtin_memcpy(&events[1], own.name, sizeof(own.name));
+  Commit(*thread.slot, 2);
+}
+
+const ledger::Site* FindTakenLock(const ThreadSlot& slot, const ledger::Object& lock) {
+  const TakenLock& taken = slot.taken[TakenCell(lock)];
+  const bool both_read = (taken.lock.mode & lock.mode & ledger::kShared) != 0;
+  return IsSameObject(taken.lock, lock) && !both_read ? &taken.site : nullptr;
+}
+
+}  // namespace waitgraph::shim

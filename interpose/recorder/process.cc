@@ -1,0 +1,91 @@
+#include "interpose/recorder/process.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "interpose/recorder/arena.h"
+#include "interpose/recorder/depot.h"
+#include "interpose/recorder/fork.h"
+#include "interpose/recorder/incidents.h"
+#include "interpose/recorder/labels.h"
+#include "interpose/recorder/modules.h"
+#include "interpose/recorder/monitor_launch.h"
+#include "interpose/recorder/monitor_link.h"
+#include "interpose/recorder/real.h"
+#include "interpose/recorder/slots.h"
+#include "interpose/recorder/wakes.h"
+
+namespace waitgraph::shim {
+namespace {
+
+uint64_t last_epoch;  // Survives fork, unlike the fork page.
+bool constructor_has_run;
+
+void StartProgram() {
+  ResolveRealSymbols();
+  Sys(SYS_madvise, &fork_page, sizeof(fork_page), MADV_WIPEONFORK);
+  WatchThreadExits();
+  FindOrStartMonitor();
+}
+
+void StartLedger() {
+  if (!CreateLedger()) return;
+  ResetSlots();
+  ResetDepot();
+  ResetLabels();
+  ResetIncidents();
+  ResetWakes();
+  ResetModules();
+  Store(fork_page.epoch, last_epoch);
+  RestoreStateAfterFork();
+}
+
+// Registered before main, so it runs after the program's own handlers and destructors. glibc lets
+// a handler call exit again, and then goes on with the new status.
+void OnExit(int status, void* /*unused*/) {
+  if (const Recording recording; recording) UpdateModules();
+  const int final_status = StatusAtExit(status);
+  if (final_status != status) exit(final_status);
+}
+
+__attribute__((constructor)) void StartShim() {
+  constructor_has_run = true;
+  if (const Recording recording; recording) RefreshOwnName();
+  AdvertiseMonitor();
+  pthread_atfork(SaveStateBeforeFork, DiscardStateAfterFork, [] {
+    // Where the kernel cannot wipe the page, this does.
+    if (thread_state.slot == nullptr || OwnSlot().thread.tid != OwnTid()) fork_page = {};
+    if (const Recording recording; recording) RefreshOwnName();
+  });
+  on_exit(OnExit, nullptr);
+}
+
+}  // namespace
+
+bool EnsureProcessStarted() {
+  if (Load(fork_page.epoch) != 0) return true;
+  // Without an environment yet, libc itself has not been initialised.
+  if (last_epoch == 0 && environ == nullptr && !constructor_has_run) return false;
+  if (!Swap(fork_page.starting, 0, 1)) return false;
+  const int saved_errno = errno;
+  if (last_epoch++ == 0) StartProgram();
+  StartLedger();
+  errno = saved_errno;
+  return fork_page.epoch != 0;
+}
+
+int StatusAtExit(int status) {
+  static bool has_asked;
+  if (!IsFirstProcess() || !Swap(has_asked, false, true)) return status;
+  const bool has_failed = AskMonitor(protocol::Request::kFirstExits) != 0;
+  return has_failed && (status & 0xff) == 0 ? protocol::kFindingsStatus : status;
+}
+
+}  // namespace waitgraph::shim
+
+// GCC's shared AddressSanitizer refuses to start behind another preloaded library without this.
+WG_EXPORT const char* AsanDefaultOptions() asm("__asan_default_options");
+const char* AsanDefaultOptions() { return "verify_asan_link_order=0"; }

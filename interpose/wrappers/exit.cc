@@ -1,0 +1,33 @@
+// The ways out of a process that run no exit handler, and dlclose.
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "interpose/recorder/modules.h"
+#include "interpose/recorder/process.h"
+#include "interpose/recorder/real.h"
+#include "interpose/recorder/thread_state.h"
+
+WG_REAL(_exit);
+WG_REAL(dlclose);
+
+namespace waitgraph::shim {
+
+WG_EXPORT void _exit(int status) {
+  real__exit(StatusAtExit(status));
+  __builtin_unreachable();
+}
+
+WG_EXPORT void _Exit(int status) noexcept { _exit(status); }
+
+// A report may need the library's symbols after it is gone.
+WG_EXPORT int dlclose(void* handle) {
+  if (const Recording recording; recording) UpdateModules();
+  BeginUnload();
+  const int result = real_dlclose(handle);
+  EndUnload();
+  return result;
+}
+
+}  // namespace waitgraph::shim

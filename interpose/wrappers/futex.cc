@@ -1,0 +1,35 @@
+// Futexes through libc's syscall(): how futures, latches and atomic waits arrive.
+#include <linux/futex.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "interpose/recorder/real.h"
+#include "interpose/recorder/stamp.h"
+#include "interpose/recorder/wakes.h"
+
+WG_REAL(syscall);
+
+namespace waitgraph::shim {
+
+// Variadic and fixed integer arguments travel alike, and forwarding ones never passed is harmless.
+WG_EXPORT long Syscall(long number, long word, long operation, long value, long timeout, long fifth,
+                       long sixth) asm("syscall");
+long Syscall(long number, long word, long operation, long value, long timeout, long fifth,
+             long sixth) {
+  const auto forward = [=] {
+    return real_syscall(number, word, operation, value, timeout, fifth, sixth);
+  };
+  if (number != SYS_futex) return forward();
+  const int command = static_cast<int>(operation) & FUTEX_CMD_MASK;
+  if (command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET) {
+    RecordWake(At<void>(AsWord(word)), ThisCaller());
+  }
+  if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET) return forward();
+  const ledger::Object futex =
+      ObjectAt(At<void>(AsWord(word)), ledger::Kind::kFutex, timeout != 0 ? ledger::kGivesUp : 0);
+  return BareWaitIn(futex, ThisCaller(), forward,
+                    [](long result) { return result != 0 && errno == ETIMEDOUT; });
+}
+
+}  // namespace waitgraph::shim

@@ -1,0 +1,136 @@
+#include "libwaitgraph/analysis/advice.h"
+
+#include <algorithm>
+
+#include "libwaitgraph/model/describe.h"
+
+namespace waitgraph {
+namespace {
+
+class Evidence {
+ public:
+  Evidence(const Snapshot& snapshot, const Finding& finding)
+      : snapshot_(snapshot), finding_(finding) {}
+
+  bool Has(Relation relation) const {
+    return std::ranges::find(finding_.steps, relation, &Step::relation) != finding_.steps.end();
+  }
+  bool Has(ResourceKind kind) const {
+    return HasResource([kind](ResourceKind each) { return each == kind; });
+  }
+  bool Has(Activity activity) const {
+    return std::ranges::any_of(finding_.steps, [&](const Step& step) {
+      return snapshot_.actors[step.actor].activity == activity;
+    });
+  }
+  bool HasResource(auto matches) const {
+    return std::ranges::any_of(finding_.steps, [&](const Step& step) {
+      return step.resource && matches(snapshot_.resources[*step.resource].kind);
+    });
+  }
+  bool IsAlone() const { return finding_.culprits.size() == 1; }
+
+ private:
+  const Snapshot& snapshot_;
+  const Finding& finding_;
+};
+
+const char* SelfDeadlockAdvice(const Evidence& evidence) {
+  if (evidence.Has(ResourceKind::kExecutor) || evidence.Has(ResourceKind::kDispatchQueue)) {
+    return "run the work directly when already on its executor, or post it and do not wait.";
+  }
+  if (evidence.Has(ResourceKind::kOnce) || evidence.Has(ResourceKind::kStaticGuard)) {
+    return "keep an initialiser from using the thing that it initialises.";
+  }
+  if (evidence.Has(Relation::kReads)) {
+    return "release the read lock before taking the write lock, then check the state again.";
+  }
+  return "release the lock before calling code that takes it again, such as a callback, or give "
+         "that code a variant that expects the lock to be held.";
+}
+
+const char* DeadlockAdvice(const Evidence& evidence) {
+  if (evidence.Has(ResourceKind::kPipeRoom) || evidence.Has(ResourceKind::kSocketRoom)) {
+    return "read the other side's output while it is written, not after waiting for that side.";
+  }
+  if (evidence.Has(ResourceKind::kPipeData) || evidence.Has(ResourceKind::kSocketData)) {
+    return "close the ends that a process does not use, and hold no lock while waiting for input.";
+  }
+  if (evidence.IsAlone()) return SelfDeadlockAdvice(evidence);
+  if (evidence.Has(ResourceKind::kGil)) {
+    return "release the GIL before waiting for a lock, or take the GIL before the lock everywhere.";
+  }
+  if (evidence.Has(ResourceKind::kLoaderLock)) {
+    return "hold no lock across dlopen or dlclose, and wait for nothing in a library's constructor "
+           "or in a dl_iterate_phdr callback.";
+  }
+  if (evidence.Has(ResourceKind::kCondvarWaiters)) {
+    return "wake and join every waiter before destroying a condition variable.";
+  }
+  if (evidence.Has(Relation::kMayWake) || evidence.Has(Relation::kRelocks)) {
+    return "hold no outer lock while waiting: a condition wait releases only its own mutex.";
+  }
+  if (evidence.Has(ResourceKind::kExecutor)) {
+    return evidence.HasResource(IsLock) ? "copy what the call needs, release the lock and then "
+                                          "call; or post without waiting."
+                                        : "let synchronous calls and joins go one way only, and "
+                                          "post in the other direction.";
+  }
+  if (evidence.Has(ResourceKind::kThreadExit) || evidence.Has(ResourceKind::kProcessExit)) {
+    return evidence.HasResource(IsLock)
+               ? "set the stop flag under the lock, release the lock, and then join."
+               : "let one owner join the others, so that no two wait for each other's exit.";
+  }
+  if (evidence.Has(Relation::kQueued)) {
+    return "never take a read lock twice in one thread when the rwlock prefers writers.";
+  }
+  if (evidence.Has(ResourceKind::kOnce) || evidence.Has(ResourceKind::kStaticGuard)) {
+    return "run the initialiser before taking the lock, or take no lock inside it.";
+  }
+  if (evidence.Has(ResourceKind::kFileLock)) return "lock these files in one order everywhere.";
+  return "take these locks in one order everywhere, or together with std::scoped_lock.";
+}
+
+}  // namespace
+
+std::string AdviceFor(const Snapshot& snapshot, const Finding& finding) {
+  const Evidence evidence(snapshot, finding);
+  switch (finding.kind) {
+    case FindingKind::kDeadlock:
+      return DeadlockAdvice(evidence);
+    case FindingKind::kSelfJoin:
+      return "run the object on an executor that outlives it; or have its owner close it and then "
+             "join; or hand the last reference to a reaper thread. Detaching is no fix: the thread "
+             "would go on inside a destroyed object.";
+    case FindingKind::kAbandonedLock:
+      return evidence.Has(Activity::kLostInFork)
+                 ? "exec straight after fork, or take the lock across fork with pthread_atfork."
+                 : "release the lock on every path with a scoped guard. Between processes, use a "
+                   "robust mutex.";
+    case FindingKind::kPoolStarvation:
+      return "never wait inside a pool for work on the same pool: chain a continuation, or give "
+             "the subtasks a pool of their own. More threads only make it rarer.";
+    case FindingKind::kDeadExecutor:
+      return "stop an executor only after its callers, and make posting to a stopped one fail.";
+    case FindingKind::kStall:
+      return evidence.Has(Relation::kSignalledNobody)
+                 ? "if a signal came too early, change the condition under the waiter's mutex, and "
+                   "wait with a predicate."
+                 : "the first threads listed are the roots: find out what should have woken them.";
+    case FindingKind::kLockHeldDispatch:
+      return "copy what the call needs, release the lock and then call; or post without waiting.";
+    case FindingKind::kLockHeldJoin:
+      return "set the stop flag under the lock, release the lock, and then join.";
+    case FindingKind::kLockOrder:
+      return "take these locks in one order everywhere, or together with std::scoped_lock.";
+    case FindingKind::kExecutorCycle:
+      return "let synchronous calls go one way only, and post in the other direction.";
+    case FindingKind::kWrongThread:
+      return "post this work to the executor that it belongs on.";
+    case FindingKind::kAnnotationMisuse:
+      break;
+  }
+  return "create an executor before its first use, and pair each begin with an end on one thread.";
+}
+
+}  // namespace waitgraph

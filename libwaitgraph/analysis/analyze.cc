@@ -1,0 +1,34 @@
+#include "libwaitgraph/analysis/analyze.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "libwaitgraph/analysis/chains.h"
+#include "libwaitgraph/analysis/executor_cycles.h"
+#include "libwaitgraph/analysis/history.h"
+#include "libwaitgraph/analysis/merge.h"
+#include "libwaitgraph/analysis/stuck.h"
+
+namespace waitgraph {
+
+std::vector<Finding> FindInHistory(const Snapshot& snapshot) {
+  std::vector<Finding> findings = FindInEvents(snapshot);
+  std::ranges::move(FindExecutorCycles(snapshot), std::back_inserter(findings));
+  return findings;
+}
+
+Report AnalyzeDump(Snapshot snapshot) {
+  Report report{.snapshot = std::move(snapshot)};
+  report.findings = FindStuck(report.snapshot);
+  if (report.findings.empty()) {
+    if (std::optional<Finding> stall = FindStall(report.snapshot)) {
+      report.findings.push_back(*std::move(stall));
+    }
+  }
+  report.chains = WaitChains(report.snapshot, report.findings);
+  std::ranges::move(FindInHistory(report.snapshot), std::back_inserter(report.findings));
+  Consolidate(report);
+  return report;
+}
+
+}  // namespace waitgraph

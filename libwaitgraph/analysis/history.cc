@@ -1,0 +1,159 @@
+#include "libwaitgraph/analysis/history.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "libwaitgraph/analysis/advice.h"
+#include "libwaitgraph/analysis/steps.h"
+#include "libwaitgraph/model/describe.h"
+
+namespace waitgraph {
+namespace {
+
+class EventExplainer {
+ public:
+  EventExplainer(const Snapshot& snapshot, const Event& event)
+      : snapshot_(snapshot), event_(event) {}
+
+  std::optional<Finding> Explain() const {
+    switch (event_.kind) {
+      case EventKind::kSelfJoin:
+        return SelfJoin();
+      case EventKind::kSyncCall:
+        return event_.held.empty() ? std::nullopt : std::optional(CallUnderLock());
+      case EventKind::kJoinUnderLock:
+        return event_.held.empty() ? std::nullopt : std::optional(JoinUnderLock());
+      case EventKind::kUnexpectedLocks:
+        return event_.held.empty() ? std::nullopt : std::optional(UnexpectedLocks());
+      case EventKind::kWrongExecutor:
+        return WrongExecutor();
+      case EventKind::kSelfDispatch:
+        return SelfDispatch();
+      case EventKind::kMisuse:
+        break;
+    }
+    return Start(FindingKind::kAnnotationMisuse, Relation::kReached,
+                 "misused annotation: " + event_.text);
+  }
+
+ private:
+  Finding Start(FindingKind kind, Relation relation, std::string_view summary) const {
+    Finding finding = NewFinding(kind, event_.confidence);
+    finding.count = event_.count;
+    finding.culprits = {event_.actor};
+    finding.summary =
+        fmt::format("{}, in {}", summary, DescribeProcessesOf(snapshot_, finding.culprits));
+    finding.steps = {{relation, event_.actor, event_.target, event_.stack, event_.confidence}};
+    return finding;
+  }
+
+  std::string Target() const {
+    return event_.target ? DescribeResource(snapshot_, *event_.target) : "an executor";
+  }
+
+  std::string HeldLocks() const {
+    std::vector<std::string> names;
+    names.reserve(event_.held.size());
+    for (const HeldLock& held : event_.held)
+      names.push_back(DescribeResource(snapshot_, held.lock));
+    return JoinWords(names);
+  }
+
+  void ListHeldLocks(Finding& finding) const {
+    for (const HeldLock& held : event_.held) {
+      finding.steps.push_back({Relation::kWhileHolding, event_.actor, held.lock, held.stack});
+      if (held.other_stack && event_.other) {
+        finding.steps.push_back({Relation::kAlsoTook, *event_.other, held.lock, held.other_stack});
+      }
+    }
+  }
+
+  bool StackHas(std::string_view part) const {
+    return event_.stack &&
+           std::ranges::any_of(snapshot_.stacks[*event_.stack].frames, [&](const Frame& frame) {
+             return frame.function.find(part) != std::string::npos;
+           });
+  }
+
+  Finding SelfJoin() const {
+    Finding finding =
+        Start(FindingKind::kSelfJoin, Relation::kJoined,
+              fmt::format("self-join: {} joined itself", DescribeActor(snapshot_, event_.actor)));
+    if (StackHas("_Sp_counted") || StackHas("__release_shared")) {
+      finding.remarks.emplace_back(
+          "The last shared_ptr to the object died on the object's own thread.");
+    }
+    return finding;
+  }
+
+  Finding CallUnderLock() const {
+    Finding finding = Start(FindingKind::kLockHeldDispatch, Relation::kCalled,
+                            fmt::format("lock held across a synchronous call: {} over a call to {}",
+                                        HeldLocks(), Target()));
+    finding.steps.clear();
+    ExplainCall(event_, finding.steps);
+    ListHeldLocks(finding);
+    const bool is_needed = std::ranges::any_of(
+        event_.held, [](const HeldLock& held) { return held.other_stack.has_value(); });
+    finding.remarks.emplace_back(
+        is_needed ? "The executor has been seen taking that lock, so this can deadlock today."
+                  : "The executor has not been seen taking that lock. It deadlocks once it does.");
+    return finding;
+  }
+
+  Finding JoinUnderLock() const {
+    Finding finding =
+        Start(FindingKind::kLockHeldJoin, Relation::kJoined,
+              fmt::format("lock held across a join: the joined thread also takes {}", HeldLocks()));
+    ListHeldLocks(finding);
+    return finding;
+  }
+
+  Finding UnexpectedLocks() const {
+    Finding finding = Start(FindingKind::kLockHeldDispatch, Relation::kReached,
+                            fmt::format("lock held where none was expected: {}", HeldLocks()));
+    ListHeldLocks(finding);
+    return finding;
+  }
+
+  Finding WrongExecutor() const {
+    Finding finding = Start(FindingKind::kWrongThread, Relation::kReached,
+                            fmt::format("wrong thread: code for {} ran on {}", Target(),
+                                        DescribeActor(snapshot_, event_.actor)));
+    if (event_.other) finding.steps.push_back({Relation::kServes, *event_.other, event_.target});
+    return finding;
+  }
+
+  Finding SelfDispatch() const {
+    Finding finding =
+        Start(FindingKind::kDeadlock, Relation::kCalled,
+              fmt::format("deadlock: a synchronous call to {} from itself", Target()));
+    finding.steps.push_back({Relation::kServes, event_.actor, event_.target});
+    return finding;
+  }
+
+  const Snapshot& snapshot_;
+  const Event& event_;
+};
+
+}  // namespace
+
+std::vector<Finding> FindInEvents(const Snapshot& snapshot) {
+  std::vector<Finding> findings;
+  for (const Event& event : snapshot.events) {
+    std::optional<Finding> finding = EventExplainer(snapshot, event).Explain();
+    if (!finding) continue;
+    finding->advice = AdviceFor(snapshot, *finding);
+    findings.push_back(*std::move(finding));
+  }
+  return findings;
+}
+
+void ExplainCall(const Event& call, std::vector<Step>& steps) {
+  steps.push_back({Relation::kCalled, call.actor, call.target, call.stack, call.confidence});
+  if (call.other) steps.push_back({Relation::kServes, *call.other, call.target});
+  if (call.origin) steps.push_back({Relation::kWhileServing, call.actor, call.origin});
+}
+
+}  // namespace waitgraph

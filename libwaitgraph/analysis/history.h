@@ -1,0 +1,16 @@
+// Findings about what has happened: self-joins, hazardous calls and joins, and broken expectations.
+#pragma once
+
+#include <vector>
+
+#include "libwaitgraph/model/report.h"
+
+namespace waitgraph {
+
+// One finding for each event that is one. Needs no names or stacks to tell which are.
+std::vector<Finding> FindInEvents(const Snapshot& snapshot);
+
+// The paragraph for a synchronous call.
+void ExplainCall(const Event& call, std::vector<Step>& steps);
+
+}  // namespace waitgraph

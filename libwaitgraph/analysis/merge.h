@@ -1,0 +1,18 @@
+// One bug is one finding: fingerprints, and the merging of findings and of reports.
+#pragma once
+
+#include "libwaitgraph/model/report.h"
+
+namespace waitgraph {
+
+// Fingerprints the findings that have none, folds those from the same source lines into one with a
+// count, drops hazards that became a real deadlock, and puts errors first.
+void Consolidate(Report& report);
+
+// Moves everything in `addition` into `report`, without consolidating.
+void Append(Report& report, Report addition);
+
+// Equal for findings of one kind from the same source lines.
+std::string IdentityOf(const Snapshot& snapshot, const Finding& finding);
+
+}  // namespace waitgraph

@@ -1,0 +1,23 @@
+// The lines with which findings explain a wait.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "libwaitgraph/model/report.h"
+
+namespace waitgraph {
+
+// Whether `hold` keeps a reader, or else a writer, waiting.
+bool Conflicts(const Hold& hold, bool waits_to_read);
+
+Step WaitStep(const Snapshot& snapshot, ActorId actor, const Wait& wait);
+
+// The wait, then those of its holders that `include` accepts, then its last signal.
+void ExplainWait(const Snapshot& snapshot, ActorId actor, const Wait& wait,
+                 const std::function<bool(const Hold&)>& include, std::vector<Step>& steps);
+
+// Sets the kind and the severity that goes with it.
+Finding NewFinding(FindingKind kind, Confidence confidence);
+
+}  // namespace waitgraph

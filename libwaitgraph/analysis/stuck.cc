@@ -1,0 +1,197 @@
+#include "libwaitgraph/analysis/stuck.h"
+
+#include <absl/container/flat_hash_set.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "libwaitgraph/analysis/advice.h"
+#include "libwaitgraph/analysis/steps.h"
+#include "libwaitgraph/analysis/wait_graph.h"
+#include "libwaitgraph/model/describe.h"
+
+namespace waitgraph {
+namespace {
+
+class KnotExplainer {
+ public:
+  KnotExplainer(const Snapshot& snapshot, const WaitGraph& graph, const Knot& knot,
+                Confidence confidence)
+      : snapshot_(snapshot),
+        graph_(graph),
+        knot_(knot),
+        confidence_(confidence),
+        members_(knot.members.begin(), knot.members.end()) {}
+
+  std::optional<Finding> Explain() const {
+    const std::optional<ResourceId> resource = graph_.ResourceAt(knot_.members.front());
+    Finding finding = resource ? ExplainDeadEnd(*resource) : ExplainCycle();
+    if (finding.culprits.empty()) return std::nullopt;
+    ListVictims(finding);
+    finding.advice = AdviceFor(snapshot_, finding);
+    return finding;
+  }
+
+ private:
+  // A resource whose holders are gone. Its waiters are the culprits.
+  Finding ExplainDeadEnd(ResourceId resource) const {
+    const bool is_lock = IsLock(snapshot_.resources[resource].kind);
+    Finding finding =
+        NewFinding(is_lock ? FindingKind::kAbandonedLock : FindingKind::kDeadExecutor, confidence_);
+    for (const uint32_t node : knot_.behind) {
+      const std::optional<ActorId> actor = graph_.ActorAt(node);
+      if (!actor) continue;
+      for (const Wait& wait : snapshot_.actors[*actor].waits) {
+        if (!LeadsIntoKnot(*actor, wait)) continue;
+        finding.culprits.push_back(*actor);
+        ExplainWait(
+            snapshot_, *actor, wait,
+            [&](const Hold& hold) { return IsGone(snapshot_.actors[hold.actor]); }, finding.steps);
+      }
+    }
+    finding.summary = fmt::format(
+        fmt::runtime(is_lock ? "abandoned lock: the holder of {} is gone, in {}"
+                             : "dead executor: no thread serves {} any more, in {}"),
+        DescribeResource(snapshot_, resource), DescribeProcessesOf(snapshot_, finding.culprits));
+    return finding;
+  }
+
+  Finding ExplainCycle() const {
+    Finding finding = NewFinding(FindingKind::kDeadlock, confidence_);
+    for (const ActorId actor : ThreadsAlongCycle()) {
+      finding.culprits.push_back(actor);
+      ExplainCulprit(actor, finding.steps);
+    }
+    const size_t threads = finding.culprits.size();
+    const std::string place = DescribeProcessesOf(snapshot_, finding.culprits);
+    if (const std::optional<ResourceId> pool = SolePool(finding)) {
+      finding.kind = FindingKind::kPoolStarvation;
+      finding.summary = fmt::format("pool starvation: all {} threads of {} wait for it, in {}",
+                                    threads, DescribeResource(snapshot_, *pool), place);
+    } else if (threads == 1) {
+      finding.summary = fmt::format("deadlock of a thread with itself in {}", place);
+    } else {
+      finding.summary = fmt::format("deadlock between {} threads in {}", threads, place);
+    }
+    return finding;
+  }
+
+  void ExplainCulprit(ActorId actor, std::vector<Step>& steps) const {
+    const auto is_member = [&](const Hold& hold) {
+      return members_.contains(WaitGraph::NodeOf(hold.actor));
+    };
+    const std::vector<Wait>& waits = snapshot_.actors[actor].waits;
+    const size_t size_before = steps.size();
+    for (const Wait& wait : waits) {
+      if (LeadsIntoKnot(actor, wait)) ExplainWait(snapshot_, actor, wait, is_member, steps);
+    }
+    const std::vector<ActorId>* wakers = graph_.PresumedWakers(actor);
+    if (steps.size() != size_before || wakers == nullptr) return;
+    ExplainWait(snapshot_, actor, waits.front(), is_member, steps);
+    for (const ActorId waker : *wakers) {
+      steps.push_back(
+          {Relation::kMayWake, waker, waits.front().resource, {}, Confidence::kInferred});
+    }
+  }
+
+  bool LeadsIntoKnot(ActorId actor, const Wait& wait) const {
+    return graph_.Binds(snapshot_.actors[actor], wait) && members_.contains(graph_.NodeOf(wait));
+  }
+
+  // Depth first, so that each thread is followed by one that it waits for.
+  std::vector<ActorId> ThreadsAlongCycle() const {
+    std::vector<ActorId> threads;
+    absl::flat_hash_set<uint32_t> unvisited = members_;
+    std::vector<uint32_t> pending{knot_.members.front()};
+    while (!pending.empty()) {
+      const uint32_t node = pending.back();
+      pending.pop_back();
+      if (unvisited.erase(node) == 0) continue;
+      const std::optional<ActorId> actor = graph_.ActorAt(node);
+      if (actor && snapshot_.actors[*actor].kind == ActorKind::kThread) threads.push_back(*actor);
+      const std::vector<uint32_t>& successors = graph_.graph().nodes[node].successors;
+      pending.insert(pending.end(), successors.rbegin(), successors.rend());
+    }
+    return threads;
+  }
+
+  // The executor, if it has several threads and they wait for nothing else.
+  std::optional<ResourceId> SolePool(const Finding& finding) const {
+    if (finding.culprits.size() < 2) return std::nullopt;
+    const std::optional<ResourceId> pool = finding.steps.front().resource;
+    const bool is_sole =
+        std::ranges::all_of(finding.steps, [&](const Step& step) { return step.resource == pool; });
+    return pool && is_sole && snapshot_.resources[*pool].kind == ResourceKind::kExecutor
+               ? pool
+               : std::nullopt;
+  }
+
+  void ListVictims(Finding& finding) const {
+    absl::flat_hash_set<uint32_t> stuck = members_;
+    stuck.insert(knot_.behind.begin(), knot_.behind.end());
+    const absl::flat_hash_set<ActorId> culprits(finding.culprits.begin(), finding.culprits.end());
+    for (const uint32_t node : knot_.behind) {
+      const std::optional<ActorId> actor = graph_.ActorAt(node);
+      if (!actor || culprits.contains(*actor)) continue;
+      const Actor& victim = snapshot_.actors[*actor];
+      const auto wait = std::ranges::find_if(
+          victim.waits, [&](const Wait& each) { return stuck.contains(graph_.NodeOf(each)); });
+      if (victim.kind == ActorKind::kThread && wait != victim.waits.end()) {
+        finding.victims.push_back(WaitStep(snapshot_, *actor, *wait));
+      }
+    }
+  }
+
+  const Snapshot& snapshot_;
+  const WaitGraph& graph_;
+  const Knot& knot_;
+  Confidence confidence_;
+  absl::flat_hash_set<uint32_t> members_;
+};
+
+}  // namespace
+
+std::vector<Finding> FindStuck(const Snapshot& snapshot) {
+  // Proven knots are among these, so most snapshots need only this pass.
+  const WaitGraph trusting(snapshot, Confidence::kInferred);
+  const std::vector<Knot> suspected = FindKnots(trusting.graph());
+  if (std::ranges::all_of(suspected, [](const Knot& knot) {
+        return knot.members.size() == 1 && knot.behind.empty();
+      })) {
+    return {};
+  }
+
+  std::vector<Finding> findings;
+  const WaitGraph strict(snapshot, Confidence::kProven);
+  std::vector<bool> is_explained(trusting.graph().nodes.size());
+  for (Knot& knot : FindKnots(strict.graph())) {
+    // Who else is stuck behind a proven knot may be inferred without making it any less proven.
+    const auto wider = std::ranges::lower_bound(suspected, knot.members, {}, &Knot::members);
+    if (wider != suspected.end() && wider->members == knot.members && knot.members.size() > 1) {
+      knot.behind = wider->behind;
+    }
+    if (auto finding = KnotExplainer(snapshot, strict, knot, Confidence::kProven).Explain()) {
+      findings.push_back(*std::move(finding));
+      for (const uint32_t member : knot.members) is_explained[member] = true;
+    }
+  }
+  for (const Knot& knot : suspected) {
+    if (std::ranges::any_of(knot.members, [&](uint32_t node) { return is_explained[node]; }))
+      continue;
+    if (auto finding = KnotExplainer(snapshot, trusting, knot, Confidence::kInferred).Explain()) {
+      finding->summary = "suspected " + finding->summary;
+      findings.push_back(*std::move(finding));
+    }
+  }
+  return findings;
+}
+
+bool IsHopeless(const Snapshot& snapshot, const Finding& finding) {
+  if (finding.confidence == Confidence::kProven) return true;
+  const std::vector<bool> is_frozen = FindFrozenProcesses(snapshot);
+  return std::ranges::all_of(finding.culprits, [&](ActorId culprit) {
+    return is_frozen[Index(snapshot.actors[culprit].process)];
+  });
+}
+
+}  // namespace waitgraph

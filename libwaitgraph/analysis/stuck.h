@@ -1,0 +1,16 @@
+// Findings about what is stuck now: deadlock, pool-starvation, abandoned-lock and dead-executor.
+#pragma once
+
+#include <vector>
+
+#include "libwaitgraph/model/report.h"
+
+namespace waitgraph {
+
+// Needs no names or stacks, so it can run before anything is symbolised.
+std::vector<Finding> FindStuck(const Snapshot& snapshot);
+
+// Whether no timer, I/O or running thread could end what `finding` describes.
+bool IsHopeless(const Snapshot& snapshot, const Finding& finding);
+
+}  // namespace waitgraph

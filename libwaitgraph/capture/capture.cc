@@ -1,0 +1,91 @@
+#include "libwaitgraph/capture/capture.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "libwaitgraph/capture/builder.h"
+#include "libwaitgraph/capture/executors.h"
+#include "libwaitgraph/capture/ledger_history.h"
+#include "libwaitgraph/capture/ledger_waits.h"
+#include "libwaitgraph/capture/locks.h"
+#include "libwaitgraph/capture/procfs.h"
+#include "libwaitgraph/model/describe.h"
+
+namespace waitgraph {
+namespace {
+
+using ExecutorTables = std::map<ProcessId, ExecutorTable>;
+
+void AddWaits(CaptureBuilder& builder, ExecutorTables& executors, const CaptureOptions& options) {
+  LockTable locks(builder);
+  for (const Subject& subject : builder.subjects()) {
+    if (subject.target.ledger) {
+      AddRecordedWait(builder, locks, executors.at(subject.process), subject);
+    }
+  }
+  (void)options;
+  locks.AddUncontended();
+}
+
+// Owners were read after the threads were, so a thread counts as stuck only if it was still in the
+// same wait after that.
+void RecheckWaiters(CaptureBuilder& builder) {
+  for (const Subject& subject : builder.subjects()) {
+    Actor& actor = builder[subject.actor];
+    const bool has_edge = std::ranges::any_of(
+        actor.waits, [&](const Wait& wait) { return !builder[wait.resource].holds.empty(); });
+    if (subject.target.is_live && actor.is_settled && has_edge) {
+      actor.is_settled = IsStillWaiting(subject.target, subject.thread);
+    }
+  }
+}
+
+void ApplyLabels(CaptureBuilder& builder, ExecutorTables& executors) {
+  for (Resource& resource : builder.snapshot().resources.rows) {
+    const auto table = executors.find(resource.process);
+    if (table == executors.end() || !resource.name.empty()) continue;
+    const ledger::Label* label = table->second.LabelAt(resource.address);
+    if (label != nullptr && label->generation == 0) resource.name = TextOf(label->name.text);
+  }
+}
+
+void NoteLedgerGaps(CaptureBuilder& builder, ProcessId process) {
+  const Ledger& ledger = *builder.target(process).ledger;
+  const std::string name = DescribeProcess(builder.snapshot(), process);
+  std::vector<std::string>& notes = builder.snapshot().blind_spots;
+  if (ledger.DroppedCount() > 0) {
+    notes.push_back(fmt::format(
+        "the ledger of {} ran out of room, so some locks or events went unrecorded; check its "
+        "limits on descriptors, file size and memory",
+        name));
+  }
+  if (!ledger.CanTrustOwners()) {
+    notes.push_back(fmt::format(
+        "{} often releases locks on other threads than took them, so no owner is trusted", name));
+  }
+}
+
+}  // namespace
+
+Capture BuildCapture(std::vector<std::shared_ptr<Target>> targets, const CaptureOptions& options) {
+  CaptureBuilder builder(std::move(targets));
+  ExecutorTables executors;
+  for (const ProcessId process : builder.target_ids()) {
+    if (!builder.target(process).ledger) continue;
+    executors.try_emplace(process, builder, process);
+    NoteLedgerGaps(builder, process);
+  }
+  if (options.waits) {
+    AddWaits(builder, executors, options);
+    RecheckWaiters(builder);
+    ApplyLabels(builder, executors);
+  }
+  if (options.history) {
+    for (auto& [process, table] : executors) AddRecordedHistory(builder, table, process);
+  }
+  return builder.Take();
+}
+
+}  // namespace waitgraph

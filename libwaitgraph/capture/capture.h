@@ -1,0 +1,51 @@
+// A snapshot whose stacks and names are not worked out yet. That is slow and may stop threads, so
+// it is done only when there is something to report.
+#pragma once
+
+#include <memory>
+#include <variant>
+#include <vector>
+
+#include "libwaitgraph/capture/target.h"
+#include "libwaitgraph/model/snapshot.h"
+
+namespace waitgraph {
+
+struct StackSource {
+  struct Thread {
+    size_t index;  // In the target's threads.
+  };
+  struct SavedSite {
+    uint32_t id;
+    bool stands_for_many;
+  };
+
+  ProcessId process{};
+  std::variant<Thread, ledger::Site, SavedSite> origin;
+};
+
+struct Capture {
+  Snapshot snapshot;                             // Its stacks are empty.
+  std::vector<StackSource> stack_sources;        // By StackId.
+  std::vector<std::shared_ptr<Target>> targets;  // By ProcessId. Null for a process not looked at.
+};
+
+struct CaptureOptions {
+  bool waits = true;
+  bool history = false;
+  bool descriptors = true;  // Follow pipes, sockets, file locks and waitpid.
+  // Search every process on the machine for the other ends of those, not just the targets.
+  bool searches_machine = true;
+};
+
+Capture BuildCapture(std::vector<std::shared_ptr<Target>> targets, const CaptureOptions& options);
+
+struct ResolveOptions {
+  bool may_stop = true;  // Briefly, and only threads whose stacks cannot be had otherwise.
+  bool runtime_lines = false;
+};
+
+// Unwinds the stacks and names the resources.
+Snapshot Resolve(Capture capture, const ResolveOptions& options);
+
+}  // namespace waitgraph

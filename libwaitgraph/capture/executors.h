@@ -1,0 +1,40 @@
+// The executors of one process as resources: declared ones, event loops, and inferred queues.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "libwaitgraph/capture/builder.h"
+
+namespace waitgraph {
+
+class ExecutorTable {
+ public:
+  ExecutorTable(CaptureBuilder& builder, ProcessId process);
+
+  // With the threads that serve it or, failing those, the ones that did.
+  ResourceId Find(const ledger::Object& executor);
+
+  // What a wait after posts to all of `queues` depends on: any thread of any of them. Null if no
+  // thread is known to have served one.
+  std::optional<ResourceId> AnyOf(std::span<const ledger::Object> queues);
+
+  // What annotations said about `address`, or null.
+  const ledger::Label* LabelAt(Address address);
+
+ private:
+  using Key = std::tuple<ledger::Kind, uint64_t, uint32_t>;
+
+  static Key KeyOf(const ledger::Object& executor);
+  std::vector<Hold> ServersOf(const ledger::Object& executor);
+
+  CaptureBuilder& builder_;
+  ProcessId process_;
+  absl::flat_hash_map<Key, std::vector<ActorId>> servers_;
+  std::optional<absl::flat_hash_map<Address, ledger::Label>> labels_;
+};
+
+}  // namespace waitgraph

@@ -1,0 +1,98 @@
+// Reads a ledger. The bytes are untrusted, since a buggy program can overwrite them: every pointer
+// goes through Memory, and every list and count is bounded.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/status/statusor.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "interpose/ledger_layout.h"
+#include "libwaitgraph/model/address_space.h"
+
+namespace waitgraph {
+
+struct LedgerThread {
+  Address slot{};
+  ledger::ThreadName name{};
+  ledger::SlotState state = ledger::SlotState::kFree;
+  Address handle{};
+  std::vector<ledger::Hold> holds;
+  std::vector<ledger::Wait> waits;  // Outermost first.
+  std::vector<ledger::Object> services;
+};
+
+// The few words of a slot that tell whether anything has happened to it.
+struct SlotGlance {
+  Address slot{};
+  ledger::SlotState state = ledger::SlotState::kFree;
+  uint64_t wait_token = 0;  // 0 in no wait.
+  Address first_log_block{};
+};
+
+struct LedgerIncident {
+  ledger::Incident incident{};
+  std::vector<ledger::Party> held;
+};
+
+struct LedgerModule {
+  Module module;
+  uint32_t first_site = 0;
+};
+
+struct SiteWithStack {
+  ledger::Site site{};
+  std::vector<std::byte> stack;  // From the site's stack pointer.
+};
+
+// Text from a fixed field, which may lack its terminator.
+template <size_t kSize>
+std::string TextOf(const char (&field)[kSize]) {
+  const std::string_view text(field, kSize);
+  return std::string(text.substr(0, text.find('\0')));
+}
+
+class Ledger {
+ public:
+  // `chunk` is the start of any one of its chunks.
+  static absl::StatusOr<Ledger> Open(std::shared_ptr<const Memory> memory, Address chunk);
+
+  const ledger::ChunkHeader& header() const { return header_; }
+  const Memory& memory() const { return *memory_; }
+
+  // Whether `process` has this very ledger, which it does not after an exec.
+  bool IsMappedIn(const Memory& process) const;
+
+  std::vector<LedgerThread> Threads() const;
+  std::vector<SlotGlance> Glance() const;
+  uint64_t WaitTokenOf(Address slot) const;
+
+  std::vector<LedgerIncident> Incidents() const;
+  std::vector<LedgerModule> Modules() const;  // Newest first.
+  absl::flat_hash_map<Address, ledger::Label> Labels() const;
+  absl::flat_hash_map<uint32_t, Address> SavedSites() const;
+  std::optional<SiteWithStack> ReadSavedSite(Address record) const;
+
+  std::optional<ledger::Wake> LastWakeOf(Address address) const;
+  std::vector<ledger::FormerServer> FormerServers() const;
+  std::vector<ledger::Object> HandedOverLocks() const;
+  bool CanTrustOwners() const;
+  uint64_t DroppedCount() const;
+  bool HasForked() const;
+
+ private:
+  Ledger(std::shared_ptr<const Memory> memory, const ledger::ChunkHeader& header)
+      : memory_(std::move(memory)), header_(header) {}
+
+  Address InRoot(size_t offset) const { return Address{header_.root} + offset; }
+  std::vector<Address> ListAt(size_t root_offset) const;
+  std::optional<LedgerThread> ReadThread(Address slot) const;
+
+  std::shared_ptr<const Memory> memory_;
+  ledger::ChunkHeader header_;
+};
+
+}  // namespace waitgraph

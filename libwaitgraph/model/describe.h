@@ -1,0 +1,42 @@
+// How the model's things are called in a sentence. The results hold users' text as it is, so a
+// renderer escapes them.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "libwaitgraph/model/snapshot.h"
+
+namespace waitgraph {
+
+// Whether one actor at a time, or a set of readers, holds it.
+bool IsLock(ResourceKind kind);
+
+std::string_view NounFor(ResourceKind kind);
+
+// bank (pid 4121)
+std::string DescribeProcess(const Snapshot& snapshot, ProcessId id);
+
+// "teller" (4123)
+std::string DescribeActor(const Snapshot& snapshot, ActorId id);
+
+// mutex audit_mu
+std::string DescribeResource(const Snapshot& snapshot, ResourceId id);
+
+// The processes of `actors`: "bank (pid 4121) and ledger (pid 4130)".
+std::string DescribeProcessesOf(const Snapshot& snapshot, std::span<const ActorId> actors);
+
+// "a, b and c", or "a, b and 3 more" past `limit`.
+std::string JoinWords(std::span<const std::string> words, size_t limit = 4);
+
+// "1 thread", "2 threads".
+std::string Counted(uint64_t count, std::string_view noun);
+
+// The position of the frame that a person would call the place: the innermost that is neither
+// library code nor a lock wrapper. `frames.size()` if there is none.
+size_t SiteIndex(const Stack& stack);
+
+std::string_view BaseName(std::string_view path);
+
+}  // namespace waitgraph

@@ -1,0 +1,222 @@
+// The model's fields and enumerators by name, listed once. Saving, loading and renumbering all walk
+// these lists. The names are the saved report's format, so they never change.
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <string_view>
+
+#include "libwaitgraph/model/report.h"
+
+namespace waitgraph {
+
+template <typename T, typename Struct>
+concept Is = std::same_as<std::remove_const_t<T>, Struct>;
+
+void Fields(Is<Frame> auto& it, auto& visit) {
+  visit("function", it.function);
+  visit("file", it.file);
+  visit("line", it.line);
+  visit("module", it.module);
+  visit("offset", it.offset);
+  visit("inlined", it.is_inlined);
+  visit("library", it.is_library);
+}
+
+void Fields(Is<Stack> auto& it, auto& visit) {
+  visit("frames", it.frames);
+  visit("cut_short", it.is_cut_short);
+  visit("first_seen", it.is_first_seen);
+}
+
+void Fields(Is<Process> auto& it, auto& visit) {
+  visit("pid", it.pid);
+  visit("name", it.name);
+  visit("has_ledger", it.has_ledger);
+  visit("expects_alarm", it.expects_alarm);
+}
+
+void Fields(Is<Hold> auto& it, auto& visit) {
+  visit("actor", it.actor);
+  visit("mode", it.mode);
+  visit("confidence", it.confidence);
+  visit("stack", it.stack);
+}
+
+void Fields(Is<Signal> auto& it, auto& visit) {
+  visit("actor", it.actor);
+  visit("stack", it.stack);
+  visit("had_waiters", it.had_waiters);
+}
+
+void Fields(Is<Resource> auto& it, auto& visit) {
+  visit("kind", it.kind);
+  visit("process", it.process);
+  visit("address", it.address);
+  visit("name", it.name);
+  visit("need", it.need);
+  visit("holds", it.holds);
+  visit("last_signal", it.last_signal);
+  visit("layer", it.layer);
+}
+
+void Fields(Is<Wait> auto& it, auto& visit) {
+  visit("resource", it.resource);
+  visit("shared", it.is_shared);
+  visit("relock", it.is_relock);
+  visit("patience", it.patience);
+  visit("confidence", it.confidence);
+}
+
+void Fields(Is<Actor> auto& it, auto& visit) {
+  visit("kind", it.kind);
+  visit("process", it.process);
+  visit("tid", it.tid);
+  visit("name", it.name);
+  visit("activity", it.activity);
+  visit("system_call", it.system_call);
+  visit("waits", it.waits);
+  visit("settled", it.is_settled);
+  visit("waited_ms", it.waited_ms);
+  visit("stack", it.stack);
+}
+
+void Fields(Is<HeldLock> auto& it, auto& visit) {
+  visit("lock", it.lock);
+  visit("shared", it.is_shared);
+  visit("stack", it.stack);
+  visit("other_stack", it.other_stack);
+}
+
+void Fields(Is<Event> auto& it, auto& visit) {
+  visit("kind", it.kind);
+  visit("confidence", it.confidence);
+  visit("count", it.count);
+  visit("actor", it.actor);
+  visit("stack", it.stack);
+  visit("other", it.other);
+  visit("origin", it.origin);
+  visit("target", it.target);
+  visit("held", it.held);
+  visit("text", it.text);
+}
+
+void Fields(Is<Snapshot> auto& it, auto& visit) {
+  visit("processes", it.processes.rows);
+  visit("actors", it.actors.rows);
+  visit("resources", it.resources.rows);
+  visit("stacks", it.stacks.rows);
+  visit("events", it.events);
+  visit("blind_spots", it.blind_spots);
+}
+
+void Fields(Is<Step> auto& it, auto& visit) {
+  visit("relation", it.relation);
+  visit("actor", it.actor);
+  visit("resource", it.resource);
+  visit("stack", it.stack);
+  visit("confidence", it.confidence);
+}
+
+void Fields(Is<Finding> auto& it, auto& visit) {
+  visit("kind", it.kind);
+  visit("severity", it.severity);
+  visit("confidence", it.confidence);
+  visit("summary", it.summary);
+  visit("fingerprint", it.fingerprint);
+  visit("count", it.count);
+  visit("culprits", it.culprits);
+  visit("steps", it.steps);
+  visit("victims", it.victims);
+  visit("remarks", it.remarks);
+  visit("advice", it.advice);
+}
+
+void Fields(Is<Report> auto& it, auto& visit) {
+  visit("findings", it.findings);
+  visit("chains", it.chains);
+  visit("snapshot", it.snapshot);
+}
+
+template <typename... Names>
+constexpr std::array<std::string_view, sizeof...(Names)> NameList(Names... names) {
+  return {names...};
+}
+
+// Each in the order of its enum.
+constexpr auto NamesOf(Confidence /*tag*/) { return NameList("proven", "inferred"); }
+constexpr auto NamesOf(Severity /*tag*/) { return NameList("warning", "error"); }
+constexpr auto NamesOf(Need /*tag*/) { return NameList("all", "any", "unknown"); }
+constexpr auto NamesOf(Patience /*tag*/) { return NameList("forever", "timed", "retried"); }
+constexpr auto NamesOf(ActorKind /*tag*/) { return NameList("thread", "process"); }
+constexpr auto NamesOf(HoldMode /*tag*/) {
+  return NameList("exclusive", "shared", "queued", "serves");
+}
+constexpr auto NamesOf(Activity /*tag*/) {
+  return NameList("unknown", "running", "polling", "blocked", "timer", "input", "uninterruptible",
+                  "stopped", "exited", "lost-in-fork");
+}
+constexpr auto NamesOf(ResourceKind /*tag*/) {
+  return NameList("mutex", "rwlock", "spinlock", "once", "static-guard", "custom-lock",
+                  "glib-mutex", "glib-rwlock", "qt-mutex", "qt-rwlock", "absl-mutex", "openmp-lock",
+                  "dispatch-queue", "rust-mutex", "rust-rwlock", "gil", "loader-lock",
+                  "stream-lock", "file-lock", "condvar", "condvar-waiters", "semaphore", "barrier",
+                  "future", "futex", "dispatch-group", "thread-exit", "process-exit", "any-thread",
+                  "executor", "pipe-data", "pipe-room", "socket-data", "socket-room");
+}
+constexpr auto NamesOf(EventKind /*tag*/) {
+  return NameList("self-join", "sync-call", "join-under-lock", "unexpected-locks", "wrong-executor",
+                  "misuse", "self-dispatch");
+}
+constexpr auto NamesOf(FindingKind /*tag*/) {
+  return NameList("deadlock", "self-join", "abandoned-lock", "pool-starvation", "dead-executor",
+                  "stall", "lock-held-dispatch", "lock-held-join", "lock-order", "executor-cycle",
+                  "wrong-thread", "annotation-misuse");
+}
+constexpr auto NamesOf(Relation /*tag*/) {
+  return NameList("is", "waits", "waits-to-read", "relocks", "called", "joined", "took", "reached",
+                  "holds", "reads", "queued", "serves", "may-wake", "signalled", "signalled-nobody",
+                  "while-holding", "while-serving", "also-took");
+}
+
+template <typename T>
+concept NamedEnum = requires(T value) {
+  NamesOf(value);
+};
+
+template <NamedEnum Enum>
+constexpr std::string_view NameOf(Enum value) {
+  return NamesOf(value).at(static_cast<size_t>(value));
+}
+
+template <typename T>
+concept Optional = requires(T value) {
+  value.has_value();
+};
+
+template <typename T>
+concept List = std::same_as<std::remove_const_t<T>, std::vector<typename T::value_type>>;
+
+// Calls `visit` on every table id anywhere inside `value`.
+template <typename T>
+void ForEachId(T& value, const auto& visit) {
+  using Plain = std::remove_const_t<T>;
+  if constexpr (TableId<Plain>) {
+    visit(value);
+  } else if constexpr (Optional<Plain>) {
+    if (value.has_value()) ForEachId(*value, visit);
+  } else if constexpr (List<Plain>) {
+    for (auto& element : value) ForEachId(element, visit);
+  } else if constexpr (std::is_class_v<Plain> && !std::same_as<Plain, std::string>) {
+    const auto descend = [&](std::string_view /*name*/, auto& field) { ForEachId(field, visit); };
+    Fields(value, descend);
+  }
+}
+
+// The number of rows in the table that an id indexes.
+inline size_t RowCount(const Snapshot& in, ProcessId /*tag*/) { return in.processes.size(); }
+inline size_t RowCount(const Snapshot& in, ActorId /*tag*/) { return in.actors.size(); }
+inline size_t RowCount(const Snapshot& in, ResourceId /*tag*/) { return in.resources.size(); }
+inline size_t RowCount(const Snapshot& in, StackId /*tag*/) { return in.stacks.size(); }
+
+}  // namespace waitgraph

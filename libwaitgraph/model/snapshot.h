@@ -1,0 +1,202 @@
+// What is known of some processes, as plain values. Every source fills this, and every rule reads
+// nothing else.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "libwaitgraph/model/ids.h"
+
+namespace waitgraph {
+
+struct Frame {
+  std::string function;
+  std::string file;
+  int32_t line = 0;
+  std::string module;
+  Address offset{};  // In the module's own file.
+  bool is_inlined = false;
+  bool is_library = false;  // The standard library, the shim, or the primitive's own code.
+
+  bool operator==(const Frame&) const = default;
+};
+
+struct Stack {
+  std::vector<Frame> frames;  // Innermost first.
+  bool is_cut_short = false;
+  bool is_first_seen =
+      false;  // Stands for later calls from the same site, whose callers may differ.
+
+  bool operator==(const Stack&) const = default;
+};
+
+enum class Confidence { kProven, kInferred };
+
+struct Process {
+  int32_t pid = 0;
+  std::string name;
+  bool has_ledger = false;
+  bool expects_alarm = false;  // It handles SIGALRM, which may be the timeout of any wait.
+};
+
+enum class ResourceKind {
+  kMutex,
+  kRwlock,
+  kSpinlock,
+  kOnce,
+  kStaticGuard,
+  kCustomLock,
+  kGlibMutex,
+  kGlibRwlock,
+  kQtMutex,
+  kQtRwlock,
+  kAbslMutex,
+  kOpenMpLock,
+  kDispatchQueue,
+  kRustMutex,
+  kRustRwlock,
+  kGil,
+  kLoaderLock,
+  kStreamLock,
+  kFileLock,
+  kCondvar,
+  kCondvarWaiters,
+  kSemaphore,
+  kBarrier,
+  kFuture,
+  kFutex,
+  kDispatchGroup,
+  kThreadExit,
+  kProcessExit,
+  kAnyThread,  // What a process needs in order to do anything.
+  kExecutor,
+  kPipeData,
+  kPipeRoom,
+  kSocketData,
+  kSocketRoom,
+};
+
+// Which of a resource's holders must go on before its waiters can.
+enum class Need { kAll, kAny, kUnknown };
+
+enum class HoldMode {
+  kExclusive,
+  kShared,
+  kQueued,  // A writer that is ahead of new readers.
+  kServes,
+};
+
+struct Hold {
+  ActorId actor{};
+  HoldMode mode = HoldMode::kExclusive;
+  Confidence confidence = Confidence::kProven;
+  std::optional<StackId> stack;  // Where it was taken.
+};
+
+struct Signal {
+  ActorId actor{};
+  std::optional<StackId> stack;
+  bool had_waiters = true;
+};
+
+struct Resource {
+  ResourceKind kind = ResourceKind::kMutex;
+  ProcessId process{};
+  Address address{};
+  std::string name;
+  Need need = Need::kUnknown;
+  std::vector<Hold> holds;
+  std::optional<Signal> last_signal;
+  std::optional<int32_t> layer;
+};
+
+enum class Patience {
+  kForever,
+  kTimed,
+  kRetried,  // Timed, but made again each time.
+};
+
+struct Wait {
+  ResourceId resource{};
+  bool is_shared = false;
+  bool is_relock = false;  // The mutex that a condition wait needs back.
+  Patience patience = Patience::kForever;
+  Confidence confidence = Confidence::kProven;
+};
+
+enum class ActorKind { kThread, kProcess };
+
+enum class Activity {
+  kUnknown,
+  kRunning,
+  kPolling,  // Keeps waking up.
+  kBlocked,  // Only another thread can wake it.
+  kTimer,    // In a wait with a timeout.
+  kInput,    // Waits, with no timeout, for I/O, a signal or another process.
+  kUninterruptible,
+  kStopped,
+  kExited,
+  kLostInFork,
+};
+
+struct Actor {
+  ActorKind kind = ActorKind::kThread;
+  ProcessId process{};
+  int32_t tid = 0;  // 0 if unknown.
+  std::string name;
+  Activity activity = Activity::kUnknown;
+  std::string system_call;
+  std::vector<Wait> waits;  // It needs all of them.
+  uint64_t wait_token = 0;  // Tells this wait from the actor's other ones.
+  bool is_settled = false;  // It was seen in this same wait before. If not, it can go on.
+  std::optional<uint64_t> waited_ms;
+  std::optional<StackId> stack;
+};
+
+inline bool IsGone(const Actor& actor) {
+  return actor.activity == Activity::kExited || actor.activity == Activity::kLostInFork;
+}
+
+struct HeldLock {
+  ResourceId lock{};
+  bool is_shared = false;
+  std::optional<StackId> stack;
+  std::optional<StackId> other_stack;  // Where the event's other thread took it too.
+};
+
+enum class EventKind {
+  kSelfJoin,
+  kSyncCall,
+  kJoinUnderLock,
+  kUnexpectedLocks,
+  kWrongExecutor,
+  kMisuse,
+  kSelfDispatch,
+};
+
+// Something that happened `count` times at one place.
+struct Event {
+  EventKind kind = EventKind::kSyncCall;
+  Confidence confidence = Confidence::kProven;
+  uint64_t count = 1;
+  ActorId actor{};
+  std::optional<StackId> stack;
+  std::optional<ActorId> other;      // The thread that was joined, or that serves `target`.
+  std::optional<ResourceId> origin;  // The executor whose task `actor` was running.
+  std::optional<ResourceId> target;
+  std::vector<HeldLock> held;
+  std::string text;
+};
+
+struct Snapshot {
+  Table<ProcessId, Process> processes;
+  Table<ActorId, Actor> actors;
+  Table<ResourceId, Resource> resources;
+  Table<StackId, Stack> stacks;
+  std::vector<Event> events;
+  std::vector<std::string> blind_spots;  // What could not be seen, a sentence each.
+};
+
+}  // namespace waitgraph

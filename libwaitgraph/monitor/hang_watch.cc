@@ -1,0 +1,233 @@
+#include "libwaitgraph/monitor/hang_watch.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <ctime>
+#include <thread>
+
+#include "libwaitgraph/analysis/chains.h"
+#include "libwaitgraph/analysis/stuck.h"
+#include "libwaitgraph/capture/capture.h"
+#include "libwaitgraph/capture/procfs.h"
+#include "libwaitgraph/model/describe.h"
+#include "libwaitgraph/model/fields.h"
+#include "libwaitgraph/monitor/missing_shim.h"
+
+namespace waitgraph {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr auto kSuspicionDelay = milliseconds(2000);
+constexpr auto kConfirmationGap = milliseconds(30);
+constexpr auto kRoutineGap = milliseconds(140);
+constexpr auto kTimeoutGap = milliseconds(100);
+constexpr auto kLedgerPatience = milliseconds(1000);
+// Looks take one part in this many of a core: routinely, and while a suspicion stands.
+constexpr int kRoutineShare = 250;
+constexpr int kSuspicionShare = 20;
+
+Clock::duration CpuTime() {
+  timespec used{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+}
+
+// The same for as long as the same threads are in the same waits.
+std::string KeyOf(const Snapshot& snapshot, const Finding& finding) {
+  std::set<std::pair<int32_t, uint64_t>> waits;
+  for (const ActorId id : finding.culprits) {
+    waits.emplace(snapshot.actors[id].tid, snapshot.actors[id].wait_token);
+  }
+  // More threads may queue for a lock that has been abandoned.
+  const std::optional<ResourceId> first = finding.steps.front().resource;
+  if (finding.kind == FindingKind::kAbandonedLock && first) {
+    const Resource& lock = snapshot.resources[*first];
+    waits = {{snapshot.processes[lock.process].pid, Raw(lock.address)}};
+  }
+  std::string key = fmt::format("{} {}", NameOf(finding.kind), NameOf(finding.confidence));
+  for (const auto& [id, token] : waits) key += fmt::format(" {}:{}", id, token);
+  return key;
+}
+
+std::vector<std::shared_ptr<Target>> TargetsOf(const Capture& capture, const Finding& finding) {
+  std::set<ProcessId> processes;
+  for (const Step& step : finding.steps)
+    processes.insert(capture.snapshot.actors[step.actor].process);
+  std::vector<std::shared_ptr<Target>> targets;
+  for (const ProcessId process : processes) {
+    if (const auto& target = capture.targets[Index(process)]) targets.push_back(target);
+  }
+  return targets;
+}
+
+}  // namespace
+
+void HangWatch::Alert() {
+  urgent_looks_ = 2;
+  next_look_ = std::min(next_look_, std::max(Clock::now(), earliest_look_));
+}
+
+HangWatch::Targets HangWatch::SampleTree() {
+  std::vector<pid_t> pending;
+  for (const auto& [pid, process] : watched_) pending.push_back(pid);
+  if (!first_process_.HasExited()) pending.push_back(first_process_.pid());
+  std::set<pid_t> tree;
+  Targets targets;
+  while (!pending.empty()) {
+    const pid_t pid = pending.back();
+    pending.pop_back();
+    // Below PID 1 or a subreaper, the monitor and its parent are descendants too.
+    if (pid == getpid() || (pid == getppid() && !watched_.contains(pid)) ||
+        !tree.insert(pid).second)
+      continue;
+    const auto watched = watched_.find(pid);
+    auto target = sampler_.Look(
+        pid, watched != watched_.end() ? std::optional(watched->second.ledger()) : std::nullopt);
+    if (!target.ok()) continue;
+    NoteBlindness(**target);
+    targets.push_back(*std::move(target));
+    std::ranges::copy(ChildrenOf(pid), std::back_inserter(pending));
+  }
+  for (const pid_t pid : tree_) {
+    if (tree.contains(pid)) continue;
+    sampler_.Forget(pid);
+    had_no_ledger_.erase(pid);
+  }
+  tree_ = std::move(tree);
+  return targets;
+}
+
+void HangWatch::NoteBlindness(const Target& target) {
+  // A program that has only just started has had no time to send one.
+  const bool has_none = !target.ledger && target.ledger_problem.ok() && !target.forked_without_exec;
+  if (!has_none) {
+    had_no_ledger_.erase(target.pid);
+  } else if (const Clock::time_point since =
+                 had_no_ledger_.try_emplace(target.pid, Clock::now()).first->second;
+             Clock::now() - since > kLedgerPatience && lacks_shim_.insert(target.pid).second) {
+    reporter_.Note(ExplainMissingShim(fmt::format("/proc/{}/exe", target.pid), target.name));
+  }
+}
+
+std::vector<pid_t> HangWatch::Look() {
+  const Clock::duration cpu_before = CpuTime();
+  const Capture capture = BuildCapture(SampleTree(), {.searches_machine = false});
+  const Snapshot& snapshot = capture.snapshot;
+  const std::vector<Finding> findings = FindStuck(snapshot);
+  const Clock::duration cost = CpuTime() - cpu_before;
+
+  std::vector<pid_t> stuck;
+  std::map<std::string, Standing> before = std::exchange(standing_, {});
+  for (const Finding& finding : findings) {
+    const std::string key = KeyOf(snapshot, finding);
+    auto known = before.extract(key);
+    Standing& standing = standing_[key] =
+        known ? std::move(known.mapped()) : Standing{Clock::now()};
+    const bool is_due = finding.confidence == Confidence::kProven ||
+                        Clock::now() - standing.since >= kSuspicionDelay;
+    const bool is_hopeless = is_due && IsHopeless(snapshot, finding);
+    if (!is_due || standing.is_final || (standing.is_suspected && !is_hopeless)) continue;
+    if (!ReportFinding(key, TargetsOf(capture, finding), is_hopeless)) {
+      standing.is_final = true;  // Something outside the tree can end the wait.
+      continue;
+    }
+    standing.is_suspected = !is_hopeless;
+    standing.is_final = is_hopeless;
+    standing.waiters.clear();
+    for (const ActorId id : finding.culprits) {
+      const Actor& culprit = snapshot.actors[id];
+      const Target& target = *capture.targets[Index(culprit.process)];
+      const auto thread = std::ranges::find(target.threads, culprit.tid, &ThreadState::tid);
+      standing.waiters.push_back(
+          {target.pid, thread->recorded ? thread->recorded->name.serial : 0, culprit.wait_token});
+      if (is_hopeless) stuck.push_back(target.pid);
+    }
+  }
+  for (const auto& [key, standing] : before) {
+    if (standing.is_suspected) reporter_.Withdraw(key);
+  }
+
+  const bool is_pending =
+      std::ranges::any_of(standing_, [](const auto& each) { return !each.second.is_final; });
+  urgent_looks_ = findings.empty() ? std::max(urgent_looks_ - 1, 0) : 0;
+  earliest_look_ = Clock::now() + std::max<Clock::duration>(kConfirmationGap, cost);
+  const Clock::duration gap = cost * (is_pending ? kSuspicionShare : kRoutineShare);
+  next_look_ = urgent_looks_ > 0 ? earliest_look_
+                                 : Clock::now() + std::max<Clock::duration>(kRoutineGap, gap);
+  return stuck;
+}
+
+// Builds the picture again from the processes involved, this time searching the whole machine for
+// the other ends of their pipes.
+bool HangWatch::ReportFinding(const std::string& key, const Targets& targets, bool is_hopeless) {
+  Capture capture = BuildCapture(targets, {});
+  const auto is_other = [&](const Snapshot& in) {
+    return [&](const Finding& finding) { return KeyOf(in, finding) != key; };
+  };
+  if (std::ranges::all_of(FindStuck(capture.snapshot), is_other(capture.snapshot))) return false;
+  Report report{Resolve(std::move(capture),
+                        {.may_stop = is_hopeless, .runtime_lines = options_.render.all_frames})};
+  report.findings = FindStuck(report.snapshot);
+  std::erase_if(report.findings, is_other(report.snapshot));
+  report.chains = WaitChains(report.snapshot, report.findings);
+  reporter_.Propose(key, std::move(report));
+  if (is_hopeless) reporter_.Keep(key);
+  return true;
+}
+
+std::vector<pid_t> HangWatch::LookAtTimeout() {
+  SampleTree();
+  std::this_thread::sleep_for(kTimeoutGap);
+  const Targets targets = SampleTree();
+  Report report{Resolve(BuildCapture(targets, {}), {.runtime_lines = options_.render.all_frames})};
+  report.findings = FindStuck(report.snapshot);
+  if (report.findings.empty()) {
+    report.findings = {StallBecause(
+        report.snapshot, fmt::format("still not finished after {:g} s",
+                                     options_.timeout.value_or(milliseconds(0)).count()))};
+  }
+  report.chains = WaitChains(report.snapshot, report.findings);
+  std::erase_if(report.findings, [&](const Finding& finding) {
+    if (finding.kind == FindingKind::kStall) return false;
+    const auto known = standing_.extract(KeyOf(report.snapshot, finding));
+    if (known) reporter_.Keep(known.key());
+    return known && (known.mapped().is_final || known.mapped().is_suspected);
+  });
+  CloseSuspicions();
+  if (!report.findings.empty()) {
+    reporter_.Propose("timeout", std::move(report));
+    reporter_.Keep("timeout");
+  }
+  std::vector<pid_t> pids;
+  for (const std::shared_ptr<Target>& target : targets) pids.push_back(target->pid);
+  return pids;
+}
+
+// The ledger knows even if the threads went on a moment before the process exited.
+bool HangWatch::StillStands(const Standing& standing) const {
+  return std::ranges::all_of(standing.waiters, [&](const RecordedWaiter& waiter) {
+    const auto process = watched_.find(waiter.pid);
+    return process != watched_.end() && process->second.IsInWait(waiter.serial, waiter.token);
+  });
+}
+
+void HangWatch::CloseSuspicions(std::optional<pid_t> only_of) {
+  std::erase_if(standing_, [&](const auto& entry) {
+    const auto& [key, standing] = entry;
+    const bool is_involved =
+        !only_of || std::ranges::find(standing.waiters, *only_of, &RecordedWaiter::pid) !=
+                        standing.waiters.end();
+    if (!standing.is_suspected || !is_involved) return false;
+    if (StillStands(standing)) {
+      reporter_.Keep(key);
+    } else {
+      reporter_.Withdraw(key);
+    }
+    return true;
+  });
+}
+
+}  // namespace waitgraph

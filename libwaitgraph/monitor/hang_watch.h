@@ -1,0 +1,80 @@
+// Decides when to look at the watched tree, and when what is stuck has stood long enough to report.
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "libwaitgraph/capture/sampler.h"
+#include "libwaitgraph/monitor/reporter.h"
+#include "libwaitgraph/monitor/watched_process.h"
+
+namespace waitgraph {
+
+using Clock = std::chrono::steady_clock;
+using WatchedProcesses = std::map<pid_t, WatchedProcess>;
+
+class HangWatch {
+ public:
+  HangWatch(const Options& options, Reporter& reporter, const WatchedProcesses& watched,
+            pid_t first_pid)
+      : options_(options), reporter_(reporter), watched_(watched), first_process_(first_pid) {}
+
+  // The ledger suggests that something is stuck.
+  void Alert();
+
+  Clock::time_point next_look() const { return next_look_; }
+
+  // Reports what has stood long enough. Returns the processes that cannot go on.
+  std::vector<pid_t> Look();
+
+  // Reports whatever stands, or else a stall. Returns every process in the tree.
+  std::vector<pid_t> LookAtTimeout();
+
+  // The run or a process is over, so suspicions stand or fall as they are. Call while its ledger
+  // is still there.
+  void CloseSuspicions(std::optional<pid_t> only_of = std::nullopt);
+
+  // Whether the process was reported as running without the shim.
+  bool IsKnownToLackShim(pid_t pid) const { return lacks_shim_.contains(pid); }
+
+ private:
+  using Targets = std::vector<std::shared_ptr<Target>>;
+
+  struct RecordedWaiter {
+    pid_t pid;
+    uint32_t serial;
+    uint64_t token;
+  };
+
+  // A finding that the latest looks have shown.
+  struct Standing {
+    Clock::time_point since;
+    std::vector<RecordedWaiter> waiters;
+    bool is_suspected = false;
+    bool is_final = false;
+  };
+
+  Targets SampleTree();
+  void NoteBlindness(const Target& target);
+  bool ReportFinding(const std::string& key, const Targets& targets, bool is_hopeless);
+  bool StillStands(const Standing& standing) const;
+
+  const Options& options_;
+  Reporter& reporter_;
+  const WatchedProcesses& watched_;
+  ProcessHandle first_process_;
+  Sampler sampler_;
+  std::set<pid_t> tree_;
+  std::map<pid_t, Clock::time_point> had_no_ledger_;
+  std::set<pid_t> lacks_shim_;
+  std::map<std::string, Standing> standing_;
+  Clock::time_point next_look_ = Clock::now() + std::chrono::milliseconds(100);
+  Clock::time_point earliest_look_;
+  int urgent_looks_ = 0;
+};
+
+}  // namespace waitgraph

@@ -1,0 +1,31 @@
+// Consumes the logs of one ledger's threads, and hands their blocks back to the shim.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/functional/function_ref.h>
+
+#include <span>
+
+#include "libwaitgraph/capture/ledger.h"
+#include "libwaitgraph/monitor/chunks.h"
+
+namespace waitgraph {
+
+class LogReader {
+ public:
+  using Consumer = absl::FunctionRef<void(Address slot, std::span<const ledger::Event> events)>;
+
+  // Passes on new events, in order for each slot, and returns how many. Stops soon after `limit`.
+  size_t Drain(const ChunkMemory& memory, std::span<const SlotGlance> slots, size_t limit,
+               Consumer consume);
+
+ private:
+  struct Cursor {
+    Address block{};
+    uint32_t position = 0;
+  };
+
+  absl::flat_hash_map<Address, Cursor> cursors_;
+};
+
+}  // namespace waitgraph

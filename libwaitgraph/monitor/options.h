@@ -1,0 +1,45 @@
+// The options of `run` and of WAITGRAPH_OPTIONS, from one table.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <chrono>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "libwaitgraph/report/render_options.h"
+
+namespace waitgraph {
+
+enum class OnDeadlock { kKill, kAbort, kWait };
+enum class FailOn { kWarning, kError, kNever };
+
+struct Options {
+  std::vector<std::string> outputs;
+  RenderOptions render;
+  bool debuginfod = false;
+
+  std::optional<std::chrono::duration<double>> timeout;
+  OnDeadlock on_deadlock = OnDeadlock::kKill;
+  FailOn fail_on = FailOn::kWarning;
+};
+
+struct OptionSpec {
+  std::string_view name;
+  std::string_view value;  // What it takes. Empty for a switch.
+  std::string_view help;
+  bool is_for_watching;  // If not, `attach` and `show` take it too.
+  bool (*set)(Options&, std::string_view value);
+};
+
+std::span<const OptionSpec> OptionTable();
+
+absl::Status SetOption(Options& options, const OptionSpec& spec, std::string_view value);
+
+// "output=r.json:timeout=30". A value with a colon goes in quotes.
+absl::StatusOr<Options> ParsePreloadOptions(std::string_view text);
+
+}  // namespace waitgraph

@@ -1,0 +1,125 @@
+#include "libwaitgraph/monitor/reporter.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "libwaitgraph/analysis/merge.h"
+#include "libwaitgraph/model/describe.h"
+#include "libwaitgraph/model/fields.h"
+#include "libwaitgraph/report/text.h"
+#include "libwaitgraph/util/file.h"
+
+namespace waitgraph {
+namespace {
+
+// A suspicion that turns out proven is news.
+std::string PrintKey(const Snapshot& snapshot, const Finding& finding) {
+  return fmt::format("{}|{}", NameOf(finding.confidence), IdentityOf(snapshot, finding));
+}
+
+// Counts `repeat` towards `report` if that has every finding in it, so that a thousand tests with
+// one warning do not keep a thousand snapshots.
+bool CountAsRepeat(Report& report, const Report& repeat) {
+  std::vector<std::pair<Finding*, uint64_t>> counts;
+  for (const Finding& finding : repeat.findings) {
+    const std::string key = PrintKey(repeat.snapshot, finding);
+    const auto same = std::ranges::find_if(report.findings, [&](const Finding& known) {
+      return PrintKey(report.snapshot, known) == key;
+    });
+    if (same == report.findings.end()) return false;
+    counts.emplace_back(&*same, finding.count);
+  }
+  for (const auto& [finding, count] : counts) finding->count += count;
+  std::ranges::copy(repeat.snapshot.blind_spots, std::back_inserter(report.snapshot.blind_spots));
+  return !counts.empty();
+}
+
+}  // namespace
+
+void Reporter::Propose(const std::string& key, Report report) {
+  const bool is_empty =
+      report.snapshot.processes.size() == 0 && report.snapshot.blind_spots.empty();
+  if (is_empty) return;
+  Consolidate(report);
+  has_had_finding_ |= !report.findings.empty();
+  proposed_[key] = std::move(report);
+  has_changed_ = true;
+  PrintNews();
+}
+
+void Reporter::Withdraw(const std::string& key) {
+  const auto entry = proposed_.extract(key);
+  if (!entry) return;
+  for (const Finding& finding : entry.mapped().findings) {
+    Say(fmt::format("withdrawn, as the threads have gone on: {}", finding.summary));
+    printed_.erase(PrintKey(entry.mapped().snapshot, finding));
+  }
+  has_changed_ = true;
+}
+
+void Reporter::Keep(const std::string& key) {
+  auto entry = proposed_.extract(key);
+  if (!entry) return;
+  if (!CountAsRepeat(kept_, entry.mapped())) Append(kept_, std::move(entry.mapped()));
+  Consolidate(kept_);
+}
+
+void Reporter::Note(const std::string& text, bool printed) {
+  if (!printed_.insert(text).second) return;
+  kept_.snapshot.blind_spots.push_back(text);
+  if (printed) Say("note: " + text);
+  has_changed_ = true;
+}
+
+void Reporter::Say(std::string_view text) { WriteAll(STDERR_FILENO, RenderNotice(text)); }
+
+Report Reporter::Merged() const {
+  Report merged = kept_;
+  for (const auto& [key, report] : proposed_) Append(merged, report);
+  Consolidate(merged);
+  return merged;
+}
+
+void Reporter::PrintNews() {
+  const Report merged = Merged();
+  for (const Finding& finding : merged.findings) {
+    if (!printed_.insert(PrintKey(merged.snapshot, finding)).second) continue;
+    WriteAll(STDERR_FILENO, RenderFinding(merged.snapshot, finding, options_.render));
+  }
+  for (const std::string& note : merged.snapshot.blind_spots) {
+    if (printed_.insert(note).second) Say("note: " + note);
+  }
+}
+
+void Reporter::Flush() {
+  if (!std::exchange(has_changed_, false) || outputs_.empty()) return;
+  const absl::Status status = outputs_.Write(Merged(), options_.render);
+  if (!status.ok() && !could_not_write_) Say(std::string(status.message()));
+  could_not_write_ = !status.ok();
+}
+
+void Reporter::FlushFindings() {
+  if (has_had_finding_) Flush();
+}
+
+void Reporter::Finish() {
+  Flush();
+  const std::vector<Finding> findings = Merged().findings;
+  if (findings.size() <= summed_up_) return;
+  summed_up_ = findings.size();
+  const auto errors =
+      static_cast<size_t>(std::ranges::count(findings, Severity::kError, &Finding::severity));
+  Say(fmt::format("{} and {}", Counted(errors, "error"),
+                  Counted(findings.size() - errors, "warning")));
+}
+
+bool Reporter::HasFailed() const {
+  return std::ranges::any_of(Merged().findings, [&](const Finding& finding) {
+    return options_.fail_on == FailOn::kWarning ||
+           (options_.fail_on == FailOn::kError && finding.severity == Severity::kError);
+  });
+}
+
+}  // namespace waitgraph

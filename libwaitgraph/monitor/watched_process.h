@@ -1,0 +1,59 @@
+// One program in the watched tree that has sent its ledger.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "libwaitgraph/capture/ledger.h"
+#include "libwaitgraph/capture/target.h"
+#include "libwaitgraph/model/report.h"
+#include "libwaitgraph/monitor/chunks.h"
+#include "libwaitgraph/monitor/log_reader.h"
+#include "libwaitgraph/monitor/options.h"
+#include "libwaitgraph/monitor/process_handle.h"
+
+namespace waitgraph {
+
+class WatchedProcess {
+ public:
+  WatchedProcess(pid_t pid, std::shared_ptr<ChunkMemory> memory, Ledger ledger)
+      : handle_(pid), memory_(std::move(memory)), ledger_(std::move(ledger)) {}
+
+  const ProcessHandle& handle() const { return handle_; }
+  const Ledger& ledger() const { return ledger_; }
+  void AddChunk(Chunk chunk) { memory_->Add(std::move(chunk)); }
+
+  // Consumes part of the log. Returns whether more is likely to be waiting.
+  bool DrainLog();
+
+  // Call at intervals. From the ledger alone, and cheaply: whether threads have just become stuck.
+  bool MayHaveBecomeStuck();
+
+  // Whether the ledger shows the thread in this wait, or did when the process ended.
+  bool IsInWait(uint32_t serial, uint64_t token) const;
+
+  // The findings about everything that it has done so far. Works after it has exited, too.
+  Report History(const Options& options);
+
+ private:
+  struct Seen {
+    uint64_t token = 0;
+    ledger::SlotState state = ledger::SlotState::kFree;
+    int glances = 0;
+  };
+
+  size_t DrainLog(size_t limit);
+  std::shared_ptr<Target> TargetFromLedger(bool is_live) const;
+
+  ProcessHandle handle_;
+  std::shared_ptr<ChunkMemory> memory_;
+  Ledger ledger_;
+  LogReader log_;
+  std::vector<SlotGlance> slots_;
+  absl::flat_hash_map<Address, Seen> seen_;
+};
+
+}  // namespace waitgraph

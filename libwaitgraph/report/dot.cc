@@ -1,0 +1,302 @@
+#include "libwaitgraph/report/dot.h"
+
+#include <absl/strings/str_replace.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "libwaitgraph/model/describe.h"
+#include "libwaitgraph/report/escape.h"
+#include "libwaitgraph/report/paragraphs.h"
+
+namespace waitgraph {
+namespace {
+
+// In rising order, so that the strongest use of a node decides its look.
+enum class Emphasis { kBackground, kWarning, kError };
+
+struct Look {
+  std::string_view line;
+  std::string_view fill;
+  double width;
+};
+
+Look LookOf(Emphasis emphasis) {
+  if (emphasis == Emphasis::kError) return {"#c62828", "#ffebee", 2.4};
+  if (emphasis == Emphasis::kWarning) return {"#b25e00", "#fff3e0", 1.8};
+  return {"#607d8b", "#f5f7f8", 1.0};
+}
+
+// Graphviz gives a meaning to backslashes and to HTML entities in a label.
+std::string Quoted(const std::vector<std::string>& lines) {
+  std::vector<std::string> escaped;
+  for (const std::string& line : lines) {
+    if (line.empty()) continue;
+    escaped.push_back(
+        absl::StrReplaceAll(ToPrintable(line), {{"\\", "\\\\"}, {"\"", "\\\""}, {"&", "&amp;"}}));
+  }
+  return fmt::format("\"{}\"", fmt::join(escaped, "\\n"));
+}
+
+std::string_view VerbFor(Relation relation) {
+  switch (relation) {
+    // clang-format off
+    case Relation::kWaitsToRead: return "waits to read";
+    case Relation::kRelocks: return "needs back";
+    case Relation::kCalled: return "calls";
+    case Relation::kJoined: return "joins";
+    case Relation::kTook: case Relation::kAlsoTook: return "takes";
+    case Relation::kReached: return "expected on";
+    case Relation::kHolds: case Relation::kWhileHolding: return "held by";
+    case Relation::kReads: return "read by";
+    case Relation::kQueued: return "queued writer";
+    case Relation::kServes: case Relation::kWhileServing: return "needs";
+    case Relation::kMayWake: return "presumably needs";
+    case Relation::kSignalled: return "last signalled by";
+    case Relation::kSignalledNobody: return "signalled too early by";
+    default: return "waits";
+      // clang-format on
+  }
+}
+
+class DotWriter {
+ public:
+  explicit DotWriter(const Snapshot& snapshot) : snapshot_(snapshot) {}
+
+  // Threads that hold nothing and that nobody waits for are only counted, if `folds_idle`.
+  void AddSteps(std::span<const Step> steps, Emphasis emphasis, bool folds_idle) {
+    std::set<ActorId> needed;
+    for (const Step& step : steps) {
+      if (!OpensParagraph(step.relation) && !IsSignal(step)) needed.insert(step.actor);
+    }
+    for (const Paragraph& paragraph : GroupParagraphs(snapshot_, steps)) {
+      const bool is_alone = std::ranges::all_of(paragraph.steps.subspan(1), IsSignal);
+      std::vector<ActorId> group;
+      for (const ActorId actor : paragraph.actors) {
+        if (needed.contains(actor)) {
+          AddParagraph({&actor, 1}, paragraph, emphasis);
+        } else {
+          group.push_back(actor);
+        }
+      }
+      if (group.empty()) continue;
+      if (folds_idle && is_alone) {
+        AddIdle(group, paragraph.steps.front());
+      } else {
+        AddParagraph(group, paragraph, emphasis);
+      }
+    }
+  }
+
+  // Victims' waits come without their holders, which may be other victims.
+  void AddVictims(std::span<const Step> victims) {
+    std::set<ActorId> stuck;
+    for (const Step& wait : victims) stuck.insert(wait.actor);
+    std::vector<Step> steps;
+    for (const Step& wait : victims) {
+      steps.push_back(wait);
+      if (!wait.resource) continue;
+      for (const Hold& hold : snapshot_.resources[*wait.resource].holds) {
+        if (hold.mode == HoldMode::kQueued) continue;
+        const Relation relation =
+            hold.mode == HoldMode::kServes ? Relation::kServes : Relation::kHolds;
+        if (stuck.contains(hold.actor) || nodes_.contains(KeyOf(hold.actor))) {
+          steps.push_back({relation, hold.actor, wait.resource, hold.stack});
+        }
+      }
+    }
+    AddSteps(steps, Emphasis::kBackground, false);
+  }
+
+  void AddExecutorCalls() {
+    for (const Event& call : snapshot_.events) {
+      if (call.kind != EventKind::kSyncCall || !call.target) continue;
+      const std::string from = call.origin ? AddResource(*call.origin, Emphasis::kBackground)
+                                           : AddActors({&call.actor, 1}, Emphasis::kBackground);
+      const Step step{Relation::kCalled, call.actor, call.target, call.stack, call.confidence};
+      AddEdge(from, AddResource(*call.target, Emphasis::kBackground), step, Emphasis::kBackground);
+    }
+  }
+
+  std::string Render(const std::vector<std::string>& title) const {
+    std::string dot = fmt::format(
+        "digraph waitgraph {{\n"
+        "  graph [label={}, labelloc=t, fontname=Helvetica, fontsize=14, nodesep=0.6, pad=0.2];\n"
+        "  node [fontname=Helvetica, fontsize=11];\n"
+        "  edge [fontname=Helvetica, fontsize=9];\n",
+        Quoted(title));
+    std::map<int32_t, std::string> bodies;
+    for (const auto& [key, node] : nodes_) {
+      const Look look = LookOf(node.emphasis);
+      bodies[PidOf(node.process)] +=
+          fmt::format("    {} [label={}, {}, color=\"{}\", fillcolor=\"{}\", penwidth={}];\n", key,
+                      Quoted(node.label), node.shape, look.line, look.fill, look.width);
+    }
+    for (const auto& [pid, body] : bodies) {
+      if (bodies.size() == 1) {
+        dot += body;
+      } else {
+        dot += fmt::format(
+            "  subgraph \"cluster_{0}\" {{\n    label=\"pid {0}\"; fontsize=11; "
+            "color=\"#b0bec5\";\n"
+            "{1}  }}\n",
+            pid, body);
+      }
+    }
+    return fmt::format("{}{}}}\n", dot, fmt::join(edges_, ""));
+  }
+
+ private:
+  struct Node {
+    ProcessId process{};
+    std::vector<std::string> label;
+    std::string_view shape;
+    Emphasis emphasis = Emphasis::kBackground;
+  };
+
+  static bool IsSignal(const Step& step) {
+    return step.relation == Relation::kSignalled || step.relation == Relation::kSignalledNobody;
+  }
+
+  static std::string KeyOf(ActorId actor) { return fmt::format("a{}", Index(actor)); }
+  int32_t PidOf(ProcessId process) const { return snapshot_.processes[process].pid; }
+
+  std::string AddNode(const std::string& key, Node node) {
+    Node& known = nodes_.try_emplace(key, node).first->second;
+    known.emphasis = std::max(known.emphasis, node.emphasis);
+    return key;
+  }
+
+  std::string AddActors(std::span<const ActorId> actors, Emphasis emphasis) {
+    const Actor& first = snapshot_.actors[actors.front()];
+    Node node{first.process,
+              {DescribeGroup(snapshot_, actors)},
+              IsGone(first) ? R"(shape=box, style="rounded,filled,dashed")"
+                            : R"(shape=box, style="rounded,filled")",
+              emphasis};
+    if (first.kind == ActorKind::kProcess) node.shape = "shape=box3d, style=filled";
+    return AddNode(KeyOf(actors.front()), std::move(node));
+  }
+
+  std::string AddResource(ResourceId id, Emphasis emphasis) {
+    const Resource& resource = snapshot_.resources[id];
+    Node node{resource.process,
+              {DescribeResource(snapshot_, id)},
+              "shape=hexagon, style=filled",
+              emphasis};
+    if (IsLock(resource.kind)) node.shape = "shape=ellipse, style=filled";
+    if (resource.kind == ResourceKind::kExecutor) node.shape = "shape=component, style=filled";
+    if (resource.layer) node.label.push_back(fmt::format("layer {}", *resource.layer));
+    return AddNode(fmt::format("r{}", Index(id)), std::move(node));
+  }
+
+  std::vector<std::string> PlaceOf(const Step& step) const {
+    if (!step.stack) return {};
+    const Stack& stack = snapshot_.stacks[*step.stack];
+    // A call to an executor goes through a helper, so its caller says more.
+    const bool is_call =
+        step.relation == Relation::kCalled || step.relation == Relation::kJoined ||
+        (step.resource && snapshot_.resources[*step.resource].kind == ResourceKind::kExecutor);
+    std::vector<std::string> lines;
+    for (size_t i = SiteIndex(stack); i < stack.frames.size() && lines.size() < (is_call ? 2 : 1);
+         ++i) {
+      const Frame& frame = stack.frames[i];
+      if (!frame.is_library)
+        lines.push_back(ShortFunctionName(frame) + "  " + DescribeLocation(frame));
+    }
+    return lines;
+  }
+
+  void AddEdge(const std::string& from, const std::string& to, const Step& step, Emphasis emphasis,
+               std::string_view verb = "") {
+    std::vector<std::string> label = PlaceOf(step);
+    label.emplace(label.begin(), verb.empty() ? VerbFor(step.relation) : verb);
+    for (std::string& line : label) line = " " + line + " ";
+    const std::string text = Quoted(label);
+    if (!drawn_.insert(from + to + text).second) return;
+    const Look look = LookOf(emphasis);
+    const bool is_tentative = step.confidence == Confidence::kInferred || IsSignal(step);
+    edges_.push_back(fmt::format(
+        "  {} -> {} [label={}, color=\"{}\", fontcolor=\"#263238\", penwidth={}, style={}];\n",
+        from, to, text, look.line, look.width, is_tentative ? "dashed" : "solid"));
+  }
+
+  void AddParagraph(std::span<const ActorId> actors, const Paragraph& paragraph,
+                    Emphasis emphasis) {
+    const Step& head = paragraph.steps.front();
+    const std::string subject = AddActors(actors, emphasis);
+    const bool is_join = head.resource &&
+                         snapshot_.resources[*head.resource].kind == ResourceKind::kThreadExit &&
+                         snapshot_.resources[*head.resource].holds.size() == 1;
+    if (is_join) {
+      const ActorId& target = snapshot_.resources[*head.resource].holds.front().actor;
+      AddEdge(subject, AddActors({&target, 1}, emphasis), head, emphasis, "joins");
+    } else if (head.resource) {
+      AddEdge(subject, AddResource(*head.resource, emphasis), head, emphasis);
+    } else if (head.relation == Relation::kJoined) {
+      AddEdge(subject, subject, head, emphasis);
+    } else {
+      std::vector<std::string>& label = nodes_.at(subject).label;
+      if (head.relation == Relation::kIs)
+        label.push_back(DescribeActivity(snapshot_.actors[head.actor]));
+      for (std::string& line : PlaceOf(head)) label.push_back(std::move(line));
+    }
+    for (const Step& step : paragraph.steps.subspan(1)) {
+      if (!step.resource || (is_join && step.resource == head.resource)) continue;
+      const std::string resource = AddResource(*step.resource, emphasis);
+      const std::string actor = AddActors({&step.actor, 1}, emphasis);
+      if (step.relation == Relation::kAlsoTook) {
+        AddEdge(actor, resource, step, emphasis);
+      } else {
+        AddEdge(resource, actor, step, emphasis);
+      }
+    }
+  }
+
+  void AddIdle(std::span<const ActorId> actors, const Step& head) {
+    constexpr size_t kMaxLines = 12;
+    const Actor& first = snapshot_.actors[actors.front()];
+    const std::string key = AddNode(fmt::format("idle{}", Index(first.process)),
+                                    {first.process,
+                                     {"Holding nothing, and awaited by nobody:"},
+                                     "shape=note, style=filled, fontsize=9"});
+    std::vector<std::string>& label = nodes_.at(key).label;
+    const std::vector<std::string> place = PlaceOf(head);
+    if (label.size() == kMaxLines) label.emplace_back("...");
+    if (label.size() > kMaxLines) return;
+    label.push_back(fmt::format("{} \"{}\" {}{}", Counted(actors.size(), "thread"), first.name,
+                                DescribeActivity(first),
+                                place.empty() ? "" : ", " + place.front()));
+  }
+
+  const Snapshot& snapshot_;
+  std::map<std::string, Node> nodes_;
+  std::vector<std::string> edges_;
+  std::set<std::string> drawn_;
+};
+
+}  // namespace
+
+std::string RenderDot(const Report& report, const RenderOptions& options) {
+  constexpr size_t kMaxTitleLines = 8;
+  DotWriter writer(report.snapshot);
+  std::vector<std::string> title;
+  for (const Finding& finding : report.findings) {
+    const bool is_stall = finding.kind == FindingKind::kStall;
+    const bool is_error = finding.severity == Severity::kError && !is_stall;
+    writer.AddSteps(finding.steps, is_error ? Emphasis::kError : Emphasis::kWarning, is_stall);
+    writer.AddVictims(finding.victims);
+    if (title.size() < kMaxTitleLines) title.push_back(finding.summary);
+  }
+  writer.AddSteps(report.chains, Emphasis::kBackground, true);
+  if (options.executors) writer.AddExecutorCalls();
+  if (title.empty()) {
+    title.emplace_back(report.snapshot.blind_spots.empty() ? "no findings"
+                                                           : "no findings in what could be seen");
+  }
+  return writer.Render(title);
+}
+
+}  // namespace waitgraph

@@ -1,0 +1,20 @@
+// The saved report. docs/report-format.md describes it.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <string>
+#include <string_view>
+
+#include "libwaitgraph/model/report.h"
+
+namespace waitgraph {
+
+inline constexpr int kReportFormatVersion = 1;
+
+std::string RenderJson(const Report& report);
+
+// Every id in the result is in range. An error says what is wrong, and what to try.
+absl::StatusOr<Report> ParseJsonReport(std::string_view text);
+
+}  // namespace waitgraph

@@ -1,0 +1,43 @@
+// Formats by name, and report files.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "libwaitgraph/model/report.h"
+#include "libwaitgraph/report/render_options.h"
+
+namespace waitgraph {
+
+struct Format {
+  std::string_view name;
+  std::string_view extension;
+  std::string (*render)(const Report&, const RenderOptions&);
+};
+
+absl::StatusOr<Format> FormatNamed(std::string_view name);
+
+class OutputFiles {
+ public:
+  // Checks that each path names a format and can be written, and changes none of them. Relative
+  // paths keep their meaning if the working directory changes.
+  static absl::StatusOr<OutputFiles> Prepare(const std::vector<std::string>& paths);
+
+  bool empty() const { return files_.empty(); }
+
+  // Replaces each file atomically. Goes on after a failure, and returns the first.
+  absl::Status Write(const Report& report, const RenderOptions& options) const;
+
+ private:
+  struct File {
+    std::string path;
+    Format format;
+  };
+
+  std::vector<File> files_;
+};
+
+}  // namespace waitgraph

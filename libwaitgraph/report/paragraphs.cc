@@ -1,0 +1,129 @@
+#include "libwaitgraph/report/paragraphs.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "libwaitgraph/model/describe.h"
+
+namespace waitgraph {
+namespace {
+
+constexpr size_t kLongName = 60;
+
+template <typename Id>
+int64_t NumberOr(const std::optional<Id>& id) {
+  return id ? static_cast<int64_t>(Index(*id)) : -1;
+}
+
+std::vector<int64_t> GroupKey(const Snapshot& snapshot, std::span<const Step> steps) {
+  const Step& head = steps.front();
+  const Actor& actor = snapshot.actors[head.actor];
+  std::vector<int64_t> key = {static_cast<int64_t>(actor.process),
+                              static_cast<int64_t>(actor.activity)};
+  for (const Step& step : steps) {
+    // Threads that each idle on a nameless thing of their own are still alike.
+    const Resource* resource = step.resource ? &snapshot.resources[*step.resource] : nullptr;
+    const bool is_anonymous =
+        resource != nullptr && resource->holds.empty() && resource->name.empty() && &step == &head;
+    key.insert(key.end(),
+               {static_cast<int64_t>(step.relation), NumberOr(step.stack),
+                is_anonymous ? -2 - static_cast<int64_t>(resource->kind) : NumberOr(step.resource),
+                &step == &head ? -1 : static_cast<int64_t>(step.actor)});
+  }
+  return key;
+}
+
+// Replaces what is between each outermost `open` and its `close` with an ellipsis.
+std::string Elide(std::string_view name, char open, char close) {
+  std::string result;
+  int depth = 0;
+  for (const char letter : name) {
+    const bool is_operator = result.ends_with("operator") || result.ends_with("operator<");
+    if (letter == close && depth > 0) --depth;
+    if (depth == 0) result += letter;
+    if (depth == 1 && result.back() == open) result += "...";
+    if (letter == open && !is_operator) ++depth;
+  }
+  return depth == 0 ? result : std::string(name);
+}
+
+}  // namespace
+
+std::vector<Paragraph> GroupParagraphs(const Snapshot& snapshot, std::span<const Step> steps) {
+  std::vector<Paragraph> paragraphs;
+  std::map<std::vector<int64_t>, size_t> position;
+  while (!steps.empty()) {
+    const auto end = std::find_if(steps.begin() + 1, steps.end(),
+                                  [](const Step& step) { return OpensParagraph(step.relation); });
+    const std::span own(steps.begin(), end);
+    steps = steps.subspan(own.size());
+    const auto [entry, is_new] = position.try_emplace(GroupKey(snapshot, own), paragraphs.size());
+    if (is_new) paragraphs.push_back({.steps = own});
+    Paragraph& paragraph = paragraphs[entry->second];
+    paragraph.actors.push_back(own.front().actor);
+    if (own.front().resource != paragraph.steps.front().resource)
+      paragraph.has_one_resource = false;
+  }
+  return paragraphs;
+}
+
+std::string DescribeGroup(const Snapshot& snapshot, std::span<const ActorId> actors) {
+  if (actors.size() == 1) return DescribeActor(snapshot, actors.front());
+  const std::string& name = snapshot.actors[actors.front()].name;
+  const bool share_name = std::ranges::all_of(
+      actors, [&](ActorId actor) { return snapshot.actors[actor].name == name; });
+  std::vector<std::string> members;
+  for (const ActorId actor : actors) {
+    members.push_back(share_name ? std::to_string(snapshot.actors[actor].tid)
+                                 : DescribeActor(snapshot, actor));
+  }
+  if (!share_name) return fmt::format("{} threads [{}]", actors.size(), JoinWords(members));
+  return fmt::format("{} threads \"{}\" ({})", actors.size(), name, JoinWords(members));
+}
+
+std::string DescribeActivity(const Actor& actor) {
+  const std::string call = actor.system_call.empty() ? "" : " in " + actor.system_call;
+  switch (actor.activity) {
+    case Activity::kRunning:
+      return "running";
+    case Activity::kPolling:
+      return "polling" + call;
+    case Activity::kBlocked:
+      return "blocked" + call;
+    case Activity::kTimer:
+      return "sleeping" + call;
+    case Activity::kInput:
+      return "waiting" + call;
+    case Activity::kUninterruptible:
+      return "in uninterruptible sleep" + call;
+    case Activity::kStopped:
+      return "stopped";
+    case Activity::kExited:
+    case Activity::kLostInFork:
+      return "gone";
+    case Activity::kUnknown:
+      break;
+  }
+  return "in no known wait";
+}
+
+std::string ShortFunctionName(const Frame& frame) {
+  std::string name = frame.function.empty() ? "??" : frame.function;
+  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
+  for (size_t at = 0; (at = name.find(kAnonymous)) != std::string::npos;) {
+    name.erase(at, kAnonymous.size());
+  }
+  if (name.size() > kLongName) name = Elide(name, '<', '>');
+  if (name.size() > kLongName) name = Elide(name, '(', ')');
+  return name;
+}
+
+std::string DescribeLocation(const Frame& frame) {
+  if (!frame.file.empty()) return fmt::format("{}:{}", BaseName(frame.file), frame.line);
+  if (frame.module.empty()) return fmt::format("{:#x}", Raw(frame.offset));
+  return fmt::format("{}+{:#x}", BaseName(frame.module), Raw(frame.offset));
+}
+
+}  // namespace waitgraph

@@ -1,0 +1,19 @@
+// The report for a person to read.
+#pragma once
+
+#include <string>
+
+#include "libwaitgraph/model/report.h"
+#include "libwaitgraph/report/render_options.h"
+
+namespace waitgraph {
+
+std::string RenderText(const Report& report, const RenderOptions& options);
+
+std::string RenderFinding(const Snapshot& snapshot, const Finding& finding,
+                          const RenderOptions& options);
+
+// One line that starts with "waitgraph: ".
+std::string RenderNotice(std::string_view text);
+
+}  // namespace waitgraph

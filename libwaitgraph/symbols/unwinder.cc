@@ -1,0 +1,123 @@
+#include "libwaitgraph/symbols/unwinder.h"
+
+#include <dwarf.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+
+namespace waitgraph {
+namespace {
+
+constexpr pid_t kOnlyThread = 1;
+constexpr size_t kWindowWords = 512;
+
+using FrameRules = std::unique_ptr<Dwarf_Frame, decltype(&std::free)>;
+
+FrameRules RulesAt(Dwfl* dwfl, Address pc) {
+  Dwfl_Module* module = dwfl_addrmodule(dwfl, Raw(pc));
+  Dwarf_Frame* frame = nullptr;
+  for (auto* table_of : {dwfl_module_eh_cfi, dwfl_module_dwarf_cfi}) {
+    Dwarf_Addr bias = 0;
+    Dwarf_CFI* table = module != nullptr ? table_of(module, &bias) : nullptr;
+    if (table != nullptr && dwarf_cfi_addrframe(table, Raw(pc) - bias, &frame) == 0) break;
+  }
+  return {frame, std::free};
+}
+
+// libdwfl takes the architecture from an ELF file, and no module's file is sure to exist.
+Elf* ArchitectureSample() {
+  static Elf64_Ehdr header = {
+      .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+      .e_type = ET_DYN,
+      .e_machine = EM_X86_64,
+      .e_version = EV_CURRENT};
+  static Elf* const sample = elf_memory(reinterpret_cast<char*>(&header), sizeof(header));
+  return sample;
+}
+
+}  // namespace
+
+Unwinder::Unwinder(Dwfl* dwfl) : dwfl_(dwfl) {
+  static constexpr Dwfl_Thread_Callbacks kCallbacks = {
+      .next_thread = [](Dwfl*, void*, void**) { return 0; },
+      .get_thread =
+          [](Dwfl*, pid_t, void* self, void** thread) {
+            *thread = self;
+            return true;
+          },
+      .memory_read =
+          [](Dwfl*, Dwarf_Addr address, Dwarf_Word* word, void* self) {
+            return static_cast<Unwinder*>(self)->ReadWord(Address{address}, *word);
+          },
+      .set_initial_registers =
+          [](Dwfl_Thread* thread, void* self) {
+            const Registers& registers = *static_cast<Unwinder*>(self)->registers_;
+            int number = 0;
+            for (const std::optional<uint64_t>& value : registers.general) {
+              if (value) dwfl_thread_state_registers(thread, number, 1, &*value);
+              ++number;
+            }
+            dwfl_thread_state_register_pc(thread, Raw(registers.pc));
+            return true;
+          }};
+  dwfl_attach_state(dwfl, ArchitectureSample(), kOnlyThread, &kCallbacks, this);
+}
+
+Backtrace Unwinder::Unwind(const Registers& registers, const Memory& stack, size_t max_frames) {
+  registers_ = &registers;
+  stack_ = &stack;
+  window_.clear();
+  struct Walk {
+    Backtrace trace;
+    size_t max_frames;
+  } walk{{}, max_frames};
+  const auto visit = [](Dwfl_Frame* frame, void* raw_walk) -> int {
+    auto& [trace, limit] = *static_cast<Walk*>(raw_walk);
+    Dwarf_Addr pc = 0;
+    bool is_exact = false;
+    if (!dwfl_frame_pc(frame, &pc, &is_exact) || pc == 0) return DWARF_CB_ABORT;
+    trace.pcs.push_back(Address{is_exact ? pc : pc - 1});
+    return trace.pcs.size() < limit ? DWARF_CB_OK : DWARF_CB_ABORT;
+  };
+  dwfl_getthread_frames(dwfl_, kOnlyThread, visit, &walk);
+  if (walk.trace.pcs.empty()) walk.trace.pcs.push_back(registers.pc);
+  // libdwfl ends in the same way at the true end and where a register is unknown.
+  walk.trace.is_complete = IsOutermost(walk.trace.pcs.back());
+  return walk.trace;
+}
+
+bool Unwinder::KeepsFramePointer(Address pc) const {
+  const FrameRules rules = RulesAt(dwfl_, pc);
+  Dwarf_Op* operations = nullptr;
+  size_t count = 0;
+  return rules != nullptr && dwarf_frame_cfa(rules.get(), &operations, &count) == 0 && count == 1 &&
+         operations->atom == DW_OP_bregx && operations->number == Registers::kFramePointer &&
+         operations->number2 == 2 * sizeof(uint64_t);
+}
+
+bool Unwinder::IsOutermost(Address pc) const {
+  const FrameRules rules = RulesAt(dwfl_, pc);
+  if (rules == nullptr) return false;
+  const int return_register = dwarf_frame_info(rules.get(), nullptr, nullptr, nullptr);
+  std::array<Dwarf_Op, 3> scratch{};
+  Dwarf_Op* operations = nullptr;
+  size_t count = 0;
+  return dwarf_frame_register(rules.get(), return_register, scratch.data(), &operations, &count) ==
+             0 &&
+         count == 0 && operations != nullptr;
+}
+
+bool Unwinder::ReadWord(Address address, Dwarf_Word& word) {
+  uint64_t offset = Raw(address) - Raw(window_start_);
+  if (offset / sizeof(word) >= window_.size() || offset % sizeof(word) != 0) {
+    window_ = stack_->ReadArray<uint64_t>(address, kWindowWords);
+    window_start_ = address;
+    offset = 0;
+  }
+  if (window_.empty()) return false;
+  word = window_[offset / sizeof(word)];
+  return true;
+}
+
+}  // namespace waitgraph
