@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
 project(waitgraph VERSION 0.1.0 LANGUAGES C CXX)
 
-option(WAITGRAPH_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(WAITGRAPH_BUILD_EXAMPLES "Build the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(WAITGRAPH_BUILD_TESTS "Build the tests, which need more packages: see scripts/test" OFF)
 option(WAITGRAPH_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -29,4 +30,12 @@ target_compile_options(waitgraph_warnings
 add_subdirectory(interpose)
 add_subdirectory(libwaitgraph)
 add_subdirectory(cli)
-#LIB
+
+if(WAITGRAPH_BUILD_EXAMPLES OR WAITGRAPH_BUILD_TESTS)
+  add_subdirectory(examples)
+  add_subdirectory(bench)
+endif()
+if(WAITGRAPH_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -112,6 +112,32 @@ void HangWatch::NoteBlindness(const Target& target) {
   }
 }
 
+// Reports the finding if that is due. Returns whether it has just become final.
+bool HangWatch::Advance(const Capture& capture, const Finding& finding, Standing& standing) {
+  const Snapshot& snapshot = capture.snapshot;
+  if (standing.is_final || Clock::now() < standing.due) return false;
+  const bool is_hopeless = IsHopeless(snapshot, finding);
+  if (standing.is_suspected && !is_hopeless) return false;
+  standing.is_refuted =
+      !ReportFinding(KeyOf(snapshot, finding), TargetsOf(capture, finding), is_hopeless);
+  if (standing.is_refuted) {
+    standing.due = Clock::now() + kSuspicionDelay;
+    return false;
+  }
+  standing.is_suspected = !is_hopeless;
+  standing.is_final = is_hopeless;
+  standing.waiters.clear();
+  for (const ActorId id : finding.culprits) {
+    const Actor& culprit = snapshot.actors[id];
+    const Target& target = *capture.targets[Index(culprit.process)];
+    const auto thread = std::ranges::find(target.threads, culprit.tid, &ThreadState::tid);
+    standing.waiters.push_back({target.pid, culprit.tid,
+                                thread->recorded ? thread->recorded->name.serial : 0,
+                                culprit.wait_token});
+  }
+  return is_hopeless;
+}
+
 std::vector<pid_t> HangWatch::Look() {
   const Clock::duration cpu_before = CpuTime();
   const Capture capture = BuildCapture(SampleTree(), {.searches_machine = false});
@@ -123,35 +149,30 @@ std::vector<pid_t> HangWatch::Look() {
   std::map<std::string, Standing> before = std::exchange(standing_, {});
   for (const Finding& finding : findings) {
     const std::string key = KeyOf(snapshot, finding);
+    const auto delay =
+        finding.confidence == Confidence::kProven ? milliseconds(0) : kSuspicionDelay;
     auto known = before.extract(key);
     Standing& standing = standing_[key] =
-        known ? std::move(known.mapped()) : Standing{Clock::now()};
-    const bool is_due = finding.confidence == Confidence::kProven ||
-                        Clock::now() - standing.since >= kSuspicionDelay;
-    const bool is_hopeless = is_due && IsHopeless(snapshot, finding);
-    if (!is_due || standing.is_final || (standing.is_suspected && !is_hopeless)) continue;
-    if (!ReportFinding(key, TargetsOf(capture, finding), is_hopeless)) {
-      standing.is_final = true;  // Something outside the tree can end the wait.
-      continue;
-    }
-    standing.is_suspected = !is_hopeless;
-    standing.is_final = is_hopeless;
-    standing.waiters.clear();
-    for (const ActorId id : finding.culprits) {
-      const Actor& culprit = snapshot.actors[id];
-      const Target& target = *capture.targets[Index(culprit.process)];
-      const auto thread = std::ranges::find(target.threads, culprit.tid, &ThreadState::tid);
-      standing.waiters.push_back(
-          {target.pid, thread->recorded ? thread->recorded->name.serial : 0, culprit.wait_token});
-      if (is_hopeless) stuck.push_back(target.pid);
-    }
+        known ? std::move(known.mapped()) : Standing{Clock::now() + delay};
+    if (!Advance(capture, finding, standing)) continue;
+    for (const Waiter& waiter : standing.waiters) stuck.push_back(waiter.pid);
   }
-  for (const auto& [key, standing] : before) {
-    if (standing.is_suspected) reporter_.Withdraw(key);
+  // A thread that a signal or a debugger has roused drops out of one look, but is in the same wait.
+  const auto has_not_moved = [&](const Waiter& waiter) {
+    return std::ranges::any_of(snapshot.actors.rows, [&](const Actor& actor) {
+      return actor.tid == waiter.tid && actor.wait_token == waiter.token;
+    });
+  };
+  for (auto& [key, standing] : before) {
+    if (!standing.waiters.empty() && std::ranges::all_of(standing.waiters, has_not_moved)) {
+      standing_[key] = std::move(standing);
+    } else if (standing.is_suspected) {
+      reporter_.Withdraw(key);
+    }
   }
 
-  const bool is_pending =
-      std::ranges::any_of(standing_, [](const auto& each) { return !each.second.is_final; });
+  const bool is_pending = std::ranges::any_of(
+      standing_, [](const auto& each) { return !each.second.is_final && !each.second.is_refuted; });
   urgent_looks_ = findings.empty() ? std::max(urgent_looks_ - 1, 0) : 0;
   earliest_look_ = Clock::now() + std::max<Clock::duration>(kConfirmationGap, cost);
   const Clock::duration gap = cost * (is_pending ? kSuspicionShare : kRoutineShare);
@@ -208,7 +229,7 @@ std::vector<pid_t> HangWatch::LookAtTimeout() {
 
 // The ledger knows even if the threads went on a moment before the process exited.
 bool HangWatch::StillStands(const Standing& standing) const {
-  return std::ranges::all_of(standing.waiters, [&](const RecordedWaiter& waiter) {
+  return std::ranges::all_of(standing.waiters, [&](const Waiter& waiter) {
     const auto process = watched_.find(waiter.pid);
     return process != watched_.end() && process->second.IsInWait(waiter.serial, waiter.token);
   });
@@ -217,9 +238,8 @@ bool HangWatch::StillStands(const Standing& standing) const {
 void HangWatch::CloseSuspicions(std::optional<pid_t> only_of) {
   std::erase_if(standing_, [&](const auto& entry) {
     const auto& [key, standing] = entry;
-    const bool is_involved =
-        !only_of || std::ranges::find(standing.waiters, *only_of, &RecordedWaiter::pid) !=
-                        standing.waiters.end();
+    const bool is_involved = !only_of || std::ranges::find(standing.waiters, *only_of,
+                                                           &Waiter::pid) != standing.waiters.end();
     if (!standing.is_suspected || !is_involved) return false;
     if (StillStands(standing)) {
       reporter_.Keep(key);

@@ -44,22 +44,25 @@ class HangWatch {
  private:
   using Targets = std::vector<std::shared_ptr<Target>>;
 
-  struct RecordedWaiter {
+  struct Waiter {
     pid_t pid;
+    pid_t tid;
     uint32_t serial;
     uint64_t token;
   };
 
   // A finding that the latest looks have shown.
   struct Standing {
-    Clock::time_point since;
-    std::vector<RecordedWaiter> waiters;
+    Clock::time_point due;
+    std::vector<Waiter> waiters;  // Once it has been reported.
+    bool is_refuted = false;      // Something outside the tree could end it when last checked.
     bool is_suspected = false;
     bool is_final = false;
   };
 
   Targets SampleTree();
   void NoteBlindness(const Target& target);
+  bool Advance(const Capture& capture, const Finding& finding, Standing& standing);
   bool ReportFinding(const std::string& key, const Targets& targets, bool is_hopeless);
   bool StillStands(const Standing& standing) const;
 

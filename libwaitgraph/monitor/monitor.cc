@@ -112,7 +112,9 @@ void Monitor::AddChunk(pid_t pid, const UniqueFd& fd) {
 }
 
 void Monitor::ProposeHistory(WatchedProcess& process) {
-  reporter_.Propose(HistoryKey(process), process.History(options_));
+  if (std::optional<Report> history = process.History(options_)) {
+    reporter_.Propose(HistoryKey(process), *std::move(history));
+  }
 }
 
 void Monitor::Retire(pid_t pid) {

@@ -19,7 +19,10 @@ constexpr size_t kWholeLog = 20'000'000;
 }  // namespace
 
 size_t WatchedProcess::DrainLog(size_t limit) {
-  return log_.Drain(*memory_, slots_, limit, [](Address, std::span<const ledger::Event>) {});
+  const size_t count =
+      log_.Drain(*memory_, slots_, limit, [](Address, std::span<const ledger::Event>) {});
+  logged_events_ += count;
+  return count;
 }
 
 bool WatchedProcess::DrainLog() { return DrainLog(kEventsPerTurn) >= kBusyLog; }
@@ -60,9 +63,12 @@ std::shared_ptr<Target> WatchedProcess::TargetFromLedger(bool is_live) const {
   return target;
 }
 
-Report WatchedProcess::History(const Options& options) {
+std::optional<Report> WatchedProcess::History(const Options& options) {
   slots_ = ledger_.Glance();
   DrainLog(kWholeLog);
+  uint64_t events = logged_events_ + ledger_.DroppedCount() + (ledger_.CanTrustOwners() ? 0 : 1);
+  for (const LedgerIncident& recorded : ledger_.Incidents()) events += recorded.incident.count;
+  if (std::exchange(events_in_history_, events) == events) return std::nullopt;
   const std::shared_ptr<Target> target = TargetFromLedger(false);
   if (const std::vector<LedgerModule> modules = ledger_.Modules(); !modules.empty()) {
     target->name = BaseName(modules.back().module.path);

@@ -35,8 +35,9 @@ class WatchedProcess {
   // Whether the ledger shows the thread in this wait, or did when the process ended.
   bool IsInWait(uint32_t serial, uint64_t token) const;
 
-  // The findings about everything that it has done so far. Works after it has exited, too.
-  Report History(const Options& options);
+  // The findings about everything that it has done so far. Works after it has exited, too. Null
+  // if nothing has happened since the last call.
+  std::optional<Report> History(const Options& options);
 
  private:
   struct Seen {
@@ -52,6 +53,8 @@ class WatchedProcess {
   std::shared_ptr<ChunkMemory> memory_;
   Ledger ledger_;
   LogReader log_;
+  uint64_t logged_events_ = 0;
+  uint64_t events_in_history_ = 0;
   std::vector<SlotGlance> slots_;
   absl::flat_hash_map<Address, Seen> seen_;
 };

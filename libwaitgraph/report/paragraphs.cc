@@ -115,6 +115,10 @@ std::string ShortFunctionName(const Frame& frame) {
   for (size_t at = 0; (at = name.find(kAnonymous)) != std::string::npos;) {
     name.erase(at, kAnonymous.size());
   }
+  const size_t lambda = name.rfind("{lambda(");
+  if (lambda != std::string::npos && name.find("}::operator()", lambda) != std::string::npos) {
+    name.replace(lambda, std::string::npos, "{lambda}");
+  }
   if (name.size() > kLongName) name = Elide(name, '<', '>');
   if (name.size() > kLongName) name = Elide(name, '(', ')');
   return name;

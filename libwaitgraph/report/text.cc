@@ -14,6 +14,7 @@ namespace waitgraph {
 namespace {
 
 constexpr size_t kMaxFrames = 16;
+constexpr size_t kFunctionColumn = 28;
 constexpr size_t kMaxVictimLines = 12;
 constexpr size_t kLineWidth = 100;
 
@@ -189,22 +190,29 @@ class TextWriter {
     }
   }
 
-  void WriteFrame(const Frame& frame, bool is_first) {
-    Line(6, fmt::format("{} {:<28} {}", is_first ? "at" : "  ", ShortFunctionName(frame),
-                        DescribeLocation(frame)));
+  void WriteFrames(std::span<const Frame* const> frames) {
+    size_t width = kFunctionColumn;
+    for (const Frame* frame : frames) {
+      const size_t size = ShortFunctionName(*frame).size();
+      if (size <= 2 * kFunctionColumn) width = std::max(width, size);
+    }
+    for (const Frame* const& frame : frames) {
+      Line(6, fmt::format("{} {:<{}}  {}", &frame == frames.data() ? "at" : "  ",
+                          ShortFunctionName(*frame), width, DescribeLocation(*frame)));
+    }
   }
 
   void WriteStack(std::optional<StackId> id) {
     if (!id) return;
     const Stack& stack = snapshot_.stacks[*id];
     const bool has_user_frame = SiteIndex(stack) < stack.frames.size();
-    const size_t limit = options_.all_frames ? SIZE_MAX : has_user_frame ? kMaxFrames : 4;
-    size_t count = 0;
+    std::vector<const Frame*> shown;
     for (const Frame& frame : stack.frames) {
-      if (frame.is_library && has_user_frame && !options_.all_frames) continue;
-      if (count < limit) WriteFrame(frame, count == 0);
-      ++count;
+      if (!frame.is_library || !has_user_frame || options_.all_frames) shown.push_back(&frame);
     }
+    const size_t count = shown.size();
+    const size_t limit = options_.all_frames ? count : has_user_frame ? kMaxFrames : 4;
+    WriteFrames(std::span(shown).first(std::min(count, limit)));
     if (count > limit) Line(9, fmt::format("... and {} more", count - limit));
     if (!has_user_frame && stack.is_cut_short) {
       Line(9, "(the caller is unknown; building with -fno-omit-frame-pointer helps)");

@@ -1,0 +1,7 @@
+function(add_benchmark name source)
+  add_executable(${name} ${source})
+  target_compile_options(${name} PRIVATE -O2 -g)
+  target_link_libraries(${name} PRIVATE Threads::Threads waitgraph_warnings)
+endfunction()
+
+add_benchmark(locks locks.cc)

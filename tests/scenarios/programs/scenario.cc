@@ -1,0 +1,141 @@
+#include "tests/scenarios/programs/scenario.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <future>
+#include <map>
+#include <memory>
+#include <string>
+
+namespace {
+
+std::map<std::string, void (*)()>& Scenarios() {
+  static std::map<std::string, void (*)()> scenarios;
+  return scenarios;
+}
+
+// Empty if the thread is gone.
+std::string SystemCallOf(pid_t tid) {
+  const int fd = open(("/proc/self/task/" + std::to_string(tid) + "/syscall").c_str(), O_RDONLY);
+  std::array<char, 32> text{};
+  const ssize_t size = read(fd, text.data(), text.size() - 1);
+  close(fd);
+  return size > 0 ? text.data() : "";
+}
+
+}  // namespace
+
+bool RegisterScenario(const char* name, void (*run)()) {
+  return Scenarios().emplace(name, run).second;
+}
+
+void NameThread(const char* name) { pthread_setname_np(pthread_self(), name); }
+
+void Say(const char* line) { dprintf(STDOUT_FILENO, "%s\n", line); }
+
+void Pause() { usleep(1000); }
+
+void AwaitTest() {
+  char byte = 0;
+  Check(read(STDIN_FILENO, &byte, 1) >= 0, "reading stdin");
+}
+
+void Check(bool condition, const char* what) {
+  if (condition) return;
+  dprintf(STDERR_FILENO, "check failed: %s\n", what);
+  _exit(EXIT_FAILURE);
+}
+
+void AwaitAsleep(const std::atomic<pid_t>& tid) {
+  while (!SystemCallOf(tid).starts_with(std::to_string(SYS_futex) + " ")) Pause();
+}
+
+void AwaitMainAsleep() { AwaitAsleep(std::atomic<pid_t>(getpid())); }
+
+void AwaitGone(pid_t tid) {
+  while (!SystemCallOf(tid).empty()) Pause();
+}
+
+void Meeting::Arrive() {
+  --missing_;
+  while (missing_ > 0) Pause();
+}
+
+void RunTogether(const std::vector<Job>& jobs) {
+  std::vector<std::thread> threads;
+  threads.reserve(jobs.size());
+  for (const Job& job : jobs) {
+    threads.emplace_back([&job] {
+      NameThread(job.name);
+      job.run();
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+}
+
+Worker::Worker(const char* name, int threads) {
+  for (int i = 0; i < threads; ++i) {
+    std::atomic<pid_t> tid = 0;
+    threads_.emplace_back([this, name, &tid] {
+      NameThread(name);
+      tid = gettid();
+      Loop();
+    });
+    AwaitAsleep(tid);
+  }
+}
+
+Worker::~Worker() {
+  {
+    const std::lock_guard lock(mu_);
+    stopping_ = true;
+  }
+  ready_.notify_all();
+  for (std::thread& thread : threads_) thread.join();
+}
+
+void Worker::Post(std::function<void()> task) {
+  {
+    const std::lock_guard lock(mu_);
+    tasks_.push_back(std::move(task));
+  }
+  ready_.notify_one();
+}
+
+void Worker::Call(const std::function<void()>& task) {
+  auto has_posted = std::make_shared<std::atomic<pid_t>>(0);
+  auto packaged = std::make_shared<std::packaged_task<void()>>([task, has_posted] {
+    AwaitAsleep(*has_posted);
+    task();
+  });
+  std::future<void> done = packaged->get_future();
+  Post([packaged] { (*packaged)(); });
+  *has_posted = gettid();
+  done.get();
+}
+
+void Worker::Loop() {
+  for (;;) {
+    std::unique_lock lock(mu_);
+    ready_.wait(lock, [this] { return stopping_ || !tasks_.empty(); });
+    if (tasks_.empty()) return;
+    const std::function<void()> task = std::move(tasks_.front());
+    tasks_.pop_front();
+    lock.unlock();
+    task();
+  }
+}
+
+int main(int argc, char** argv) {
+  // The tests attach from a sibling process, which Yama would forbid.
+  prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+  Check(argc >= 2 && Scenarios().contains(argv[1]), "the argument names a scenario");
+  Scenarios().at(argv[1])();
+}

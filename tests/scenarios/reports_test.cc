@@ -1,0 +1,75 @@
+// Saved reports, graphs, and attaching to a preloaded process.
+#include <sys/syscall.h>
+
+#include "tests/support/harness.h"
+
+namespace waitgraph::test {
+namespace {
+
+TEST(Show, GivesTheSameReportWithoutTheBinary) {
+  Shell("cp '" + Scenario("").front() + "' program");
+  Execute(
+      {kCli, "run", "-o", "a.json", "-o", "a.txt", "-o", "a.dot", "--", "./program", "inversion"});
+  Shell("rm program");
+  const Result shown = Execute({kCli, "show", "a.json", "-o", "b.json"});
+  EXPECT_EQ(shown.status, 66);
+  EXPECT_THAT(shown.out, HasSubstr(LineOf("open_ledger")));
+  EXPECT_EQ(shown.out, Contents("a.txt"));
+  EXPECT_EQ(Contents("b.json"), Contents("a.json"));
+  EXPECT_EQ(Execute({kCli, "show", "--format", "dot", "a.json"}).out, Contents("a.dot"));
+  EXPECT_THAT(Execute({kCli, "show", "--all-frames", "a.json"}).out, HasSubstr("std::mutex::lock"));
+}
+
+TEST(Show, MergesSeveralReports) {
+  Execute(Words{kCli, "run", "-o", "a.json", "--"} + Scenario("call_under_lock"));
+  Execute(Words{kCli, "run", "-o", "b.json", "--"} + Scenario("inversion"));
+  const Outcome merged =
+      WithReport(Execute({kCli, "show", "a.json", "b.json", "b.json", "-o", "report.json"}));
+  ASSERT_THAT(merged.kinds, ElementsAre("deadlock", "lock-held-dispatch"));
+  EXPECT_EQ(merged.report.findings.front().count, 2U);
+  EXPECT_THAT(merged.out,
+              testing::AllOf(HasSubstr(LineOf("open_ledger")), HasSubstr(LineOf("save_locks"))));
+}
+
+TEST(Dot, SetsTheCycleApartAndGroupsVictims) {
+  Watch(Scenario("inversion_with_victims"), {"-o", "graph.dot"});
+  const Result plain = Execute({"dot", "-Tplain", "graph.dot"});
+  ASSERT_EQ(plain.status, 0) << plain.err;
+  EXPECT_THAT(plain.out, testing::ContainsRegex("teller[^\n]* box #c62828"));
+  EXPECT_THAT(plain.out, testing::ContainsRegex("mutex ledger_mu[^\n]* ellipse #c62828"));
+  EXPECT_THAT(plain.out, testing::ContainsRegex("3 threads [^\n]*viewer[^\n]* box #607d8b"));
+  EXPECT_THAT(plain.out, HasSubstr(LineOf("reconcile_waits")));
+}
+
+TEST(Names, StayTextInEveryFormat) {
+  const Outcome outcome =
+      Watch(Scenario("hostile_thread_names"), {"-o", "graph.dot", "-o", "saved.json"});
+  EXPECT_THAT(outcome.err, HasSubstr("a\"b\\\\x0a\\x1b[31m"));
+  EXPECT_THAT(outcome.err, HasSubstr("<b>&amp;\\xff"));
+  EXPECT_EQ(Execute({"python3", "-m", "json.tool", "saved.json"}).status, 0);
+  const Result svg = Execute({"dot", "-Tsvg", "graph.dot"});
+  EXPECT_THAT(svg.err, IsEmpty());
+  EXPECT_THAT(svg.out, HasSubstr("&lt;b&gt;&amp;amp;\\xff"));
+}
+
+TEST(AttachPreloaded, ShowsAHealthyProcessAndLeavesItRunning) {
+  Command program(Preloaded() + Scenario("healthy_with_a_queue"));
+  ASSERT_TRUE(program.Prints("ready"));
+  const Outcome outcome = Attach({program.id(), "-o", "graph.dot"});
+  ExpectReport(outcome, {.mentions = {"3 threads \"idle\"", "waits for mutex config_mu",
+                                      "@healthy_holder", "no findings"}});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(Contents("graph.dot"), testing::ContainsRegex("awaited by nobody[^\n]*3 threads"));
+  EXPECT_EQ(program.Finish().status, 0);
+}
+
+TEST(AttachPreloaded, SaysWhereTheLocksOfADeadlockWereTaken) {
+  const Command program(Preloaded("on-deadlock=wait") + Scenario("inversion", "O0"));
+  ASSERT_TRUE(AwaitThreadsIn(program.pid(), SYS_futex, 3));
+  const Outcome outcome = Attach({program.id()});
+  ExpectReport(outcome, {.kind = "deadlock", .mentions = {"@open_ledger", "@deposit_waits"}});
+  EXPECT_EQ(outcome.status, 66);
+}
+
+}  // namespace
+}  // namespace waitgraph::test

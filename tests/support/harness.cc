@@ -1,0 +1,119 @@
+#include "tests/support/harness.h"
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "libwaitgraph/model/fields.h"
+#include "libwaitgraph/report/json.h"
+#include "libwaitgraph/util/file.h"
+
+namespace waitgraph::test {
+
+Words operator+(Words first, const Words& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+Words Scenario(const std::string& name, const std::string& build) {
+  return {BUILD_DIR "/tests/scenarios/programs/scenarios-" + build, name};
+}
+
+Words Preloaded(const std::string& options) {
+  return {"env", std::string("LD_PRELOAD=") + kShim, "WAITGRAPH_OPTIONS=" + options};
+}
+
+Outcome WithReport(const Result& result) {
+  Outcome outcome{result};
+  absl::StatusOr<Report> report = ParseJsonReport(Contents("report.json"));
+  EXPECT_TRUE(report.ok()) << report.status() << "\n" << result.err;
+  std::filesystem::remove(Scratch() + "/report.json");
+  if (report.ok()) outcome.report = *std::move(report);
+  for (const Finding& finding : outcome.report.findings)
+    outcome.kinds.emplace_back(NameOf(finding.kind));
+  return outcome;
+}
+
+Outcome Watch(const Words& command, const Words& options) {
+  return WithReport(
+      Execute(Words{kCli, "run", "-o", "report.json"} + options + Words{"--"} + command));
+}
+
+Outcome WatchPreloaded(const Words& command, const std::string& options) {
+  return WithReport(Execute(Preloaded("output=report.json:" + options) + command));
+}
+
+Outcome Attach(const Words& arguments) {
+  return WithReport(Execute(Words{kCli, "attach", "-o", "report.json"} + arguments));
+}
+
+std::string LineOf(const std::string& marker) {
+  for (const auto& file :
+       std::filesystem::directory_iterator(SOURCE_DIR "/tests/scenarios/programs")) {
+    const std::string source = Contents(file.path());
+    const size_t at = source.find("// @" + marker + "\n");
+    if (at == std::string::npos) continue;
+    const auto line = std::count(source.data(), source.data() + at, '\n') + 1;
+    return file.path().filename().string() + ":" + std::to_string(line);
+  }
+  ADD_FAILURE() << "no line is marked @" << marker;
+  return marker;
+}
+
+bool AwaitThreadsIn(pid_t pid, long system_call, size_t count) {
+  const std::string tasks = "/proc/" + std::to_string(pid) + "/task/";
+  return Eventually([&] {
+    size_t found = 0;
+    for (const int tid : ListNumbers(tasks).value_or(std::vector<int>())) {
+      const std::string call = Contents(tasks + std::to_string(tid) + "/syscall");
+      found += call.starts_with(std::to_string(system_call) + " ") ? 1 : 0;
+    }
+    return found >= count;
+  });
+}
+
+std::string FreePort() {
+  const UniqueFd probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof(address);
+  EXPECT_EQ(bind(probe.get(), reinterpret_cast<sockaddr*>(&address), size), 0);
+  getsockname(probe.get(), reinterpret_cast<sockaddr*>(&address), &size);
+  return std::to_string(ntohs(address.sin_port));
+}
+
+void ExpectReport(const Outcome& outcome, const Expectation& expected) {
+  const std::string text = outcome.out + outcome.err;
+  EXPECT_EQ(outcome.kinds, expected.kind.empty() ? Words() : Words{expected.kind}) << text;
+  for (const std::string& mention : expected.mentions) {
+    if (mention.starts_with('!')) {
+      EXPECT_THAT(text, Not(HasSubstr(mention.substr(1))));
+    } else {
+      EXPECT_THAT(text, HasSubstr(mention.starts_with('@') ? LineOf(mention.substr(1)) : mention));
+    }
+  }
+}
+
+std::vector<Expectation> AtBothLevels(const std::vector<Expectation>& expectations) {
+  std::vector<Expectation> both = expectations;
+  for (Expectation each : expectations) {
+    each.build = "O0";
+    both.push_back(std::move(each));
+  }
+  return both;
+}
+
+std::string NameOfCase(const testing::TestParamInfo<Expectation>& info) {
+  return info.param.scenario + "_" + info.param.build;
+}
+
+void ExpectRefusal(const Result& result, const std::string& problem, const std::string& remedy) {
+  EXPECT_EQ(result.status, 125) << result.err;
+  EXPECT_THAT(result.err, HasSubstr(problem));
+  EXPECT_THAT(result.err, HasSubstr(remedy));
+  EXPECT_EQ(std::ranges::count(result.err, '\n'), 1) << result.err;
+  EXPECT_THAT(result.out, IsEmpty());
+}
+
+}  // namespace waitgraph::test
