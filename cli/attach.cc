@@ -1,14 +1,35 @@
 #include "cli/commands.h"
 #include "cli/common.h"
+#include "cli/screen.h"
 #include "libwaitgraph/monitor/inspector.h"
 
 namespace waitgraph::cli {
+namespace {
+
+// Returns the last view, once the user quits or a process exits.
+absl::StatusOr<Report> Watch(Inspector& inspector, ResolveOptions options) {
+  options.may_stop = false;  // Rare as a disturbed call is, it must not get a chance every second.
+  absl::StatusOr<Report> report = inspector.Dump(options);
+  if (!report.ok()) return report;
+  for (const Screen screen; screen.Draw(*report) && screen.Pause(std::chrono::seconds(1));) {
+    absl::StatusOr<Report> next = inspector.Dump(options);
+    if (!next.ok()) {
+      report->snapshot.blind_spots.emplace_back(next.status().message());
+      break;
+    }
+    report = std::move(next);
+  }
+  return report;
+}
+
+}  // namespace
 
 int Attach(const AttachOptions& options) {
-  return Dump(options, [&] {
-    return Inspector(options.pids)
-        .Dump({.may_stop = !options.no_stop, .runtime_lines = options.common.render.all_frames});
-  });
+  Inspector inspector(options.pids);
+  const ResolveOptions resolve{.may_stop = !options.no_stop,
+                               .runtime_lines = options.common.render.all_frames};
+  return Dump(options,
+              [&] { return options.watch ? Watch(inspector, resolve) : inspector.Dump(resolve); });
 }
 
 }  // namespace waitgraph::cli

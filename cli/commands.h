@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "libwaitgraph/capture/core_file.h"
 #include "libwaitgraph/monitor/options.h"
 
 namespace waitgraph::cli {
@@ -24,8 +25,7 @@ struct AttachOptions : DumpOptions {
 
 struct ShowOptions : DumpOptions {
   std::vector<std::string> files;
-  std::string executable;
-  std::string sysroot;
+  CoreOptions core;
 };
 
 int Run(const Options& options, const std::vector<std::string>& command);

@@ -66,11 +66,19 @@ int Main(std::vector<std::string> arguments) {
   AddDumpOptions(attach, attach_options);
   attach.add_flag("--no-stop", attach_options.no_stop,
                   "Never stop a thread, even if stacks are then cut short");
+  attach.add_flag("--watch", attach_options.watch, "Keep a live view in the terminal, until q");
   attach.add_option("PID", attach_options.pids, "The processes")->required()->type_name("");
 
   ShowOptions show_options;
   CLI::App& show = *app.add_subcommand("show", "The same from core files or saved reports");
   AddDumpOptions(show, show_options);
+  show.add_option("--exe", show_options.core.executable, "The program that made the core")
+      ->type_name("")
+      ->check(CLI::ExistingFile);
+  show.add_option("--sysroot", show_options.core.sysroot,
+                  "A copy of the files of the core's machine")
+      ->type_name("")
+      ->check(CLI::ExistingDirectory);
   show.add_option("FILE", show_options.files, "Several are merged")->required()->type_name("");
 
   const CLI::App& shim_path = *app.add_subcommand("shim-path", "Print the path for LD_PRELOAD");

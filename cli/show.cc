@@ -4,7 +4,9 @@
 
 #include "cli/commands.h"
 #include "cli/common.h"
+#include "libwaitgraph/analysis/analyze.h"
 #include "libwaitgraph/analysis/merge.h"
+#include "libwaitgraph/capture/capture.h"
 #include "libwaitgraph/report/json.h"
 #include "libwaitgraph/util/file.h"
 
@@ -13,7 +15,13 @@ namespace {
 
 constexpr size_t kMaxReportSize = size_t{512} << 20;
 
-absl::StatusOr<Report> Load(const std::string& path, const ShowOptions& /*options*/) {
+absl::StatusOr<Report> Load(const std::string& path, const ShowOptions& options) {
+  if (IsElfFile(path)) {
+    const absl::StatusOr<std::shared_ptr<Target>> core = OpenCore(path, options.core);
+    if (!core.ok()) return core.status();
+    return AnalyzeDump(Resolve(BuildCapture({*core}, {.history = true}),
+                               {.runtime_lines = options.common.render.all_frames}));
+  }
   const std::optional<std::string> text = ReadFile(path, kMaxReportSize);
   if (!text) {
     return absl::NotFoundError(

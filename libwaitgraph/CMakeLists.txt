@@ -3,7 +3,7 @@ find_package(Boost 1.74 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw libelf)
+pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw>=0.188 libelf)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS *.cc)
 add_library(libwaitgraph STATIC ${library_sources})

@@ -54,7 +54,7 @@ void DropHandedOverLocks(ThreadState& thread) {
 bool Grow(ThreadState& thread) {
   if (IsMidUpdate(thread)) return false;
   const auto capacity = 4 * static_cast<size_t>(thread.holds_end - thread.holds);
-  Hold* sentinel = NewRecord<Hold>(Purpose::kLiveState, capacity * sizeof(Hold));
+  Hold* sentinel = NewRecord<Hold>(Purpose::kLiveState, (capacity + 1) * sizeof(Hold));
   if (sentinel == nullptr) return false;
   thread.top = std::copy(thread.holds, thread.top, sentinel + 1);
   thread.holds = sentinel + 1;

@@ -96,7 +96,7 @@ size_t TakenCell(const ledger::Object& lock) { return (Mix(0, lock.address) >> 3
 void RememberTaken(ThreadSlot& slot, const Hold& hold) {
   if (slot.start_routine == nullptr || (hold.lock.mode & ledger::kGivesUp) != 0) return;
   slot.has_taken_locks = true;
-  slot.taken[TakenCell(hold.lock)] = {hold.lock, hold.site};
+  slot.taken[TakenCell(hold.lock)] = {hold.lock, hold.site, false};
 }
 
 }  // namespace
@@ -148,6 +148,25 @@ void LogThreadEnd() {
   static_assert(sizeof(own.name) == sizeof(Event));
   __builtin_memcpy(&events[1], own.name, sizeof(own.name));
   Commit(*thread.slot, 2);
+}
+
+void NoteSignalUnderLock() {
+  const ThreadState& thread = thread_state;
+  if (!thread.slot->has_taken_locks) return;
+  const ledger::Object& lock = (thread.top != thread.holds ? thread.top - 1 : thread.top)->lock;
+  TakenLock& taken = thread.slot->taken[TakenCell(lock)];
+  if (IsSameObject(taken.lock, lock)) taken.has_signalled = true;
+}
+
+void NoteRetaken(const ledger::Object& lock) {
+  TakenLock& taken = thread_state.slot->taken[TakenCell(lock)];
+  if (thread_state.slot->has_taken_locks && IsSameObject(taken.lock, lock))
+    taken.has_signalled = false;
+}
+
+bool SignalledLastUnder(const ThreadSlot& slot, const ledger::Object& lock) {
+  const TakenLock& taken = slot.taken[TakenCell(lock)];
+  return IsSameObject(taken.lock, lock) && taken.has_signalled;
 }
 
 const ledger::Site* FindTakenLock(const ThreadSlot& slot, const ledger::Object& lock) {

@@ -19,8 +19,16 @@ void LogThreadEvent(ledger::EventType type, uint32_t other_serial);
 
 void LogThreadEnd();
 
-// Where `slot`'s thread last took `lock` and could have blocked on it, or null.
+// The thread has signalled under, or just after, its newest lock; or has taken that lock again.
+void NoteSignalUnderLock();
+void NoteRetaken(const ledger::Object& lock);
+
+// Whether the last thing that `slot`'s thread did with `lock` was to signal, as one does that
+// announces its end.
 struct ThreadSlot;
+bool SignalledLastUnder(const ThreadSlot& slot, const ledger::Object& lock);
+
+// Where `slot`'s thread last took `lock` and could have blocked on it, or null.
 const ledger::Site* FindTakenLock(const ThreadSlot& slot, const ledger::Object& lock);
 
 }  // namespace waitgraph::shim

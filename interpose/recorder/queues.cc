@@ -57,6 +57,7 @@ bool HoldsOtherLocks(const ledger::Hold& own) {
 
 void NoteQueueTouch(pthread_mutex_t* mutex, const Caller& caller) {
   const Touch touch = TouchQueue(mutex);
+  NoteRetaken(touch.queue);
   const Service* service = FindService(touch.queue);
   if (service == nullptr || caller.sp + kTaskDepth <= service->take_sp) return NotePost(touch);
   if ((StampOf(mutex) & kIdledOn) != 0 ||

@@ -15,6 +15,7 @@ inline constexpr size_t kInlineHolds = 12;
 struct TakenLock {
   ledger::Object lock;
   ledger::Site site;
+  bool has_signalled;
 };
 
 // Bits of ThreadSlot::ending.
@@ -36,7 +37,8 @@ struct ThreadSlot {
   size_t stack_size;
   ledger::LogBlock* oldest_log_block;
   ledger::LogBlock* log_block;
-  ledger::Hold inline_holds[1 + kInlineHolds];  // The first is a sentinel that matches no lock.
+  // Like every array of holds, it has a sentinel at either end that matches no lock.
+  ledger::Hold inline_holds[kInlineHolds + 2];
   uint64_t seen_chains[kSeenChains];
   TakenLock taken[kTakenLocks];  // Recent locks by hash, for whoever joins the thread.
 };

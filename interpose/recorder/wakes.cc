@@ -4,6 +4,7 @@
 
 #include "interpose/recorder/arena.h"
 #include "interpose/recorder/incidents.h"
+#include "interpose/recorder/order_log.h"
 #include "interpose/recorder/slots.h"
 #include "interpose/recorder/stamp.h"
 
@@ -44,6 +45,7 @@ void ConfirmCall(const WaitRequest& request, const Caller& caller) {
 void RecordWake(const volatile void* address, const Caller& caller) {
   const Recording recording;
   if (!recording) return;
+  NoteSignalUnderLock();
   const size_t cell = ledger::WakeCell(AsWord(address));
   Wake wake{.address = AsWord(address),
             .thread = OwnSlot().thread,

@@ -31,7 +31,8 @@ namespace waitgraph::shim {
 
 void NoteJoined(const ThreadSlot& target, const Caller& caller) {
   const auto is_needed = [&](const ledger::Hold& hold) {
-    return CountsAsHeld(hold) && FindTakenLock(target, hold.lock) != nullptr;
+    return CountsAsHeld(hold) && FindTakenLock(target, hold.lock) != nullptr &&
+           !SignalledLastUnder(target, hold.lock);
   };
   if (!std::ranges::any_of(CurrentHolds(), is_needed)) return;
   RecordIncident({.type = ledger::IncidentType::kJoinUnderLock,

@@ -7,9 +7,11 @@
 
 #include "libwaitgraph/capture/builder.h"
 #include "libwaitgraph/capture/executors.h"
+#include "libwaitgraph/capture/futex_waits.h"
 #include "libwaitgraph/capture/ledger_history.h"
 #include "libwaitgraph/capture/ledger_waits.h"
 #include "libwaitgraph/capture/locks.h"
+#include "libwaitgraph/capture/process_waits.h"
 #include "libwaitgraph/capture/procfs.h"
 #include "libwaitgraph/model/describe.h"
 
@@ -20,12 +22,14 @@ using ExecutorTables = std::map<ProcessId, ExecutorTable>;
 
 void AddWaits(CaptureBuilder& builder, ExecutorTables& executors, const CaptureOptions& options) {
   LockTable locks(builder);
+  ProcessWaits between_processes(builder, options.searches_machine);
   for (const Subject& subject : builder.subjects()) {
-    if (subject.target.ledger) {
-      AddRecordedWait(builder, locks, executors.at(subject.process), subject);
-    }
+    const bool is_explained =
+        (subject.target.ledger &&
+         AddRecordedWait(builder, locks, executors.at(subject.process), subject)) ||
+        AddFutexWait(builder, locks, subject);
+    if (!is_explained) between_processes.Add(subject);
   }
-  (void)options;
   locks.AddUncontended();
 }
 

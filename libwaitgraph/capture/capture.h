@@ -15,13 +15,17 @@ struct StackSource {
   struct Thread {
     size_t index;  // In the target's threads.
   };
+  struct Held {
+    ledger::Site site;
+    size_t holder;
+  };
   struct SavedSite {
     uint32_t id;
     bool stands_for_many;
   };
 
   ProcessId process{};
-  std::variant<Thread, ledger::Site, SavedSite> origin;
+  std::variant<Thread, Held, ledger::Site, SavedSite> origin;
 };
 
 struct Capture {
@@ -33,8 +37,7 @@ struct Capture {
 struct CaptureOptions {
   bool waits = true;
   bool history = false;
-  bool descriptors = true;  // Follow pipes, sockets, file locks and waitpid.
-  // Search every process on the machine for the other ends of those, not just the targets.
+  // Search every process on the machine for the other ends of pipes, sockets and file locks.
   bool searches_machine = true;
 };
 

@@ -54,9 +54,12 @@ bool LockTable::IsHandedOver(ProcessId process, const ledger::Object& lock) cons
 
 Hold LockTable::HoldFrom(const Recorded& recorded) {
   const bool is_shared = (recorded.hold->lock.mode & ledger::kShared) != 0;
+  const auto holder =
+      static_cast<size_t>(&recorded.holder->thread - recorded.holder->target.threads.data());
   return {.actor = recorded.holder->actor,
           .mode = is_shared ? HoldMode::kShared : HoldMode::kExclusive,
-          .stack = builder_.AddStack({recorded.holder->process, recorded.hold->site})};
+          .stack = builder_.AddStack(
+              {recorded.holder->process, StackSource::Held{recorded.hold->site, holder}})};
 }
 
 std::vector<LockTable::Recorded> LockTable::RecordedHolders(const Place& place,

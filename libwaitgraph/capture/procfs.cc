@@ -13,8 +13,7 @@
 namespace waitgraph {
 namespace {
 
-// PF_FORKNOEXEC and PF_KTHREAD, in the flags field of stat.
-constexpr uint64_t kForkedWithoutExec = 0x40;
+// PF_KTHREAD, in the flags field of stat.
 constexpr uint64_t kKernelThread = 0x200000;
 
 // Unlike process_vm_readv, the file stays bound to one program: it never reads what exec put there.
@@ -220,9 +219,11 @@ bool SharePidNamespace(pid_t one, pid_t other) {
   return name && name == ReadLink(fmt::format("/proc/{}/ns/pid", other));
 }
 
-std::optional<pid_t> InnerPid(pid_t pid) {
-  const std::string status = StatusOf(pid);
-  return status.empty() ? std::nullopt : std::optional(InnermostId(status, pid));
+std::optional<pid_t> PidAsSeenBy(pid_t parent, pid_t child) {
+  const size_t depth = Words(FieldOf(StatusOf(parent), "NSpid")).size();
+  const std::string status = StatusOf(child);
+  const std::vector<std::string_view> ids = Words(FieldOf(status, "NSpid"));
+  return depth > 0 && depth <= ids.size() ? ParseNumber<pid_t>(ids[depth - 1]) : std::nullopt;
 }
 
 std::string ProcessName(pid_t pid) { return NameFrom(StatusOf(pid)); }

@@ -30,7 +30,10 @@ bool HasThread(const Target& target, pid_t inner_tid);
 
 bool IsDumpingCore(pid_t pid);
 bool SharePidNamespace(pid_t one, pid_t other);
-std::optional<pid_t> InnerPid(pid_t pid);
+
+// The pid by which `parent` knows its child.
+std::optional<pid_t> PidAsSeenBy(pid_t parent, pid_t child);
+
 std::string ProcessName(pid_t pid);
 std::vector<pid_t> ChildrenOf(pid_t pid);
 

@@ -1,5 +1,7 @@
 #include "libwaitgraph/capture/stacks.h"
 
+#include <cstring>
+
 #include "libwaitgraph/capture/procfs.h"
 #include "libwaitgraph/capture/thread_sample.h"
 #include "libwaitgraph/model/describe.h"
@@ -18,7 +20,10 @@ Registers RegistersAt(const ledger::Site& site) {
 
 RawStack Unwind(Symbolizer& symbolizer, const Registers& registers, const Memory& stack) {
   Backtrace trace = symbolizer.Unwind(registers, stack, kMaxFrames);
-  return {&symbolizer, std::move(trace.pcs), !trace.is_complete};
+  return {.symbolizer = &symbolizer,
+          .pcs = std::move(trace.pcs),
+          .is_cut_short = !trace.is_complete,
+          .sps = std::move(trace.sps)};
 }
 
 RawStack Unwind(Symbolizer& symbolizer, ThreadSample sample) {
@@ -27,7 +32,8 @@ RawStack Unwind(Symbolizer& symbolizer, ThreadSample sample) {
 }
 
 RawStack FromTrail(Symbolizer& symbolizer, const ledger::Site& site) {
-  RawStack raw{&symbolizer, {Address{site.pc - 1}}};
+  RawStack raw{
+      .symbolizer = &symbolizer, .pcs = {Address{site.pc - 1}}, .sps = {Address{site.sp()}}};
   if (site.trail_kind() == ledger::Trail::kStackWords) {
     const auto words = std::as_bytes(std::span(site.trail));
     raw = Unwind(symbolizer, {RegistersAt(site), {words.begin(), words.end()}});
@@ -41,6 +47,26 @@ RawStack FromTrail(Symbolizer& symbolizer, const ledger::Site& site) {
   raw.is_cut_short = false;
   raw.is_trail = true;
   return raw;
+}
+
+// The address inside the one direct call from the function around `caller` to `callee`.
+std::optional<Address> SoleCall(Symbolizer& symbolizer, const Memory& memory, Address caller,
+                                Address callee) {
+  constexpr uint8_t kCallOpcode = 0xe8;
+  constexpr size_t kCallSize = 5;
+  const auto [start, size] = symbolizer.FunctionAround(caller);
+  const std::vector<uint8_t> code =
+      memory.ReadArray<uint8_t>(start, std::min<uint64_t>(size, 1 << 20));
+  std::vector<Address> calls;
+  for (size_t end = kCallSize; end <= code.size(); ++end) {
+    int32_t distance = 0;
+    std::memcpy(&distance, &code[end - sizeof(distance)], sizeof(distance));
+    if (code[end - kCallSize] == kCallOpcode &&
+        start + end + static_cast<uint64_t>(distance) == callee) {
+      calls.push_back(start + end - 1);
+    }
+  }
+  return calls.size() == 1 ? std::optional(calls.front()) : std::nullopt;
 }
 
 }  // namespace
@@ -59,12 +85,41 @@ Stack Symbolize(const RawStack& raw) {
 
 RawStack StackReader::Read(const StackSource& source) {
   if (const auto* thread = std::get_if<StackSource::Thread>(&source.origin)) {
-    return FromThread(target_.threads[thread->index]);
+    return ThreadStack(thread->index);
   }
+  if (const auto* held = std::get_if<StackSource::Held>(&source.origin)) return FromHold(*held);
   if (const auto* saved = std::get_if<StackSource::SavedSite>(&source.origin)) {
     return FromSavedSite(*saved);
   }
   return FromTrail(target_.symbolizer(), std::get<ledger::Site>(source.origin));
+}
+
+const RawStack& StackReader::ThreadStack(size_t index) {
+  const auto [entry, is_new] = thread_stacks_.try_emplace(index);
+  if (is_new) entry->second = FromThread(target_.threads[index]);
+  return entry->second;
+}
+
+// A library function such as std::lock may have a frame too large for the trail. Its caller is then
+// the holder's live frame at that depth, provided that this has exactly one call to it.
+RawStack StackReader::FromHold(const StackSource::Held& held) {
+  Symbolizer& symbolizer = target_.symbolizer();
+  RawStack raw = FromTrail(symbolizer, held.site);
+  const std::optional<uint64_t> frame_size = symbolizer.FrameSizeAt(raw.pcs.back());
+  if (target_.memory == nullptr || target_.threads[held.holder].state == RunState::kExited ||
+      !frame_size || raw.sps.size() != raw.pcs.size() || !Symbolize(raw).is_cut_short) {
+    return raw;
+  }
+  const RawStack& live = ThreadStack(held.holder);
+  const auto frame = std::ranges::find(live.sps, raw.sps.back() + *frame_size);
+  if (frame == live.sps.end()) return raw;
+  const auto caller = live.pcs.begin() + (frame - live.sps.begin());
+  const Address callee = symbolizer.FunctionAround(raw.pcs.back()).first;
+  if (const std::optional<Address> call = SoleCall(symbolizer, *target_.memory, *caller, callee)) {
+    raw.pcs.push_back(*call);
+    raw.pcs.insert(raw.pcs.end(), caller + 1, live.pcs.end());
+  }
+  return raw;
 }
 
 RawStack StackReader::FromThread(const ThreadState& thread) {

@@ -3,7 +3,9 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <map>
 #include <optional>
+#include <tuple>
 
 #include "libwaitgraph/capture/capture.h"
 
@@ -17,7 +19,13 @@ struct RawStack {
   bool is_trail = false;  // Only its first few frames were ever recorded.
   bool is_first_seen = false;
 
-  auto operator<=>(const RawStack&) const = default;
+  std::vector<Address> sps;  // As far as they are known. Threads that are alike differ in these.
+
+  bool operator<(const RawStack& other) const {
+    return std::tie(symbolizer, pcs, is_cut_short, is_trail, is_first_seen) <
+           std::tie(other.symbolizer, other.pcs, other.is_cut_short, other.is_trail,
+                    other.is_first_seen);
+  }
 };
 
 Stack Symbolize(const RawStack& raw);
@@ -30,10 +38,13 @@ class StackReader {
 
  private:
   RawStack FromThread(const ThreadState& thread);
+  const RawStack& ThreadStack(size_t index);
+  RawStack FromHold(const StackSource::Held& held);
   RawStack FromSavedSite(const StackSource::SavedSite& saved);
 
   Target& target_;
   bool may_stop_;
+  std::map<size_t, RawStack> thread_stacks_;
   std::optional<absl::flat_hash_map<uint32_t, Address>> saved_sites_;
 };
 

@@ -133,7 +133,12 @@ std::vector<Module> Target::MappedModules() {
     if (!mapping->is_executable && (next == all.end() || next->path != mapping->path)) continue;
     std::string path(WithoutDeletedMark(mapping->path));
     std::optional<Module> module = ReadLoadedModule(*memory, mapping->start);
-    if (!module && !is_live) module = ReadModuleFile(root + path, mapping->start);
+    if (!module && !is_live) {
+      const bool is_program = !executable.empty() && MappingAt(entry_point) != nullptr &&
+                              MappingAt(entry_point)->path == mapping->path;
+      module = ReadModuleFile(is_program ? executable : root + path, mapping->start);
+      if (module) module->build_id.clear();  // The file's own proves nothing.
+    }
     if (!module) continue;
     module->path = std::move(path);
     module->sources = SourcesOf(*module, &*mapping);

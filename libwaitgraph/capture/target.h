@@ -63,6 +63,9 @@ struct Mapping {
 // The kernel appends " (deleted)" to the path of a file that has been unlinked.
 std::string_view WithoutDeletedMark(std::string_view path);
 
+// PF_FORKNOEXEC, among the kernel's flags for a task.
+inline constexpr uint64_t kForkedWithoutExec = 0x40;
+
 struct ProcessFacts {
   pid_t pid = 0;
   pid_t inner_pid = 0;
@@ -102,6 +105,8 @@ class Target : public ProcessFacts {
   Symbolizer& symbolizer(std::optional<uint32_t> site_id = std::nullopt);
   void WantRuntimeLines();
   std::vector<std::string> SymbolProblems() const;
+
+  std::optional<int> glibc_minor_version;  // Once a decoder has needed it. 0 if unknown.
 
  private:
   std::vector<Module> MappedModules();

@@ -73,7 +73,7 @@ std::string_view NounFor(ResourceKind kind) {
     case ResourceKind::kRustRwlock: return "Rust RwLock";
     case ResourceKind::kGil: return "Python's GIL";
     case ResourceKind::kLoaderLock: return "the dynamic loader's lock";
-    case ResourceKind::kStreamLock: return "the lock of FILE";
+    case ResourceKind::kStreamLock: return "the stdio FILE lock";
     case ResourceKind::kFileLock: return "the lock on file";
     case ResourceKind::kCondvar: return "condition variable";
     case ResourceKind::kCondvarWaiters: return "the waiters to leave condition variable";

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "libwaitgraph/capture/capture.h"
 #include "libwaitgraph/capture/sampler.h"
 #include "libwaitgraph/monitor/reporter.h"
 #include "libwaitgraph/monitor/watched_process.h"

@@ -43,7 +43,7 @@ bool WatchedProcess::MayHaveBecomeStuck() {
     const Seen& seen = seen_[thread.recorded->slot];
     thread.is_settled = seen.glances == 2 && seen.token != 0 && seen.token == WaitToken(thread);
   }
-  return !FindStuck(BuildCapture({target}, {.descriptors = false}).snapshot).empty();
+  return !FindStuck(BuildCapture({target}, {}).snapshot).empty();
 }
 
 bool WatchedProcess::IsInWait(uint32_t serial, uint64_t token) const {

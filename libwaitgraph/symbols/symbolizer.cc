@@ -37,6 +37,7 @@ namespace {
 struct Symbol {
   const char* name = nullptr;
   uint64_t offset = 0;
+  uint64_t size = 0;
 };
 
 // libdwfl also offers the nearest symbol that has no size, which is a guess.
@@ -46,7 +47,8 @@ Symbol SymbolAt(Dwfl_Module* module, Address address) {
   const char* name = module != nullptr ? dwfl_module_addrinfo(module, Raw(address), &offset,
                                                               &symbol, nullptr, nullptr, nullptr)
                                        : nullptr;
-  return name != nullptr && offset < symbol.st_size ? Symbol{name, offset} : Symbol{};
+  return name != nullptr && offset < symbol.st_size ? Symbol{name, offset, symbol.st_size}
+                                                    : Symbol{};
 }
 
 }  // namespace
@@ -80,7 +82,18 @@ Backtrace Symbolizer::Unwind(const Registers& registers, const Memory& stack, si
   return state_->unwinder->Unwind(registers, stack, max_frames);
 }
 
-bool Symbolizer::KeepsFramePointer(Address pc) { return state_->unwinder->KeepsFramePointer(pc); }
+bool Symbolizer::KeepsFramePointer(Address pc) {
+  return state_->unwinder->CallerOffsetFrom(Registers::kFramePointer, pc) == 2 * sizeof(uint64_t);
+}
+
+std::optional<uint64_t> Symbolizer::FrameSizeAt(Address pc) {
+  return state_->unwinder->CallerOffsetFrom(Registers::kStackPointer, pc);
+}
+
+std::pair<Address, uint64_t> Symbolizer::FunctionAround(Address pc) {
+  const Symbol symbol = SymbolAt(HandleAt(pc), pc);
+  return {pc - symbol.offset, symbol.size};
+}
 
 const std::vector<Frame>& Symbolizer::FramesAt(Address pc) {
   const auto [entry, is_new] = frames_.try_emplace(pc);

@@ -25,6 +25,7 @@ struct SymbolOptions {
 // Addresses inside each frame's current instruction, innermost first.
 struct Backtrace {
   std::vector<Address> pcs;
+  std::vector<Address> sps;  // One for each pc.
   bool is_complete = false;
 };
 
@@ -40,6 +41,13 @@ class Symbolizer {
 
   // Whether the unwind tables say that the frame pointer is in use at `pc`.
   bool KeepsFramePointer(Address pc);
+
+  // How far the caller's stack pointer is above that at `pc`, where the frame pointer is not in
+  // use.
+  std::optional<uint64_t> FrameSizeAt(Address pc);
+
+  // The code of the function around `pc`, as its start and size. The size is 0 if unknown.
+  std::pair<Address, uint64_t> FunctionAround(Address pc);
 
   // Innermost first, with inlined calls. Never empty.
   const std::vector<Frame>& FramesAt(Address pc);

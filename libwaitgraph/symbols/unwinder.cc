@@ -77,23 +77,27 @@ Backtrace Unwinder::Unwind(const Registers& registers, const Memory& stack, size
     Dwarf_Addr pc = 0;
     bool is_exact = false;
     if (!dwfl_frame_pc(frame, &pc, &is_exact) || pc == 0) return DWARF_CB_ABORT;
+    Dwarf_Word sp = 0;
+    dwfl_frame_reg(frame, Registers::kStackPointer, &sp);
     trace.pcs.push_back(Address{is_exact ? pc : pc - 1});
+    trace.sps.push_back(Address{sp});
     return trace.pcs.size() < limit ? DWARF_CB_OK : DWARF_CB_ABORT;
   };
   dwfl_getthread_frames(dwfl_, kOnlyThread, visit, &walk);
-  if (walk.trace.pcs.empty()) walk.trace.pcs.push_back(registers.pc);
+  if (walk.trace.pcs.empty()) walk.trace = {{registers.pc}, {registers.sp()}};
   // libdwfl ends in the same way at the true end and where a register is unknown.
   walk.trace.is_complete = IsOutermost(walk.trace.pcs.back());
   return walk.trace;
 }
 
-bool Unwinder::KeepsFramePointer(Address pc) const {
+std::optional<uint64_t> Unwinder::CallerOffsetFrom(size_t register_number, Address pc) const {
   const FrameRules rules = RulesAt(dwfl_, pc);
   Dwarf_Op* operations = nullptr;
   size_t count = 0;
-  return rules != nullptr && dwarf_frame_cfa(rules.get(), &operations, &count) == 0 && count == 1 &&
-         operations->atom == DW_OP_bregx && operations->number == Registers::kFramePointer &&
-         operations->number2 == 2 * sizeof(uint64_t);
+  const bool is_used = rules != nullptr && dwarf_frame_cfa(rules.get(), &operations, &count) == 0 &&
+                       count == 1 && operations->atom == DW_OP_bregx &&
+                       operations->number == register_number;
+  return is_used ? std::optional(operations->number2) : std::nullopt;
 }
 
 bool Unwinder::IsOutermost(Address pc) const {

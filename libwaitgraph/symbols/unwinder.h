@@ -16,7 +16,9 @@ class Unwinder {
   Unwinder& operator=(const Unwinder&) = delete;
 
   Backtrace Unwind(const Registers& registers, const Memory& stack, size_t max_frames);
-  bool KeepsFramePointer(Address pc) const;
+
+  // What to add to a register to get the caller's stack pointer, if the tables use that register.
+  std::optional<uint64_t> CallerOffsetFrom(size_t register_number, Address pc) const;
 
  private:
   bool ReadWord(Address address, Dwarf_Word& word);
