@@ -88,7 +88,6 @@ enum class Kind : uint8_t {
   kStaticGuard,
   kCustomLock,
   kGlibMutex,
-  kGlibRwlock,
   kQtMutex,
   kQtRwlock,
   kAbslMutex,
@@ -99,13 +98,12 @@ enum class Kind : uint8_t {
   kSemaphore,
   kBarrier,
   kFutex,
-  kDispatchGroup,
   kCondvarWaiters,  // What pthread_cond_destroy waits for.
   // Threads and executors.
   kThreadExit = 64,  // The address is the thread's serial.
   kThreadLoop,       // One thread's event loop. The address is the thread's serial.
   kExecutor,         // Annotated. A Label with the same address describes it.
-  kQueue,            // Inferred. The address is its mutex, or its GLib main context.
+  kQueue,  // Inferred. The address is its mutex or GLib main context, or its eventfd plus 1.
 };
 
 constexpr bool HasOwner(Kind kind) { return kind > Kind::kNone && kind < Kind::kCondvar; }
@@ -117,8 +115,7 @@ constexpr bool RunsOnce(Kind kind) { return kind == Kind::kOnce || kind == Kind:
 inline constexpr uint8_t kShared = 1;
 inline constexpr uint8_t kGivesUp = 2;  // A try-lock, or a call with a timeout.
 inline constexpr uint8_t kPrefersWriters = 4;
-inline constexpr uint8_t kRecursive = 8;
-inline constexpr uint8_t kProcessShared = 16;
+inline constexpr uint8_t kProcessShared = 8;
 
 enum class HoldState : uint8_t {
   kFree,  // Ends the list.
@@ -147,7 +144,9 @@ inline constexpr size_t kMaxTargets = 3;
 
 struct Wait {
   Object object;
-  Object mutex;                 // The mutex that a condition wait needs back.
+  // The mutex that a condition wait needs back. For another bare wait, the last one let go before
+  // it.
+  Object mutex;
   Object targets[kMaxTargets];  // Queues that the thread posted to just before.
   uint64_t token;               // Names this wait among the thread's, and survives a retry.
   uint64_t since_ms;            // CLOCK_MONOTONIC.
@@ -200,14 +199,16 @@ struct LabelText {
   char text[kLabelSize];
 };
 
-// What annotations said about an address.
+enum class QueueWidth : uint32_t { kUnknown, kSerial, kConcurrent };
+
+// What annotations, or the creation of a dispatch queue, said about an address.
 struct Label {
   Pointer next;
   Pointer address;
   uint32_t generation;
   int32_t layer;
   uint32_t is_executor;
-  uint32_t was_served;
+  QueueWidth queue_width;
   LabelText name;
 };
 

@@ -60,9 +60,10 @@ void RemoveHold(ledger::Hold& hold);
 // The thread's holds, oldest first, with none that was released.
 std::span<ledger::Hold> CurrentHolds();
 
-// Whether warnings count it as a held lock.
+// Whether warnings count it as a held lock. A dispatch queue counts as an executor instead.
 inline bool CountsAsHeld(const ledger::Hold& hold) {
-  return hold.lock.state == ledger::HoldState::kHeld && !ledger::RunsOnce(hold.lock.kind);
+  return hold.lock.state == ledger::HoldState::kHeld && !ledger::RunsOnce(hold.lock.kind) &&
+         hold.lock.kind != ledger::Kind::kDispatchQueue;
 }
 
 // Takes over a hold from the parent process.

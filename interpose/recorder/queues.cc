@@ -1,9 +1,11 @@
 #include "interpose/recorder/queues.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "interpose/recorder/arena.h"
 #include "interpose/recorder/holds.h"
+#include "interpose/recorder/modules.h"
 #include "interpose/recorder/slots.h"
 #include "interpose/recorder/stamp.h"
 
@@ -80,8 +82,34 @@ void NotePost(const Touch& post) {
   thread.posts[0] = post;
 }
 
-bool ClaimPosts(ledger::Pointer address) {
+void RecordLoopTurn(const Object& loop) {
+  const Recording recording;
+  if (!recording) return;
+  if (Serve(loop, 0).parks == 1) RefreshOwnName();
+  StartTask({loop, 1});  // Later than any post, which has ticket 0.
+}
+
+void RecordLoopPost(const Object& loop, OwnLoop own, const Caller& caller) {
+  const Recording recording;
+  if (!recording) return;
+  const bool is_own = FindService(loop) != nullptr;
+  if (is_own && own == OwnLoop::kRunsAtOnce) return;
+  NotePost({loop, 0});
+  if (is_own && own == OwnLoop::kCountsInLibrary) thread_state.routine_post = {loop, caller.pc};
+}
+
+Object TakeLastReleasedMutex() {
+  // A released lock stays in the entry past the newest hold.
+  Object& last = thread_state.top->lock;
+  return last.kind == Kind::kMutex ? std::exchange(last, {}) : Object{};
+}
+
+bool ClaimPosts(ledger::Pointer address, ledger::Pointer pc) {
   ThreadState& thread = thread_state;
+  if (const auto [loop, poster] = std::exchange(thread.routine_post, {}); poster != 0) {
+    if (FindModule(poster) == nullptr) UpdateModules();
+    if (FindModule(poster) != FindModule(pc)) ForgetPostTo(loop);
+  }
   if (thread.posts_awaited_at != 0 && thread.posts_awaited_at != address) ForgetPosts();
   if (thread.posts[0].queue.kind == Kind::kNone) return false;
   thread.posts_awaited_at = address;
@@ -135,20 +163,21 @@ void NoteCondvarDestroyed(const void* condvar) {
 void NoteReactorSleep() {
   ThreadState& thread = thread_state;
   ForgetPosts();
-  // A released lock stays in the entry past the newest hold.
-  if (thread.top != thread.holds || thread.top->lock.kind != Kind::kMutex) return;
-  thread.reactor_mutex = thread.top->lock;
+  const Object mutex = TakeLastReleasedMutex();
+  if (thread.top != thread.holds || mutex.kind == Kind::kNone) return;
+  thread.reactor_mutex = mutex;
   thread.reactor_mutex.kind = Kind::kQueue;
   thread.reactor_relocks_left = kReactorRelocks;
   thread.limit = nullptr;
   if (Serve(thread.reactor_mutex, thread.top->site.sp()).parks == 1) RefreshOwnName();
 }
 
-void NoteReactorRelock(pthread_mutex_t* mutex) {
+void NoteReactorRelock(pthread_mutex_t* mutex, const Caller& caller) {
   ThreadState& thread = thread_state;
   --thread.reactor_relocks_left;
   if (!IsSameObject(thread.reactor_mutex, QueueOf(mutex))) return;
   thread.reactor_relocks_left = 0;
+  Serve(thread.reactor_mutex, caller.sp);
   StampOf(mutex) |= kParkedOn | kIdledOn;
 }
 

@@ -27,12 +27,26 @@ void NoteCondvarDestroyed(const void* condvar);
 
 // A reactor idles in epoll_wait between letting go of its queue's mutex and taking it again.
 void NoteReactorSleep();
-void NoteReactorRelock(pthread_mutex_t* mutex);
+void NoteReactorRelock(pthread_mutex_t* mutex, const Caller& caller);
 void NoteReactorInterrupt();
+
+// What a post to a loop means when it comes from the loop's own thread.
+enum class OwnLoop {
+  kCounts,
+  kRunsAtOnce,
+  kCountsInLibrary,  // It is routine, and counts only if the library that posted goes on to wait.
+};
+
+// For loops that a library runs, where no single task is seen. These open their own Recording.
+void RecordLoopTurn(const ledger::Object& loop);
+void RecordLoopPost(const ledger::Object& loop, OwnLoop own, const Caller& caller);
+
+// The mutex that the thread last let go, unless it has taken another lock or waited since.
+ledger::Object TakeLastReleasedMutex();
 
 // Posts count towards the next wait only, however often that is made again. Returns whether any
 // count towards a wait on `address`.
-bool ClaimPosts(ledger::Pointer address);
+bool ClaimPosts(ledger::Pointer address, ledger::Pointer pc = 0);
 void ForgetPosts();
 
 // The thread's record of serving `queue`, or null.

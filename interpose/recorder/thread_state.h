@@ -77,6 +77,10 @@ struct ThreadState {
 
   Touch posts[ledger::kMaxTargets] = {};
   uint64_t posts_awaited_at = 0;  // The wait that used `posts`, which may be made again.
+  struct {
+    ledger::Object loop;
+    uint64_t pc;
+  } routine_post = {};
   Touch current_task = {};
   ledger::Object reactor_mutex = {};
   int reactor_relocks_left = 0;

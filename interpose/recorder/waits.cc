@@ -37,13 +37,14 @@ WaitLevel PushWait(const WaitRequest& request, const Caller& caller) {
     const bool is_retry = wait.token != 0 && wait.token == thread.timed_out_token &&
                           wait.object.address == request.object.address;
     wait.object = request.object;
-    wait.mutex = request.mutex;
     for (size_t i = 0; i < ledger::kMaxTargets; ++i) {
       wait.targets[i] = request.may_be_call ? thread.posts[i].queue : ledger::Object{};
     }
     wait.is_scope = request.is_scope ? 1 : 0;
     wait.retries = is_retry ? wait.retries + 1 : 0;
     if (!is_retry) {
+      wait.mutex =
+          request.object.kind == ledger::Kind::kCondvar ? request.mutex : request.last_released;
       wait.token = slot.sequence;
       wait.since_ms = CoarseNowMs();
     }

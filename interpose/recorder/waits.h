@@ -14,6 +14,7 @@ namespace waitgraph::shim {
 struct WaitRequest {
   ledger::Object object;
   ledger::Object mutex = {};
+  ledger::Object last_released = {};
   bool may_be_call = false;  // The queues that the thread just posted to are recorded with it.
   bool is_scope = false;
 };

@@ -28,7 +28,8 @@ long BareWaitIn(const ledger::Object& object, const Caller& caller, Call call, T
   WaitRequest request{.object = object};
   WaitLevel level = kNoWait;
   if (const Recording recording; recording) {
-    request.may_be_call = !IsInsideScope() && ClaimPosts(object.address);
+    request.may_be_call = !IsInsideScope() && ClaimPosts(object.address, caller.pc);
+    request.last_released = TakeLastReleasedMutex();
     level = PushBareWait(request, caller);
   }
   const auto finish = [&](bool gave_up) {

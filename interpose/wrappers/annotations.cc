@@ -31,7 +31,6 @@ void CreateExecutor(const void* executor, const char* name, int32_t layer, const
   if (label == nullptr) return CountDrop();
   CopyName(label->name, name);
   label->layer = layer;
-  label->was_served = 0;
   ++label->generation;
   label->is_executor = 1;
 }
@@ -51,7 +50,6 @@ Object FindExecutor(const void* executor, const Caller& caller) {
 void BeginServing(const Object& executor, const Caller& caller) {
   ledger::Service& service = AddService(executor);
   if (service.depth++ == 0) service.take_sp = caller.sp;
-  FindLabel(executor.address)->was_served = 1;
 }
 
 // A worker may leave its scope after the executor is destroyed, so this goes by address alone.

@@ -26,11 +26,12 @@ WG_REAL(mtx_unlock);
 namespace waitgraph::shim {
 
 void AddMutexHold(pthread_mutex_t* mutex, int mode, const Caller& caller) {
+  if (!IsPlain(mutex) && thread_state.reactor_relocks_left > 0) --thread_state.reactor_relocks_left;
   if (IsPlain(mutex)) {
     Stamp& stamp = StampOf(mutex);
     if (stamp == 0) stamp = NewStamp(thread_state);
     if ((stamp & kHandedOver) != 0) return;
-    if (thread_state.reactor_relocks_left > 0) NoteReactorRelock(mutex);
+    if (thread_state.reactor_relocks_left > 0) NoteReactorRelock(mutex, caller);
     if ((stamp & kParkedOn) != 0) NoteQueueTouch(mutex, caller);
   }
   AddHold(MutexObject(mutex, mode), caller);

@@ -73,20 +73,30 @@ void WaitGraph::AddResource(ResourceId id, bool for_readers) {
   graph_.nodes[NodeOf(Wait{.resource = id, .is_shared = for_readers})] = std::move(node);
 }
 
-// Where no thread can run, a thread that sleeps on something with no owner while others queue for
-// its lock can only be waiting for them.
+// Whether a thread that sleeps on something with no owner is presumably waiting for `blocked`,
+// which in turn waits for it through `awaited`.
+bool WaitGraph::MayDependOn(const Actor& sleeper, ActorId blocked, const Resource& awaited,
+                            bool is_frozen) const {
+  if (IsGone(sleeper) || sleeper.waits.empty() || !Binds(sleeper, sleeper.waits.front()))
+    return false;
+  const Resource& bed = snapshot_.resources[sleeper.waits.front().resource];
+  const bool was_the_signaller = bed.last_signal && bed.last_signal->actor == blocked;
+  // Nobody may signal a condition variable that is being destroyed.
+  return bed.need == Need::kUnknown &&
+         (is_frozen || was_the_signaller || awaited.kind == ResourceKind::kCondvarWaiters);
+}
+
 void WaitGraph::InferWakers() {
   const std::vector<bool> is_frozen = FindFrozenProcesses(snapshot_);
-  const auto sleeps_on_unowned = [&](const Actor& actor) {
-    return !IsGone(actor) && !actor.waits.empty() && is_frozen[Index(actor.process)] &&
-           snapshot_.resources[actor.waits.front().resource].need == Need::kUnknown;
-  };
   for (const ActorId id : snapshot_.actors.ids()) {
     for (const Wait& wait : snapshot_.actors[id].waits) {
-      const Resource& resource = snapshot_.resources[wait.resource];
-      if (wait.is_relock || !IsLock(resource.kind) || !Binds(snapshot_.actors[id], wait)) continue;
-      for (const Hold& hold : resource.holds) {
-        if (Conflicts(hold, wait.is_shared) && sleeps_on_unowned(snapshot_.actors[hold.actor])) {
+      const Resource& awaited = snapshot_.resources[wait.resource];
+      const bool is_held = IsLock(awaited.kind) || awaited.kind == ResourceKind::kCondvarWaiters;
+      if (wait.is_relock || !is_held || !Binds(snapshot_.actors[id], wait)) continue;
+      for (const Hold& hold : awaited.holds) {
+        const Actor& holder = snapshot_.actors[hold.actor];
+        if (Conflicts(hold, wait.is_shared) &&
+            MayDependOn(holder, id, awaited, is_frozen[Index(holder.process)])) {
           presumed_wakers_[hold.actor].push_back(id);
         }
       }

@@ -31,6 +31,8 @@ class WaitGraph {
 
  private:
   void AddResource(ResourceId id, bool for_readers);
+  bool MayDependOn(const Actor& sleeper, ActorId blocked, const Resource& awaited,
+                   bool is_frozen) const;
   void InferWakers();
 
   const Snapshot& snapshot_;

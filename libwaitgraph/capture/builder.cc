@@ -164,7 +164,6 @@ std::optional<ResourceKind> KindFromLedger(ledger::Kind kind) {
     case Kind::kStaticGuard: return ResourceKind::kStaticGuard;
     case Kind::kCustomLock: return ResourceKind::kCustomLock;
     case Kind::kGlibMutex: return ResourceKind::kGlibMutex;
-    case Kind::kGlibRwlock: return ResourceKind::kGlibRwlock;
     case Kind::kQtMutex: return ResourceKind::kQtMutex;
     case Kind::kQtRwlock: return ResourceKind::kQtRwlock;
     case Kind::kAbslMutex: return ResourceKind::kAbslMutex;
@@ -174,7 +173,6 @@ std::optional<ResourceKind> KindFromLedger(ledger::Kind kind) {
     case Kind::kSemaphore: return ResourceKind::kSemaphore;
     case Kind::kBarrier: return ResourceKind::kBarrier;
     case Kind::kFutex: return ResourceKind::kFutex;
-    case Kind::kDispatchGroup: return ResourceKind::kDispatchGroup;
     case Kind::kCondvarWaiters: return ResourceKind::kCondvarWaiters;
     case Kind::kThreadExit: return ResourceKind::kThreadExit;
     case Kind::kThreadLoop: case Kind::kExecutor: case Kind::kQueue: return ResourceKind::kExecutor;

@@ -8,6 +8,7 @@
 #include "libwaitgraph/capture/builder.h"
 #include "libwaitgraph/capture/executors.h"
 #include "libwaitgraph/capture/futex_waits.h"
+#include "libwaitgraph/capture/gil.h"
 #include "libwaitgraph/capture/ledger_history.h"
 #include "libwaitgraph/capture/ledger_waits.h"
 #include "libwaitgraph/capture/locks.h"
@@ -25,6 +26,7 @@ void AddWaits(CaptureBuilder& builder, ExecutorTables& executors, const CaptureO
   ProcessWaits between_processes(builder, options.searches_machine);
   for (const Subject& subject : builder.subjects()) {
     const bool is_explained =
+        AddGilWait(builder, locks, subject) ||
         (subject.target.ledger &&
          AddRecordedWait(builder, locks, executors.at(subject.process), subject)) ||
         AddFutexWait(builder, locks, subject);
@@ -38,8 +40,10 @@ void AddWaits(CaptureBuilder& builder, ExecutorTables& executors, const CaptureO
 void RecheckWaiters(CaptureBuilder& builder) {
   for (const Subject& subject : builder.subjects()) {
     Actor& actor = builder[subject.actor];
-    const bool has_edge = std::ranges::any_of(
-        actor.waits, [&](const Wait& wait) { return !builder[wait.resource].holds.empty(); });
+    const bool has_edge = std::ranges::any_of(actor.waits, [&](const Wait& wait) {
+      return !builder[wait.resource].holds.empty() &&
+             builder[wait.resource].kind != ResourceKind::kGil;
+    });
     if (subject.target.is_live && actor.is_settled && has_edge) {
       actor.is_settled = IsStillWaiting(subject.target, subject.thread);
     }
@@ -51,7 +55,11 @@ void ApplyLabels(CaptureBuilder& builder, ExecutorTables& executors) {
     const auto table = executors.find(resource.process);
     if (table == executors.end() || !resource.name.empty()) continue;
     const ledger::Label* label = table->second.LabelAt(resource.address);
-    if (label != nullptr && label->generation == 0) resource.name = TextOf(label->name.text);
+    // The label of an executor or a dispatch queue may have outlived it.
+    if (label != nullptr &&
+        (label->generation == 0 || resource.kind == ResourceKind::kDispatchQueue)) {
+      resource.name = TextOf(label->name.text);
+    }
   }
 }
 

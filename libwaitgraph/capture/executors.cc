@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "libwaitgraph/capture/runtimes.h"
+
 namespace waitgraph {
 
 ExecutorTable::ExecutorTable(CaptureBuilder& builder, ProcessId process)
@@ -65,6 +67,29 @@ ResourceId ExecutorTable::Find(const ledger::Object& executor) {
   if (resource.name.empty() && !resource.holds.empty()) {
     resource.name = builder_[resource.holds.front().actor].name;
   }
+  return id;
+}
+
+std::optional<ResourceId> ExecutorTable::StrandWith(Address mutex) {
+  if (!strand_runners_) {
+    strand_runners_.emplace();
+    for (const Subject& subject : builder_.subjects()) {
+      const ThreadState& thread = subject.thread;
+      if (subject.process != process_ || !thread.is_settled || !thread.recorded) continue;
+      // A thread that idles on a condition variable is in no handler, and most threads are idle.
+      const ledger::Wait* wait = RecordedWait(thread);
+      if (wait == nullptr || wait->object.kind == ledger::Kind::kCondvar) continue;
+      for (const Address each : MutexesOfRunningStrands(subject.target, Address{wait->site.sp()})) {
+        strand_runners_->emplace(each, subject.actor);
+      }
+    }
+  }
+  const auto runner = strand_runners_->find(mutex);
+  if (runner == strand_runners_->end()) return std::nullopt;
+  const ResourceId id = builder_.ResourceAt(process_, ResourceKind::kExecutor, mutex).id;
+  builder_[id].name = "Asio strand";
+  builder_[id].need = Need::kAny;
+  builder_[id].holds = {{runner->second, HoldMode::kServes}};
   return id;
 }
 

@@ -22,6 +22,9 @@ class ExecutorTable {
   // thread is known to have served one.
   std::optional<ResourceId> AnyOf(std::span<const ledger::Object> queues);
 
+  // The Asio strand that has this mutex, if a thread is blocked inside one of its handlers.
+  std::optional<ResourceId> StrandWith(Address mutex);
+
   // What annotations said about `address`, or null.
   const ledger::Label* LabelAt(Address address);
 
@@ -34,6 +37,7 @@ class ExecutorTable {
   CaptureBuilder& builder_;
   ProcessId process_;
   absl::flat_hash_map<Key, std::vector<ActorId>> servers_;
+  std::optional<absl::flat_hash_map<Address, ActorId>> strand_runners_;  // By the strand's mutex.
   std::optional<absl::flat_hash_map<Address, ledger::Label>> labels_;
 };
 

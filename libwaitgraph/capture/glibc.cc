@@ -238,7 +238,7 @@ class FutexDecoder {
                   ? 0
                   : ParseNumber<int>(libc.substr(at + kBanner.size(), 2)).value_or(0);
     }
-    return Address{Raw(futex_.word) / 8 * 8} - (*minor >= kShorterCondvarSince ? 32 : 40);
+    return PossibleCondvars(futex_.word).at(*minor >= kShorterCondvarSince ? 1 : 0);
   }
 
   Target& target_;
@@ -266,6 +266,11 @@ std::optional<pid_t> TidOf(const Memory& memory, Address handle) {
   if (!header || header->control_block != handle || header->self != handle) return std::nullopt;
   const pid_t tid = memory.Read<pid_t>(handle + kTidOffset).value_or(0);
   return tid > 0 && tid <= kLargestTid ? std::optional(tid) : std::nullopt;
+}
+
+std::vector<Address> PossibleCondvars(Address futex) {
+  const Address pair{Raw(futex) / 8 * 8};
+  return {pair - 40, pair - 32};
 }
 
 DecodedWait DecodeFutexWait(Target& target, const ThreadState& thread, const FutexWait& futex) {

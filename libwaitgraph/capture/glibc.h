@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include <optional>
+#include <vector>
 
 #include "libwaitgraph/capture/system_calls.h"
 #include "libwaitgraph/capture/target.h"
@@ -17,6 +18,9 @@ std::optional<pid_t> MutexOwner(const Memory& memory, Address mutex);
 
 // The tid of a pthread_t. Null if it is none, or if its thread has exited.
 std::optional<pid_t> TidOf(const Memory& memory, Address handle);
+
+// Where a condition variable with this futex starts, in old releases and in new ones.
+std::vector<Address> PossibleCondvars(Address futex);
 
 struct DecodedWait {
   ResourceKind kind = ResourceKind::kFutex;

@@ -24,9 +24,10 @@ class WaitDecoder {
     const std::vector<ledger::Wait>& nest = waiter_.thread.recorded->waits;
     // A scope says what a bare wait directly inside it is for.
     const ledger::Wait* meaning = &innermost;
-    if (IsBareWait(innermost.object.kind) && nest.size() > 1) {
-      const ledger::Wait& outer = nest[nest.size() - 2];
-      if (outer.is_scope != 0 && outer.object.kind != Kind::kNone) meaning = &outer;
+    for (auto outer = nest.rbegin() + 1; outer != nest.rend() && IsBareWait(meaning->object.kind);
+         ++outer) {
+      if (outer->is_scope == 0 || outer->object.kind == Kind::kNone) break;
+      meaning = &*outer;
     }
     const bool is_open_scope = innermost.is_scope != 0;
     if (is_open_scope && WaitsForSomethingElse(innermost)) return false;
@@ -43,6 +44,7 @@ class WaitDecoder {
     wait.resource = *resource;
     builder_[waiter_.actor].waits.push_back(wait);
     if (innermost.object.kind == Kind::kCondvar) AddRelock(innermost.mutex);
+    if (meaning != &innermost && meaning->object.kind == Kind::kCondvar) AddRelock(meaning->mutex);
     return true;
   }
 
@@ -70,11 +72,25 @@ class WaitDecoder {
       return thread ? std::optional(builder_.ExitOf(*thread)) : std::nullopt;
     }
     if (*kind == ResourceKind::kCondvarWaiters) return CondvarWaiters(Address{object.address});
-    if (const std::optional<ResourceId> executor = executors_.AnyOf(recorded.targets)) {
-      wait.confidence = Confidence::kInferred;
-      return executor;
+    const std::optional<ResourceId> callee = InferCallee(recorded);
+    if (callee) wait.confidence = Confidence::kInferred;
+    return callee ? *callee : Unowned(*kind, Address{object.address});
+  }
+
+  std::optional<ResourceId> InferCallee(const ledger::Wait& recorded) {
+    const auto& targets = recorded.targets;
+    if (std::ranges::find(targets, Kind::kDispatchQueue, &ledger::Object::kind) !=
+        std::end(targets)) {
+      if (targets[1].kind != Kind::kNone) return std::nullopt;
+      return locks_.Awaited(waiter_, targets[0]);
     }
-    return Unowned(*kind, Address{object.address});
+    if (targets[0].kind != Kind::kNone) return executors_.AnyOf(targets);
+    // A post to a busy strand touches only the strand's own mutex.
+    const bool may_follow_post =
+        recorded.object.kind != Kind::kCondvar && recorded.mutex.kind == Kind::kMutex;
+    return may_follow_post && waiter_.thread.is_settled
+               ? executors_.StrandWith(Address{recorded.mutex.address})
+               : std::nullopt;
   }
 
   ResourceId Lock(const ledger::Object& lock, const Wait& wait) {
@@ -116,12 +132,14 @@ class WaitDecoder {
 
   // Woken or timed out, a waiter goes on only with its mutex.
   void AddRelock(const ledger::Object& mutex) {
-    if (mutex.kind != Kind::kMutex) return;
+    if (!HasOwner(mutex.kind)) return;
     const ResourceId id = locks_.Awaited(waiter_, mutex);
     // It is still its own just before and after the wait, and if it is held recursively.
     const std::vector<Hold>& holds = builder_[id].holds;
-    if (holds.empty() || holds.front().actor == waiter_.actor) return;
-    builder_[waiter_.actor].waits.push_back({.resource = id, .is_relock = true});
+    if (holds.empty() || std::ranges::find(holds, waiter_.actor, &Hold::actor) != holds.end())
+      return;
+    builder_[waiter_.actor].waits.push_back(
+        {.resource = id, .is_shared = (mutex.mode & ledger::kShared) != 0, .is_relock = true});
   }
 
   CaptureBuilder& builder_;

@@ -4,6 +4,7 @@
 
 #include "libwaitgraph/capture/glibc.h"
 #include "libwaitgraph/capture/procfs.h"
+#include "libwaitgraph/capture/runtimes.h"
 
 namespace waitgraph {
 namespace {
@@ -109,6 +110,11 @@ ResourceId LockTable::Awaited(const Subject& waiter, const ledger::Object& lock)
     }
   }
   for (const Recorded& holder : holders) holds.push_back(HoldFrom(holder));
+  // libdispatch's own workers take a queue without any call that a wrapper could see.
+  if (lock.kind == ledger::Kind::kDispatchQueue && holds.empty()) {
+    const pid_t worker = DispatchQueueOwner(waiter.target, address);
+    if (const auto actor = builder_.LiveThread(waiter.process, worker)) holds = {{*actor}};
+  }
   const bool is_contradictory =
       holds.size() > 1 && std::ranges::any_of(holds, [](const Hold& hold) {
         return hold.mode == HoldMode::kExclusive;

@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "libwaitgraph/capture/capture.h"
 #include "libwaitgraph/capture/stacks.h"
+#include "libwaitgraph/model/describe.h"
 #include "libwaitgraph/model/fields.h"
 #include "libwaitgraph/util/text.h"
 
@@ -44,6 +46,7 @@ std::optional<ResourceKind> KindFromFrames(const Stack& stack) {
       {"__cxa_guard_acquire", ResourceKind::kStaticGuard},
       {"g_mutex_lock", ResourceKind::kGlibMutex},
       {"g_cond_wait", ResourceKind::kCondvar},
+      {"dispatch_group_wait", ResourceKind::kDispatchGroup},
       {"QBasicMutex::lockInternal", ResourceKind::kQtMutex},
       {"QSemaphore::", ResourceKind::kSemaphore},
       {"Mutex::lock_contended", ResourceKind::kRustMutex},
@@ -69,6 +72,48 @@ void RefineFutexes(Snapshot& snapshot) {
   }
 }
 
+// A lock on the heap is often known by a global that points to it, as with a GRWLock. Only the
+// data of the module that waits for it is searched.
+std::string NameOfPointerTo(Target& target, Address lock, const Stack& waiter) {
+  constexpr uint64_t kMaxData = uint64_t{4} << 20;
+  const size_t site = SiteIndex(waiter);
+  if (target.memory == nullptr || site == waiter.frames.size()) return "";
+  const auto mapping =
+      std::ranges::find(target.mappings(), waiter.frames[site].module, &Mapping::path);
+  const Module* module =
+      mapping != target.mappings().end() ? target.symbolizer().ModuleAt(mapping->start) : nullptr;
+  if (module == nullptr) return "";
+  // Data comes last in a module, and what is before it may be missing from a core.
+  const uint64_t lowest =
+      std::max(Raw(module->start), Raw(module->end) - std::min(kMaxData, Raw(module->end)));
+  for (Address page{Raw(module->end) / kPageSize * kPageSize}; Raw(page) > lowest;
+       page = page - kPageSize) {
+    const std::vector<Address> words =
+        target.memory->ReadArray<Address>(page, kPageSize / sizeof(Address));
+    const auto pointer = std::ranges::find(words, lock);
+    if (pointer == words.end()) continue;
+    const std::string name = target.symbolizer().VariableAt(
+        page + static_cast<size_t>(pointer - words.begin()) * sizeof(Address));
+    return name.empty() ? name : "*" + name;
+  }
+  return "";
+}
+
+void NameLocksOnTheHeap(Capture& capture) {
+  constexpr size_t kMaxSearches = 16;
+  Snapshot& snapshot = capture.snapshot;
+  std::set<ResourceId> searched;
+  for (const Actor& actor : snapshot.actors.rows) {
+    if (actor.waits.empty() || !actor.stack || searched.size() == kMaxSearches) continue;
+    Resource& lock = snapshot.resources[actor.waits.back().resource];
+    if (IsLock(lock.kind) && lock.name.empty() &&
+        searched.insert(actor.waits.back().resource).second) {
+      lock.name = NameOfPointerTo(*capture.targets[Index(lock.process)], lock.address,
+                                  snapshot.stacks[*actor.stack]);
+    }
+  }
+}
+
 void NameGlobals(Capture& capture) {
   for (Resource& resource : capture.snapshot.resources.rows) {
     Target* target = capture.targets[Index(resource.process)].get();
@@ -90,6 +135,7 @@ Snapshot Resolve(Capture capture, const ResolveOptions& options) {
   ResolveStacks(capture, options);
   RefineFutexes(capture.snapshot);
   NameGlobals(capture);
+  NameLocksOnTheHeap(capture);
   for (const std::shared_ptr<Target>& target : capture.targets) {
     if (target == nullptr) continue;
     std::ranges::move(target->SymbolProblems(), std::back_inserter(capture.snapshot.blind_spots));

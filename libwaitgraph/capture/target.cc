@@ -25,9 +25,10 @@ const ledger::Wait* RecordedWait(const ThreadState& thread) {
     return nullptr;
   }
   const ledger::Wait& wait = thread.recorded->waits.back();
-  if (wait.is_scope != 0 || wait.retries > 0 || wait.object.kind == ledger::Kind::kSpinlock) {
-    return &wait;
-  }
+  const ledger::Kind kind = wait.object.kind;
+  const bool may_spin = kind == ledger::Kind::kSpinlock || kind == ledger::Kind::kCustomLock ||
+                        kind == ledger::Kind::kExecutor;
+  if (may_spin || wait.retries > 0) return &wait;
   // The thread is about to leave the wait, has left it by longjmp, or is in a signal handler.
   const bool is_elsewhere =
       thread.state == RunState::kRunning || (thread.call && thread.call->number != SYS_futex &&

@@ -63,7 +63,6 @@ std::string_view NounFor(ResourceKind kind) {
     case ResourceKind::kStaticGuard: return "the initialisation of static";
     case ResourceKind::kCustomLock: return "lock";
     case ResourceKind::kGlibMutex: return "GMutex";
-    case ResourceKind::kGlibRwlock: return "GRWLock";
     case ResourceKind::kQtMutex: return "QMutex";
     case ResourceKind::kQtRwlock: return "QReadWriteLock";
     case ResourceKind::kAbslMutex: return "absl::Mutex";

@@ -158,7 +158,7 @@ constexpr auto NamesOf(Activity /*tag*/) {
 }
 constexpr auto NamesOf(ResourceKind /*tag*/) {
   return NameList("mutex", "rwlock", "spinlock", "once", "static-guard", "custom-lock",
-                  "glib-mutex", "glib-rwlock", "qt-mutex", "qt-rwlock", "absl-mutex", "openmp-lock",
+                  "glib-mutex", "qt-mutex", "qt-rwlock", "absl-mutex", "openmp-lock",
                   "dispatch-queue", "rust-mutex", "rust-rwlock", "gil", "loader-lock",
                   "stream-lock", "file-lock", "condvar", "condvar-waiters", "semaphore", "barrier",
                   "future", "futex", "dispatch-group", "thread-exit", "process-exit", "any-thread",

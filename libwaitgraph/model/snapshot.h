@@ -49,7 +49,6 @@ enum class ResourceKind {
   kStaticGuard,
   kCustomLock,
   kGlibMutex,
-  kGlibRwlock,
   kQtMutex,
   kQtRwlock,
   kAbslMutex,

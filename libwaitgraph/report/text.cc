@@ -176,7 +176,7 @@ class TextWriter {
       case Relation::kServes:
         return ServerDetail(step);
       case Relation::kMayWake:
-        return fmt::format("which nothing that can run will end; {} might have", actor);
+        return fmt::format("which presumably only {} could end", actor);
       case Relation::kSignalled:
         return fmt::format("last signalled by {}", actor);
       case Relation::kSignalledNobody:

@@ -1,0 +1,59 @@
+// See abseil.cc. Functions that return nothing are given a result that their callers ignore.
+
+WG_WRAP(void, Lock, WG_ABSL "5Mutex4LockEv", (void* lock)) {
+  LockThrough(real_Lock, kKind, 0, ThisCaller(), lock);
+}
+
+WG_WRAP(void, ReaderLock, WG_ABSL "5Mutex10ReaderLockEv", (void* lock)) {
+  LockThrough(real_ReaderLock, kKind, ledger::kShared, ThisCaller(), lock);
+}
+
+WG_WRAP(bool, TryLock, WG_ABSL "5Mutex7TryLockEv", (void* lock)) {
+  return Tried(real_TryLock(lock), lock, kKind, 0, ThisCaller());
+}
+
+WG_WRAP(bool, ReaderTryLock, WG_ABSL "5Mutex13ReaderTryLockEv", (void* lock)) {
+  return Tried(real_ReaderTryLock(lock), lock, kKind, ledger::kShared, ThisCaller());
+}
+
+WG_WRAP(void, Unlock, WG_ABSL "5Mutex6UnlockEv", (void* lock)) {
+  RecordRelease(lock);
+  real_Unlock(lock);
+}
+
+WG_WRAP(void, ReaderUnlock, WG_ABSL "5Mutex12ReaderUnlockEv", (void* lock)) {
+  RecordRelease(lock);
+  real_ReaderUnlock(lock);
+}
+
+WG_WRAP(void, Destroy, WG_ABSL "5MutexD1Ev", (void* lock)) {
+  EndLifetime(lock);
+  real_Destroy(lock);
+}
+
+#define WG_LOCK_WHEN(Name, symbol, mode)                                              \
+  WG_WRAP(bool, Name, WG_ABSL symbol, (void* lock, void* condition, TwoWords time)) { \
+    return LockWhen(real_##Name, mode, ThisCaller(), lock, condition, time);          \
+  }
+WG_LOCK_WHEN(When, "5Mutex8LockWhenERKNS0_9ConditionE", 0)
+WG_LOCK_WHEN(WhenFor, "5Mutex19LockWhenWithTimeoutERKNS0_9ConditionENS0_8DurationE", 0)
+WG_LOCK_WHEN(WhenUntil, "5Mutex20LockWhenWithDeadlineERKNS0_9ConditionENS0_4TimeE", 0)
+WG_LOCK_WHEN(ReadWhen, "5Mutex14ReaderLockWhenERKNS0_9ConditionE", ledger::kShared)
+WG_LOCK_WHEN(ReadWhenFor, "5Mutex25ReaderLockWhenWithTimeoutERKNS0_9ConditionENS0_8DurationE",
+             ledger::kShared)
+WG_LOCK_WHEN(ReadWhenUntil, "5Mutex26ReaderLockWhenWithDeadlineERKNS0_9ConditionENS0_4TimeE",
+             ledger::kShared)
+#undef WG_LOCK_WHEN
+
+#define WG_WAIT(Name, symbol, lock, condition)                                       \
+  WG_WRAP(bool, Name, WG_ABSL symbol, (void* self, void* argument, TwoWords time)) { \
+    const auto wait = [=] { return real_##Name(self, argument, time); };             \
+    return WaitReleasing(condition, lock, ThisCaller(), wait) != 0;                  \
+  }
+WG_WAIT(Await, "5Mutex5AwaitERKNS0_9ConditionE", self, self)
+WG_WAIT(AwaitFor, "5Mutex16AwaitWithTimeoutERKNS0_9ConditionENS0_8DurationE", self, self)
+WG_WAIT(AwaitUntil, "5Mutex17AwaitWithDeadlineERKNS0_9ConditionENS0_4TimeE", self, self)
+WG_WAIT(Wait, "7CondVar4WaitEPNS0_5MutexE", argument, self)
+WG_WAIT(WaitFor, "7CondVar15WaitWithTimeoutEPNS0_5MutexENS0_8DurationE", argument, self)
+WG_WAIT(WaitUntil, "7CondVar16WaitWithDeadlineEPNS0_5MutexENS0_4TimeE", argument, self)
+#undef WG_WAIT

@@ -1,0 +1,121 @@
+// Qt 5 and 6: blocking calls through invokeMethod, and QThread::wait. A signal does not say who
+// receives it, so a blocking one is inferred from the wake-up that it sends.
+#include "interpose/recorder/incidents.h"
+#include "interpose/recorder/late.h"
+#include "interpose/recorder/order_log.h"
+#include "interpose/recorder/queues.h"
+#include "interpose/recorder/slots.h"
+#include "interpose/recorder/stamp.h"
+#include "interpose/recorder/waits.h"
+#include "interpose/wrappers/thread.h"
+
+namespace waitgraph::shim {
+namespace {
+
+using ledger::Kind;
+
+constexpr int kBlockingQueuedConnection = 3;
+
+constinit Late<void*(const void*)> thread_of_object{"_ZNK7QObject6threadEv"};
+constinit Late<void*()> current_thread{"_ZN7QThread13currentThreadEv"};
+
+// Qt passes a QThread to pthread_create. The application's own thread is marked in the same way.
+const ThreadSlot* SlotOf(const void* qt_thread) {
+  const ThreadSlot* newest = nullptr;
+  FindSlotIf([&](const ThreadSlot& slot) {
+    const bool is_newer =
+        newest == nullptr || slot.shared.thread.serial > newest->shared.thread.serial;
+    if (qt_thread != nullptr && slot.start_argument == qt_thread && is_newer) newest = &slot;
+    return false;
+  });
+  return newest;
+}
+
+void MarkApplicationThread() {
+  void* qt_thread = current_thread();
+  if (const Recording recording; recording) thread_state.slot->start_argument = qt_thread;
+}
+
+ledger::Object ThreadObject(const ThreadSlot& slot, Kind kind) {
+  return ObjectAt(At<void>(slot.shared.thread.serial), kind);
+}
+
+template <typename Call>
+bool Invoke(const void* receiver, int connection, const Caller& caller, Call call) {
+  if (connection != kBlockingQueuedConnection || receiver == nullptr) return call();
+  const void* qt_thread = thread_of_object(receiver);
+  ledger::Object loop{};
+  if (const Recording recording;
+      const ThreadSlot* server = recording ? SlotOf(qt_thread) : nullptr) {
+    loop = ThreadObject(*server, Kind::kThreadLoop);
+    RecordIncident({.type = ledger::IncidentType::kSyncCall,
+                    .origin = ThreadObject(*thread_state.slot, Kind::kThreadLoop),
+                    .target = loop,
+                    .other = &server->shared.thread,
+                    .other_slot = server},
+                   caller);
+  }
+  if (loop.kind == Kind::kNone) return call();
+  const bool result = WaitIn({.object = loop, .is_scope = true}, caller, call) != 0;
+  if (const Recording recording; recording) ForgetPosts();
+  return result;
+}
+
+template <typename Call>
+bool Join(const void* qt_thread, const Caller& caller, Call call) {
+  const ThreadSlot* target = nullptr;
+  if (const Recording recording; recording) {
+    ForgetPosts();
+    target = SlotOf(qt_thread);
+  }
+  if (target == thread_state.slot && target != nullptr) RecordSelfJoin(caller);
+  if (target == thread_state.slot || target == nullptr) return call();
+  const ledger::Object exit = ThreadObject(*target, Kind::kThreadExit);
+  const bool has_finished = WaitIn({.object = exit, .is_scope = true}, caller, call) != 0;
+  if (const Recording recording; recording && has_finished) {
+    // Qt's threads are detached, so the slot may have passed to another by now.
+    if (target->shared.thread.serial == exit.address) NoteJoined(*target, caller);
+    LogThreadEvent(ledger::EventType::kJoined, static_cast<uint32_t>(exit.address));
+  }
+  return has_finished;
+}
+
+}  // namespace
+
+WG_WRAP(bool, QInvokeFunctor,
+        "_ZN11QMetaObject16invokeMethodImplEP7QObjectPN9QtPrivate15QSlotObjectBaseEN2Qt14Connection"
+        "TypeEPv",
+        (void* receiver, void* functor, int connection, void* result)) {
+  return Invoke(receiver, connection, ThisCaller(),
+                [=] { return real_QInvokeFunctor(receiver, functor, connection, result); });
+}
+
+WG_WRAP(bool, QInvokeByName,
+        "_ZN11QMetaObject12invokeMethodEP7QObjectPKcN2Qt14ConnectionTypeE22QGenericReturnArgument"
+        "16QGenericArgumentS7_S7_S7_S7_S7_S7_S7_S7_S7_",
+        (void* receiver, const char* name, int connection, TwoWords result, TwoWords a, TwoWords b,
+         TwoWords c, TwoWords d, TwoWords e, TwoWords f, TwoWords g, TwoWords h, TwoWords i,
+         TwoWords j)) {
+  return Invoke(receiver, connection, ThisCaller(), [&] {
+    return real_QInvokeByName(receiver, name, connection, result, a, b, c, d, e, f, g, h, i, j);
+  });
+}
+
+WG_WRAP(bool, QJoinFor, "_ZN7QThread4waitEm", (void* thread, unsigned long timeout)) {
+  return Join(thread, ThisCaller(), [=] { return real_QJoinFor(thread, timeout); });
+}
+
+WG_WRAP(bool, QJoinUntil, "_ZN7QThread4waitE14QDeadlineTimer", (void* thread, TwoWords deadline)) {
+  return Join(thread, ThisCaller(), [=] { return real_QJoinUntil(thread, deadline); });
+}
+
+#define WG_APPLICATION(Name, symbol)                                                \
+  WG_WRAP(void, Name, symbol, (void* self, void* first, void* second, int flags)) { \
+    real_##Name(self, first, second, flags);                                        \
+    MarkApplicationThread();                                                        \
+  }
+WG_APPLICATION(QApplication, "_ZN16QCoreApplicationC1ERiPPci")
+WG_APPLICATION(QApplicationBase, "_ZN16QCoreApplicationC2ERiPPci")
+WG_APPLICATION(QGuiApplicationBase, "_ZN16QCoreApplicationC2ER23QCoreApplicationPrivate")
+
+}  // namespace waitgraph::shim

@@ -1,0 +1,43 @@
+// Event loops that idle in the kernel instead of on a condition variable: Asio's reactor, and Qt's
+// dispatcher when it does not use GLib.
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
+#include "interpose/recorder/queues.h"
+#include "interpose/recorder/real.h"
+#include "interpose/recorder/stamp.h"
+
+WG_REAL(epoll_wait);
+WG_REAL(epoll_ctl);
+WG_REAL(eventfd_read);
+WG_REAL(eventfd_write);
+
+namespace waitgraph::shim {
+namespace {
+
+// No object lives at so low an address.
+ledger::Object QueueOf(int fd) { return ObjectAt(At<void>(AsWord(fd) + 1), ledger::Kind::kQueue); }
+
+}  // namespace
+
+WG_EXPORT int epoll_wait(int epoll, epoll_event* events, int capacity, int timeout) {
+  if (const Recording recording; recording) NoteReactorSleep();
+  return real_epoll_wait(epoll, events, capacity, timeout);
+}
+
+WG_EXPORT int epoll_ctl(int epoll, int operation, int fd, epoll_event* event) {
+  if (const Recording recording; recording && operation == EPOLL_CTL_MOD) NoteReactorInterrupt();
+  return real_epoll_ctl(epoll, operation, fd, event);
+}
+
+WG_EXPORT int eventfd_read(int fd, eventfd_t* value) {
+  RecordLoopTurn(QueueOf(fd));
+  return real_eventfd_read(fd, value);
+}
+
+WG_EXPORT int eventfd_write(int fd, eventfd_t value) {
+  RecordLoopPost(QueueOf(fd), OwnLoop::kCountsInLibrary, ThisCaller());
+  return real_eventfd_write(fd, value);
+}
+
+}  // namespace waitgraph::shim

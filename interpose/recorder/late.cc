@@ -1,0 +1,98 @@
+#include "interpose/recorder/late.h"
+
+#include <elf.h>
+#include <unistd.h>
+
+#include <string_view>
+
+namespace waitgraph::shim {
+namespace {
+
+constexpr Elf64_Half kHiddenVersion = 0x8000;
+
+class SymbolTable {
+ public:
+  explicit SymbolTable(const link_map& object) : bias_(object.l_addr) {
+    for (const Elf64_Dyn* entry = object.l_ld; entry != nullptr && entry->d_tag != DT_NULL;
+         ++entry) {
+      // The loader adds the bias in place, unless the section is read-only.
+      const uint64_t address = entry->d_un.d_ptr + (entry->d_un.d_ptr < bias_ ? bias_ : 0);
+      if (entry->d_tag == DT_SYMTAB) symbols_ = At<Elf64_Sym>(address);
+      if (entry->d_tag == DT_STRTAB) names_ = At<char>(address);
+      if (entry->d_tag == DT_VERSYM) versions_ = At<Elf64_Half>(address);
+      if (entry->d_tag == DT_GNU_HASH) gnu_hash_ = At<uint32_t>(address);
+      if (entry->d_tag == DT_HASH) old_hash_ = At<uint32_t>(address);
+    }
+  }
+
+  void* Find(std::string_view name) const {
+    if (symbols_ == nullptr || names_ == nullptr) return nullptr;
+    if (gnu_hash_ != nullptr) return FindByGnuHash(name);
+    for (uint32_t index = 0; old_hash_ != nullptr && index < old_hash_[1]; ++index) {
+      if (void* address = Definition(index, name)) return address;
+    }
+    return nullptr;
+  }
+
+ private:
+  // Four counts, a Bloom filter of 64-bit words, the buckets, and a hash for each symbol.
+  void* FindByGnuHash(std::string_view name) const {
+    uint32_t hash = 5381;
+    for (const char letter : name) hash = hash * 33 + static_cast<unsigned char>(letter);
+    const uint32_t bucket_count = gnu_hash_[0];
+    const uint32_t first_symbol = gnu_hash_[1];
+    const uint32_t* buckets = gnu_hash_ + 4 + 2 * gnu_hash_[2];
+    const uint32_t* hashes = buckets + bucket_count;
+    if (bucket_count == 0 || buckets[hash % bucket_count] == 0) return nullptr;
+    for (uint32_t index = buckets[hash % bucket_count];; ++index) {
+      if (void* address = Definition(index, name)) return address;
+      if ((hashes[index - first_symbol] & 1) != 0) return nullptr;
+    }
+  }
+
+  void* Definition(uint32_t index, std::string_view name) const {
+    const Elf64_Sym& symbol = symbols_[index];
+    const bool is_default = versions_ == nullptr || (versions_[index] & kHiddenVersion) == 0;
+    const bool matches = symbol.st_shndx != SHN_UNDEF &&
+                         ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && is_default &&
+                         name == names_ + symbol.st_name;
+    return matches ? At<void>(bias_ + symbol.st_value) : nullptr;
+  }
+
+  uint64_t bias_;
+  const Elf64_Sym* symbols_ = nullptr;
+  const char* names_ = nullptr;
+  const Elf64_Half* versions_ = nullptr;
+  const uint32_t* gnu_hash_ = nullptr;
+  const uint32_t* old_hash_ = nullptr;
+};
+
+void* SearchAfterShim(const link_map* object, const char* name) {
+  while (object != nullptr && object->l_ld != _DYNAMIC) object = object->l_next;
+  while (object != nullptr && (object = object->l_next) != nullptr) {
+    if (void* address = SymbolTable(*object).Find(name)) return address;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+void* FindLateSymbol(const char* name) {
+  for (int attempt = 0; attempt < kMaxYields; ++attempt) {
+    if (const LoadedObjects objects; objects.first() != nullptr)
+      return SearchAfterShim(objects.first(), name);
+    Sys(SYS_sched_yield);
+  }
+  // The other thread is stuck in a destructor, where it changes nothing.
+  return SearchAfterShim(_r_debug.r_map, name);
+}
+
+void DieWithoutSymbol(const char* name) {
+  for (const std::string_view part : {"waitgraph: no loaded library defines ", name, "\n"}) {
+    Sys(SYS_write, STDERR_FILENO, part.data(), part.size());
+  }
+  Sys(SYS_exit_group, 127);  // As the loader does for a missing symbol.
+  __builtin_unreachable();
+}
+
+}  // namespace waitgraph::shim
