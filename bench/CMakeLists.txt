@@ -5,3 +5,4 @@ function(add_benchmark name source)
 endfunction()
 
 add_benchmark(locks locks.cc)
+add_benchmark(idle_threads idle_threads.cc)

@@ -11,6 +11,8 @@ target_compile_definitions(test_support
 # The tests themselves do little, and compile several times faster like this.
 target_compile_options(test_support PUBLIC -O0)
 
+set_source_files_properties(unit/order_search_test.cc PROPERTIES COMPILE_OPTIONS -O2)
+
 foreach(suite unit scenarios)
   file(GLOB sources CONFIGURE_DEPENDS ${suite}/*_test.cc)
   add_executable(${suite}_test ${sources})

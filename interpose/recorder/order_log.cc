@@ -20,6 +20,9 @@ constexpr uint32_t kFirstBlockEvents = 62;
 constexpr uint32_t kLargestBlockEvents = 16'382;
 constexpr size_t kSliceSize = 2048;
 
+// Once a creation or join has gone unrecorded, later orders could be false alarms.
+bool has_lost_sequence;
+
 LogBlock* NextBlock(ThreadSlot& slot, uint32_t needed) {
   LogBlock* oldest = slot.oldest_log_block;
   const uint32_t previous = slot.log_block != nullptr ? slot.log_block->capacity : 0;
@@ -108,7 +111,11 @@ void LogNewChain() {
   RememberTaken(*thread.slot, newest);
   const auto depth = static_cast<size_t>(&newest - thread.holds);
   // Every packaged_task runs inside pthread_once, which orders nothing.
-  if (depth == 0 || (depth == 1 && ledger::RunsOnce(thread.holds->lock.kind))) return;
+  const bool is_alone = depth == 0 || (depth == 1 && ledger::RunsOnce(thread.holds->lock.kind));
+  // A queued writer can block readers even if it holds nothing.
+  const bool blocks_readers =
+      (newest.lock.mode & (ledger::kPrefersWriters | ledger::kShared)) == ledger::kPrefersWriters;
+  if ((is_alone && !blocks_readers) || Load(has_lost_sequence)) return;
   if (!BeginLog(thread)) return;
   if (depth > ledger::kMaxLogDepth) return CountDrop();
 
@@ -136,7 +143,8 @@ void RecordNewChain() {
 void LogThreadEvent(EventType type, uint32_t other_serial) {
   ThreadState& thread = thread_state;
   thread.chain_seed = Mix(thread.chain_seed, other_serial);
-  if (BeginLog(thread)) Append(*thread.slot, type, other_serial);
+  const bool is_logged = BeginLog(thread) && Append(*thread.slot, type, other_serial);
+  if (!is_logged && HasMonitor()) Store(has_lost_sequence, true);
 }
 
 void LogThreadEnd() {

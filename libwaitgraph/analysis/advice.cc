@@ -7,6 +7,11 @@
 namespace waitgraph {
 namespace {
 
+constexpr const char* kOrderAdvice =
+    "take these locks in one order everywhere, or together with std::scoped_lock.";
+constexpr const char* kRereadAdvice =
+    "never take a read lock twice in one thread when the rwlock prefers writers.";
+
 class Evidence {
  public:
   Evidence(const Snapshot& snapshot, const Finding& finding)
@@ -82,13 +87,13 @@ const char* DeadlockAdvice(const Evidence& evidence) {
                : "let one owner join the others, so that no two wait for each other's exit.";
   }
   if (evidence.Has(Relation::kQueued)) {
-    return "never take a read lock twice in one thread when the rwlock prefers writers.";
+    return kRereadAdvice;
   }
   if (evidence.Has(ResourceKind::kOnce) || evidence.Has(ResourceKind::kStaticGuard)) {
     return "run the initialiser before taking the lock, or take no lock inside it.";
   }
   if (evidence.Has(ResourceKind::kFileLock)) return "lock these files in one order everywhere.";
-  return "take these locks in one order everywhere, or together with std::scoped_lock.";
+  return kOrderAdvice;
 }
 
 }  // namespace
@@ -122,7 +127,8 @@ std::string AdviceFor(const Snapshot& snapshot, const Finding& finding) {
     case FindingKind::kLockHeldJoin:
       return "set the stop flag under the lock, release the lock, and then join.";
     case FindingKind::kLockOrder:
-      return "take these locks in one order everywhere, or together with std::scoped_lock.";
+      return finding.culprits.size() == 2 && finding.steps.size() == 3 ? kRereadAdvice
+                                                                       : kOrderAdvice;
     case FindingKind::kExecutorCycle:
       return "let synchronous calls go one way only, and post in the other direction.";
     case FindingKind::kWrongThread:

@@ -6,6 +6,7 @@
 #include "libwaitgraph/analysis/chains.h"
 #include "libwaitgraph/analysis/executor_cycles.h"
 #include "libwaitgraph/analysis/history.h"
+#include "libwaitgraph/analysis/lock_order.h"
 #include "libwaitgraph/analysis/merge.h"
 #include "libwaitgraph/analysis/stuck.h"
 
@@ -14,6 +15,7 @@ namespace waitgraph {
 std::vector<Finding> FindInHistory(const Snapshot& snapshot) {
   std::vector<Finding> findings = FindInEvents(snapshot);
   std::ranges::move(FindExecutorCycles(snapshot), std::back_inserter(findings));
+  std::ranges::move(FindLockOrders(snapshot), std::back_inserter(findings));
   return findings;
 }
 

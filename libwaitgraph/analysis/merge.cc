@@ -143,6 +143,9 @@ void Consolidate(Report& report) {
   report.findings = std::move(merged);
 
   std::set<std::string> said;
+  std::erase_if(report.ruled_out, [&](const Finding& cycle) {
+    return !said.insert(IdentityOf(report.snapshot, cycle)).second;
+  });
   std::erase_if(report.snapshot.blind_spots,
                 [&](const std::string& note) { return !said.insert(note).second; });
 }
@@ -158,6 +161,8 @@ void Append(Report& report, Report addition) {
   MoveToEnd(addition.snapshot.events, snapshot.events);
   MoveToEnd(addition.snapshot.blind_spots, snapshot.blind_spots);
   MoveToEnd(addition.findings, report.findings);
+  MoveToEnd(addition.snapshot.order_cycles, snapshot.order_cycles);
+  MoveToEnd(addition.ruled_out, report.ruled_out);
   MoveToEnd(addition.chains, report.chains);
 }
 

@@ -12,6 +12,7 @@
 #include "libwaitgraph/capture/ledger_history.h"
 #include "libwaitgraph/capture/ledger_waits.h"
 #include "libwaitgraph/capture/locks.h"
+#include "libwaitgraph/capture/order_cycles.h"
 #include "libwaitgraph/capture/process_waits.h"
 #include "libwaitgraph/capture/procfs.h"
 #include "libwaitgraph/model/describe.h"
@@ -92,8 +93,11 @@ Capture BuildCapture(std::vector<std::shared_ptr<Target>> targets, const Capture
   if (options.waits) {
     AddWaits(builder, executors, options);
     RecheckWaiters(builder);
-    ApplyLabels(builder, executors);
   }
+  if (options.orders != nullptr) {
+    AddOrderCycles(builder, builder.target_ids().front(), *options.orders, options.order_cycles);
+  }
+  ApplyLabels(builder, executors);
   if (options.history) {
     for (auto& [process, table] : executors) AddRecordedHistory(builder, table, process);
   }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "libwaitgraph/capture/target.h"
+#include "libwaitgraph/model/order_history.h"
 #include "libwaitgraph/model/snapshot.h"
 
 namespace waitgraph {
@@ -34,11 +35,16 @@ struct Capture {
   std::vector<std::shared_ptr<Target>> targets;  // By ProcessId. Null for a process not looked at.
 };
 
+class OrderCollector;
+
 struct CaptureOptions {
   bool waits = true;
   bool history = false;
   // Search every process on the machine for the other ends of pipes, sockets and file locks.
   bool searches_machine = true;
+  // The lock orders of the one target, and the cycles among them.
+  const OrderCollector* orders = nullptr;
+  OrderSearchResult order_cycles;
 };
 
 Capture BuildCapture(std::vector<std::shared_ptr<Target>> targets, const CaptureOptions& options);

@@ -151,8 +151,13 @@ std::string Counted(uint64_t count, std::string_view noun) {
 
 size_t SiteIndex(const Stack& stack) {
   const auto& frames = stack.frames;
+  const auto is_users = [](const Frame& frame) {
+    return !frame.is_library && !IsLockWrapper(frame);
+  };
+  // A frame with a source line says more than one inside a stripped library.
   auto site = std::ranges::find_if(
-      frames, [](const Frame& frame) { return !frame.is_library && !IsLockWrapper(frame); });
+      frames, [&](const Frame& frame) { return !frame.file.empty() && is_users(frame); });
+  if (site == frames.end()) site = std::ranges::find_if(frames, is_users);
   if (site == frames.end()) site = std::ranges::find(frames, false, &Frame::is_library);
   return static_cast<size_t>(site - frames.begin());
 }

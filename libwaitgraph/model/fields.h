@@ -101,12 +101,27 @@ void Fields(Is<Event> auto& it, auto& visit) {
   visit("text", it.text);
 }
 
+void Fields(Is<OrderEdge> auto& it, auto& visit) {
+  visit("actor", it.actor);
+  visit("lock", it.lock);
+  visit("shared", it.is_shared);
+  visit("stack", it.stack);
+  visit("held", it.held);
+}
+
+void Fields(Is<OrderCycle> auto& it, auto& visit) {
+  visit("edges", it.edges);
+  visit("excuse", it.excuse);
+  visit("count", it.count);
+}
+
 void Fields(Is<Snapshot> auto& it, auto& visit) {
   visit("processes", it.processes.rows);
   visit("actors", it.actors.rows);
   visit("resources", it.resources.rows);
   visit("stacks", it.stacks.rows);
   visit("events", it.events);
+  visit("order_cycles", it.order_cycles);
   visit("blind_spots", it.blind_spots);
 }
 
@@ -134,6 +149,7 @@ void Fields(Is<Finding> auto& it, auto& visit) {
 
 void Fields(Is<Report> auto& it, auto& visit) {
   visit("findings", it.findings);
+  visit("ruled_out", it.ruled_out);
   visit("chains", it.chains);
   visit("snapshot", it.snapshot);
 }
@@ -168,15 +184,18 @@ constexpr auto NamesOf(EventKind /*tag*/) {
   return NameList("self-join", "sync-call", "join-under-lock", "unexpected-locks", "wrong-executor",
                   "misuse", "self-dispatch");
 }
+constexpr auto NamesOf(Excuse /*tag*/) {
+  return NameList("gate", "gives-up", "one-thread", "sequence", "readers", "other-lock");
+}
 constexpr auto NamesOf(FindingKind /*tag*/) {
   return NameList("deadlock", "self-join", "abandoned-lock", "pool-starvation", "dead-executor",
                   "stall", "lock-held-dispatch", "lock-held-join", "lock-order", "executor-cycle",
                   "wrong-thread", "annotation-misuse");
 }
 constexpr auto NamesOf(Relation /*tag*/) {
-  return NameList("is", "waits", "waits-to-read", "relocks", "called", "joined", "took", "reached",
-                  "holds", "reads", "queued", "serves", "may-wake", "signalled", "signalled-nobody",
-                  "while-holding", "while-serving", "also-took");
+  return NameList("is", "waits", "waits-to-read", "relocks", "called", "joined", "took",
+                  "took-to-read", "reached", "holds", "reads", "queued", "serves", "may-wake",
+                  "signalled", "signalled-nobody", "while-holding", "while-serving", "also-took");
 }
 
 template <typename T>

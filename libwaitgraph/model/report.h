@@ -37,6 +37,7 @@ enum class Relation {
   kCalled,
   kJoined,
   kTook,
+  kTookToRead,
   kReached,
 
   kHolds,
@@ -81,6 +82,7 @@ struct Finding {
 struct Report {
   Snapshot snapshot;
   std::vector<Finding> findings;
+  std::vector<Finding> ruled_out;  // Cycles of locks that cannot deadlock, if asked for.
   std::vector<Step> chains;  // What the threads that no finding explains are doing, roots first.
 };
 

@@ -189,12 +189,30 @@ struct Event {
   std::string text;
 };
 
+// Why a cycle of acquisitions cannot become a deadlock.
+enum class Excuse { kGate, kGivesUp, kOneThread, kSequence, kReaders, kOtherLock };
+
+struct OrderEdge {
+  ActorId actor{};
+  ResourceId lock{};
+  bool is_shared = false;
+  std::optional<StackId> stack;
+  std::optional<HeldLock> held;  // Null for a writer that only queues between two readers.
+};
+
+struct OrderCycle {
+  std::vector<OrderEdge> edges;
+  std::optional<Excuse> excuse;
+  uint64_t count = 1;
+};
+
 struct Snapshot {
   Table<ProcessId, Process> processes;
   Table<ActorId, Actor> actors;
   Table<ResourceId, Resource> resources;
   Table<StackId, Stack> stacks;
   std::vector<Event> events;
+  std::vector<OrderCycle> order_cycles;
   std::vector<std::string> blind_spots;  // What could not be seen, a sentence each.
 };
 

@@ -48,10 +48,7 @@ void Monitor::Step(int wake_fd) {
     }
     next_glance_ = Clock::now() + kGlanceGap;
   }
-  if (is_glance_due || has_busy_log_) {
-    has_busy_log_ = false;
-    for (auto& [pid, process] : watched_) has_busy_log_ |= process.DrainLog();
-  }
+  if (is_glance_due || has_busy_log_) DrainLogs();
   if (Clock::now() >= deadline_) {
     deadline_ = Clock::time_point::max();
     End(hangs_.LookAtTimeout(), true);
@@ -60,6 +57,18 @@ void Monitor::Step(int wake_fd) {
   }
   KillSurvivors();
   reporter_.FlushFindings();
+}
+
+// A process may use whatever the others leave of the budget, and always its equal share.
+void Monitor::DrainLogs() {
+  size_t used = 0;
+  for (const auto& [pid, process] : watched_) used += process.OrderBytes();
+  const size_t unused = options_.order_memory - std::min(used, options_.order_memory);
+  has_busy_log_ = false;
+  for (auto& [pid, process] : watched_) {
+    has_busy_log_ |= process.DrainLog(
+        std::max(process.OrderBytes() + unused, options_.order_memory / watched_.size()));
+  }
 }
 
 void Monitor::Wait(int wake_fd) {

@@ -48,6 +48,7 @@ class Monitor {
   };
 
   void Wait(int wake_fd);
+  void DrainLogs();
   void HandleCalls();
   void AddChunk(pid_t pid, const UniqueFd& fd);
   void ProposeHistory(WatchedProcess& process);

@@ -62,6 +62,13 @@ constexpr OptionSpec kOptions[] = {
      [](Options& options, std::string_view value) {
        return Choose(options.fail_on, kFailOn, value);
      }},
+    {"strict", "", "Also list the cycles of locks that were ruled out, with the reason", true,
+     [](Options& options, std::string_view value) { return Switch(options.strict, value); }},
+    {"order-memory", "MIB", "The monitor's budget for lock orders (default: 256)", true,
+     [](Options& options, std::string_view value) {
+       options.order_memory = size_t{ParseNumber<uint32_t>(value).value_or(0)} << 20;
+       return options.order_memory > 0;
+     }},
 };
 
 // Splits at colons outside quotes, and drops the quotes. Null if one is left open.

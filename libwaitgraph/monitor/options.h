@@ -25,6 +25,8 @@ struct Options {
   std::optional<std::chrono::duration<double>> timeout;
   OnDeadlock on_deadlock = OnDeadlock::kKill;
   FailOn fail_on = FailOn::kWarning;
+  bool strict = false;
+  size_t order_memory = size_t{256} << 20;  // In bytes, for all processes together.
 };
 
 struct OptionSpec {

@@ -22,6 +22,7 @@ std::string PrintKey(const Snapshot& snapshot, const Finding& finding) {
 // Counts `repeat` towards `report` if that has every finding in it, so that a thousand tests with
 // one warning do not keep a thousand snapshots.
 bool CountAsRepeat(Report& report, const Report& repeat) {
+  if (!repeat.ruled_out.empty()) return false;
   std::vector<std::pair<Finding*, uint64_t>> counts;
   for (const Finding& finding : repeat.findings) {
     const std::string key = PrintKey(repeat.snapshot, finding);
@@ -87,6 +88,10 @@ void Reporter::PrintNews() {
   for (const Finding& finding : merged.findings) {
     if (!printed_.insert(PrintKey(merged.snapshot, finding)).second) continue;
     WriteAll(STDERR_FILENO, RenderFinding(merged.snapshot, finding, options_.render));
+  }
+  for (const Finding& cycle : merged.ruled_out) {
+    if (!printed_.insert("ruled out " + IdentityOf(merged.snapshot, cycle)).second) continue;
+    WriteAll(STDERR_FILENO, RenderRuledOut(merged.snapshot, cycle, options_.render));
   }
   for (const std::string& note : merged.snapshot.blind_spots) {
     if (printed_.insert(note).second) Say("note: " + note);

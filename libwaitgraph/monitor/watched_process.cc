@@ -1,8 +1,12 @@
 #include "libwaitgraph/monitor/watched_process.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "libwaitgraph/analysis/analyze.h"
+#include "libwaitgraph/analysis/lock_order.h"
+#include "libwaitgraph/analysis/order_search.h"
 #include "libwaitgraph/analysis/stuck.h"
 #include "libwaitgraph/capture/capture.h"
 #include "libwaitgraph/model/describe.h"
@@ -18,14 +22,15 @@ constexpr size_t kWholeLog = 20'000'000;
 
 }  // namespace
 
-size_t WatchedProcess::DrainLog(size_t limit) {
-  const size_t count =
-      log_.Drain(*memory_, slots_, limit, [](Address, std::span<const ledger::Event>) {});
+bool WatchedProcess::DrainLog(size_t budget) {
+  order_budget_ = budget;
+  const size_t count = log_.Drain(
+      *memory_, slots_, kEventsPerTurn,
+      [&](Address slot, std::span<const ledger::Event> events) { orders_.Consume(slot, events); });
   logged_events_ += count;
-  return count;
+  if (count > 0) orders_.EndRound(budget);
+  return count >= kBusyLog;
 }
-
-bool WatchedProcess::DrainLog() { return DrainLog(kEventsPerTurn) >= kBusyLog; }
 
 bool WatchedProcess::MayHaveBecomeStuck() {
   slots_ = ledger_.Glance();
@@ -65,7 +70,9 @@ std::shared_ptr<Target> WatchedProcess::TargetFromLedger(bool is_live) const {
 
 std::optional<Report> WatchedProcess::History(const Options& options) {
   slots_ = ledger_.Glance();
-  DrainLog(kWholeLog);
+  const size_t budget = order_budget_ != 0 ? order_budget_ : options.order_memory;
+  for (const uint64_t last = logged_events_ + kWholeLog; DrainLog(budget) && logged_events_ < last;)
+    continue;
   uint64_t events = logged_events_ + ledger_.DroppedCount() + (ledger_.CanTrustOwners() ? 0 : 1);
   for (const LedgerIncident& recorded : ledger_.Incidents()) events += recorded.incident.count;
   if (std::exchange(events_in_history_, events) == events) return std::nullopt;
@@ -73,15 +80,32 @@ std::optional<Report> WatchedProcess::History(const Options& options) {
   if (const std::vector<LedgerModule> modules = ledger_.Modules(); !modules.empty()) {
     target->name = BaseName(modules.back().module.path);
   }
-  Capture capture = BuildCapture({target}, {.waits = false, .history = true});
+  for (const ledger::Object& lock : ledger_.HandedOverLocks()) orders_.Distrust(lock);
+  CaptureOptions wanted{.waits = false, .history = true, .orders = &orders_};
+  if (ledger_.CanTrustOwners())
+    wanted.order_cycles = SearchOrders(orders_.history(), options.strict);
+  if (orders_.is_over_budget()) {
+    target->blind_spots.push_back(
+        fmt::format("{} (pid {}) has more lock orders than fit in {} MiB, so some went unchecked; "
+                    "raise --order-memory",
+                    target->name, target->pid, options.order_memory >> 20));
+  }
+  if (!wanted.order_cycles.is_complete) {
+    target->blind_spots.push_back(fmt::format(
+        "the lock orders of {} (pid {}) have too many cycles to check them all; try a smaller run",
+        target->name, target->pid));
+  }
+  Capture capture = BuildCapture({target}, wanted);
   Report report;
   const bool draws_calls = options.render.executors && !capture.snapshot.events.empty();
-  if (!draws_calls && FindInHistory(capture.snapshot).empty()) {
+  if (!draws_calls && capture.snapshot.order_cycles.empty() &&
+      FindInHistory(capture.snapshot).empty()) {
     report.snapshot.blind_spots = std::move(capture.snapshot.blind_spots);
     return report;
   }
   report.snapshot = Resolve(std::move(capture), {.runtime_lines = options.render.all_frames});
   report.findings = FindInHistory(report.snapshot);
+  report.ruled_out = ListRuledOutOrders(report.snapshot);
   return report;
 }
 

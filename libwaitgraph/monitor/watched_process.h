@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "libwaitgraph/capture/ledger.h"
+#include "libwaitgraph/capture/order_collector.h"
 #include "libwaitgraph/capture/target.h"
 #include "libwaitgraph/model/report.h"
 #include "libwaitgraph/monitor/chunks.h"
@@ -26,8 +27,10 @@ class WatchedProcess {
   const Ledger& ledger() const { return ledger_; }
   void AddChunk(Chunk chunk) { memory_->Add(std::move(chunk)); }
 
-  // Consumes part of the log. Returns whether more is likely to be waiting.
-  bool DrainLog();
+  // Consumes part of the log, and keeps its lock orders within `budget` bytes. Returns whether more
+  // is likely to be waiting.
+  bool DrainLog(size_t budget);
+  size_t OrderBytes() const { return orders_.BytesUsed(); }
 
   // Call at intervals. From the ledger alone, and cheaply: whether threads have just become stuck.
   bool MayHaveBecomeStuck();
@@ -46,13 +49,14 @@ class WatchedProcess {
     int glances = 0;
   };
 
-  size_t DrainLog(size_t limit);
   std::shared_ptr<Target> TargetFromLedger(bool is_live) const;
 
   ProcessHandle handle_;
   std::shared_ptr<ChunkMemory> memory_;
   Ledger ledger_;
   LogReader log_;
+  OrderCollector orders_;
+  size_t order_budget_ = 0;
   uint64_t logged_events_ = 0;
   uint64_t events_in_history_ = 0;
   std::vector<SlotGlance> slots_;

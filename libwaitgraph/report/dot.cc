@@ -48,6 +48,7 @@ std::string_view VerbFor(Relation relation) {
     case Relation::kCalled: return "calls";
     case Relation::kJoined: return "joins";
     case Relation::kTook: case Relation::kAlsoTook: return "takes";
+    case Relation::kTookToRead: return "reads";
     case Relation::kReached: return "expected on";
     case Relation::kHolds: case Relation::kWhileHolding: return "held by";
     case Relation::kReads: return "read by";

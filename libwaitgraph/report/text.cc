@@ -39,6 +39,11 @@ class TextWriter {
     text_ += '\n';
   }
 
+  void WriteRuledOut(const Finding& cycle) {
+    text_ += RenderNotice("ruled out: " + cycle.summary) + "\n";
+    WriteSteps(cycle.steps);
+  }
+
   void WriteSteps(std::span<const Step> steps) {
     const bool spans_processes = std::ranges::any_of(steps, [&](const Step& step) {
       return ProcessOf(step).pid != ProcessOf(steps.front()).pid;
@@ -124,6 +129,8 @@ class TextWriter {
         return head.resource ? "waited for " + thing : "joined itself";
       case Relation::kTook:
         return "took " + thing;
+      case Relation::kTookToRead:
+        return fmt::format("took {} for reading", thing);
       case Relation::kReached:
         return head.resource ? "was expected on " + thing : "reached an annotation";
       default:
@@ -261,6 +268,7 @@ std::string RenderText(const Report& report, const RenderOptions& options) {
   const Snapshot& snapshot = report.snapshot;
   TextWriter writer(snapshot, options);
   for (const Finding& finding : report.findings) writer.WriteFinding(finding);
+  for (const Finding& cycle : report.ruled_out) writer.WriteRuledOut(cycle);
   if (!report.chains.empty()) {
     std::vector<ActorId> actors;
     for (const Step& step : report.chains) actors.push_back(step.actor);
@@ -281,6 +289,13 @@ std::string RenderFinding(const Snapshot& snapshot, const Finding& finding,
                           const RenderOptions& options) {
   TextWriter writer(snapshot, options);
   writer.WriteFinding(finding);
+  return writer.Take();
+}
+
+std::string RenderRuledOut(const Snapshot& snapshot, const Finding& cycle,
+                           const RenderOptions& options) {
+  TextWriter writer(snapshot, options);
+  writer.WriteRuledOut(cycle);
   return writer.Take();
 }
 

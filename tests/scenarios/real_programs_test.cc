@@ -1,6 +1,11 @@
 // Programs from Debian give their native results, and no finding.
 #include <sys/syscall.h>
+#include <unistd.h>
 
+#include <csignal>
+
+#include "libwaitgraph/capture/procfs.h"
+#include "libwaitgraph/util/text.h"
 #include "tests/support/harness.h"
 
 namespace waitgraph::test {
@@ -19,6 +24,17 @@ void ExpectNativeResult(const Words& command) {
 TEST(RealPrograms, Compressors) {
   Shell("seq 1500000 > numbers");
   ExpectNativeResult({"pigz", "-p", "4", "-c", "numbers"});
+  ExpectNativeResult({"pbzip2", "-p4", "-c", "numbers"});
+  ExpectNativeResult({"zstd", "-T2", "-B1M", "-c", "numbers"});
+  ExpectNativeResult({"xz", "-T2", "-0", "-c", "numbers"});
+}
+
+TEST(RealPrograms, RocksDb) {
+  const Outcome outcome =
+      Watch({"db_bench", "--db=db", "--benchmarks=fillrandom,readwhilewriting,compact",
+             "--num=20000", "--threads=3", "--write_buffer_size=200000"});
+  ExpectReport(outcome, {.mentions = {"readwhilewriting"}});
+  EXPECT_EQ(outcome.status, 0);
 }
 
 TEST(RealPrograms, ThreadedPython) {
@@ -43,6 +59,63 @@ TEST(RealPrograms, AttachDrawsAPreloadedMemcached) {
   EXPECT_TRUE(outcome.report.snapshot.processes.rows.at(0).has_ledger);
   EXPECT_THAT(Execute({"dot", "-Tsvg", "graph.dot"}).out, HasSubstr("4 threads"));
   EXPECT_TRUE(server.IsRunning());
+}
+
+// Attaches to the server and its children, idle and then under `load`, which must end well.
+void ExpectHealthy(const Command& server, const Words& probe, const Words& load) {
+  ASSERT_TRUE(Eventually([&] { return Execute(probe).status == 0; })) << server.err();
+  const auto attach = [&] {
+    Words pids{server.id()};
+    for (const pid_t child : ChildrenOf(server.pid())) pids.push_back(std::to_string(child));
+    const Result result = Execute(Words{kCli, "attach"} + pids);
+    // A backend may leave at any moment.
+    const bool has_left = Contains(result.err, "exited") || Contains(result.err, "no process");
+    EXPECT_EQ(result.status, has_left ? 125 : 0) << result.out << result.err;
+  };
+  attach();
+  Command client(load);
+  for (int i = 0; i < 10 && client.IsRunning(); ++i) attach();
+  const Result result = client.Finish();
+  EXPECT_EQ(result.status, 0) << result.err;
+  EXPECT_EQ(Execute(probe).status, 0);
+}
+
+TEST(HealthyServers, Redis) {
+  const std::string port = FreePort();
+  const Command server(
+      {"redis-server", "--bind", "127.0.0.1", "--port", port, "--appendonly", "yes"});
+  ExpectHealthy(server, {"redis-cli", "-p", port, "ping"},
+                {"redis-benchmark", "-p", port, "-n", "60000", "-t", "set,get", "-q"});
+}
+
+TEST(HealthyServers, Memcached) {
+  const std::string port = FreePort();
+  const Command server({"memcached", "-u", "root", "-l", "127.0.0.1", "-p", port, "-t", "4"});
+  Save("client.py", R"(
+import socket, sys
+server = socket.create_connection(("127.0.0.1", int(sys.argv[1])))
+for i in range(int(sys.argv[2])):
+    server.sendall(b"set key%d 0 0 1\r\nx\r\n" % i)
+    assert server.recv(100) == b"STORED\r\n")");
+  ExpectHealthy(server, {"/usr/bin/python3", "client.py", port, "1"},
+                {"/usr/bin/python3", "client.py", port, "60000"});
+}
+
+TEST(HealthyServers, PostgreSql) {
+  const std::string bin(Trimmed(Shell("ls -d /usr/lib/postgresql/*/bin | tail -n 1").out));
+  const Words as_owner = geteuid() == 0
+                             ? Words{"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"}
+                             : Words();
+  Shell("mkdir -m 777 database");
+  ASSERT_EQ(Execute(as_owner + Words{bin + "/initdb", "-N", "-U", "test", "database/data"}).status,
+            0);
+  const std::string port = FreePort();
+  Command server(as_owner + Words{bin + "/postgres", "-D", "database/data", "-h", "127.0.0.1", "-p",
+                                  port, "-k", "", "-F"});
+  const Words bench = {bin + "/pgbench", "-h", "127.0.0.1", "-p", port, "-U", "test", "postgres"};
+  ExpectHealthy(server, bench + Words{"-i"}, bench + Words{"-c", "4", "-T", "2"});
+  kill(server.pid(), SIGINT);
+  EXPECT_EQ(server.Finish().status, 0);
 }
 
 }  // namespace

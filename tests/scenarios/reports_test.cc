@@ -1,6 +1,4 @@
 // Saved reports, graphs, and attaching to a preloaded process.
-#include <sys/syscall.h>
-
 #include "tests/support/harness.h"
 
 namespace waitgraph::test {
@@ -65,7 +63,7 @@ TEST(AttachPreloaded, ShowsAHealthyProcessAndLeavesItRunning) {
 
 TEST(AttachPreloaded, SaysWhereTheLocksOfADeadlockWereTaken) {
   const Command program(Preloaded("on-deadlock=wait") + Scenario("inversion", "O0"));
-  ASSERT_TRUE(AwaitThreadsIn(program.pid(), SYS_futex, 3));
+  ASSERT_TRUE(AwaitStandstill(program.pid()));
   const Outcome outcome = Attach({program.id()});
   ExpectReport(outcome, {.kind = "deadlock", .mentions = {"@open_ledger", "@deposit_waits"}});
   EXPECT_EQ(outcome.status, 66);

@@ -2,10 +2,12 @@
 
 #include <netinet/in.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 #include <filesystem>
 
+#include "libwaitgraph/capture/procfs.h"
 #include "libwaitgraph/model/fields.h"
 #include "libwaitgraph/report/json.h"
 #include "libwaitgraph/util/file.h"
@@ -74,6 +76,39 @@ bool AwaitThreadsIn(pid_t pid, long system_call, size_t count) {
   });
 }
 
+namespace {
+
+// How often each thread has slept. Null if one is awake, or in a call that ends by itself.
+std::optional<std::vector<uint64_t>> SleepsOfTree(pid_t pid) {
+  const absl::StatusOr<ProcessFacts> process = ReadLiveProcess(pid);
+  if (!process.ok()) return std::nullopt;
+  std::vector<uint64_t> sleeps;
+  for (const ThreadState& thread : process->threads) {
+    if (thread.state == RunState::kExited) continue;
+    const bool is_asleep = thread.state == RunState::kSleeping && thread.call;
+    if (!is_asleep || thread.call->number == SYS_clock_nanosleep ||
+        thread.call->number == SYS_ppoll)
+      return std::nullopt;
+    sleeps.push_back(thread.sleeps);
+  }
+  for (const pid_t child : ChildrenOf(pid)) {
+    const auto more = SleepsOfTree(child);
+    if (!more) return std::nullopt;
+    sleeps.insert(sleeps.end(), more->begin(), more->end());
+  }
+  return sleeps;
+}
+
+}  // namespace
+
+bool AwaitStandstill(pid_t pid) {
+  std::optional<std::vector<uint64_t>> before;
+  return Eventually([&] {
+    const auto now = SleepsOfTree(pid);
+    return std::exchange(before, now) == now && now;
+  });
+}
+
 std::string FreePort() {
   const UniqueFd probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
@@ -102,6 +137,30 @@ std::vector<Expectation> AtBothLevels(const std::vector<Expectation>& expectatio
     both.push_back(std::move(each));
   }
   return both;
+}
+
+std::vector<Expectation> HangsThatGlibcShows() {
+  return {
+      {"inversion",
+       "deadlock",
+       {"mutex ledger_mu", "mutex audit_mu", "@deposit_waits", "@reconcile_waits", "Also blocked"}},
+      {"recursive_mutex", "deadlock", {"special_mu"}},
+      {"errorcheck_mutex", "deadlock", {"special_mu"}},
+      {"adaptive_mutex", "deadlock", {"special_mu"}},
+      {"robust_mutex", "deadlock", {"special_mu"}},
+      {"priority_mutex", "deadlock", {"special_mu"}},
+      {"c11_mutex_and_join", "deadlock", {"c11_mu", "@thrd_join"}},
+      {"condvar_relock", "deadlock", {"ledger_mu", "@condvar_relock"}},
+      {"rwlock_writer", "deadlock", {"index_mu\n", "!suspected"}},
+      {"rwlock_reader_behind_writer", "deadlock", {"waits to read", "!suspected"}},
+      {"rwlock_upgrade", "stall", {"index_mu, owner unknown"}},
+      {"once_initialiser", "deadlock", {"setup_once", "!suspected"}},
+      {"mutual_join", "deadlock"},
+      {"owner_exited", "abandoned-lock", {"@read_config"}},
+      {"look_alike_futex", "stall", {"waits for futex"}},
+      {"lost_wakeup", "stall", {"wakeup\n"}},
+      {"waits_with_no_owner", "stall", {"semaphore", "start_barrier\n", "waits for future"}},
+  };
 }
 
 std::string NameOfCase(const testing::TestParamInfo<Expectation>& info) {

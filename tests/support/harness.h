@@ -46,6 +46,9 @@ std::string LineOf(const std::string& marker);
 // Waits until `count` threads of the process sleep in the system call.
 bool AwaitThreadsIn(pid_t pid, long system_call, size_t count);
 
+// Waits until every thread of the process and its descendants has gone to sleep for good.
+bool AwaitStandstill(pid_t pid);
+
 // A TCP port on the loopback address that was free a moment ago.
 std::string FreePort();
 
@@ -61,6 +64,9 @@ void ExpectReport(const Outcome& outcome, const Expectation& expected);
 
 // The same scenarios, unoptimised and optimised.
 std::vector<Expectation> AtBothLevels(const std::vector<Expectation>& expectations);
+
+// The hangs that can be told without a ledger, from a live process and from a core alike.
+std::vector<Expectation> HangsThatGlibcShows();
 
 std::string NameOfCase(const testing::TestParamInfo<Expectation>& info);
 

@@ -31,9 +31,6 @@ int CountEntries(const char* folder) {
   return count;
 }
 
-// A wrong finding needs a wait that lasts through several of the monitor's looks.
-void Linger() { std::this_thread::sleep_for(std::chrono::milliseconds(600)); }
-
 }  // namespace
 
 SCENARIO(keeps_results_and_errno) {

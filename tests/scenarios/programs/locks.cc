@@ -32,16 +32,6 @@ VISIBLE void Reconcile() {
   const std::lock_guard ledger(ledger_mu);  // @reconcile_waits
 }
 
-// Two threads take `first` and `second` in opposite orders.
-void Invert(const std::function<void()>& first, const std::function<void()>& second) {
-  const auto take = [](const auto& outer, const auto& inner) {
-    outer();
-    both.Arrive();
-    inner();
-  };
-  RunTogether({{"left", [&] { take(first, second); }}, {"right", [&] { take(second, first); }}});
-}
-
 void InvertWithMutex(void (*configure)(pthread_mutexattr_t*)) {
   static pthread_mutex_t special_mu;
   pthread_mutexattr_t attributes;

@@ -1,5 +1,6 @@
 #include "tests/scenarios/programs/scenario.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/prctl.h>
@@ -30,6 +31,10 @@ std::string SystemCallOf(pid_t tid) {
   return size > 0 ? text.data() : "";
 }
 
+bool IsIn(pid_t tid, long call) {
+  return SystemCallOf(tid).starts_with(std::to_string(call) + " ");
+}
+
 }  // namespace
 
 bool RegisterScenario(const char* name, void (*run)()) {
@@ -41,6 +46,8 @@ void NameThread(const char* name) { pthread_setname_np(pthread_self(), name); }
 void Say(const char* line) { dprintf(STDOUT_FILENO, "%s\n", line); }
 
 void Pause() { usleep(1000); }
+
+void Linger() { std::this_thread::sleep_for(std::chrono::milliseconds(600)); }
 
 void AwaitTest() {
   char byte = 0;
@@ -54,7 +61,20 @@ void Check(bool condition, const char* what) {
 }
 
 void AwaitAsleep(const std::atomic<pid_t>& tid) {
-  while (!SystemCallOf(tid).starts_with(std::to_string(SYS_futex) + " ")) Pause();
+  while (!IsIn(tid, SYS_futex)) Pause();
+}
+
+void AwaitIdle(const std::atomic<pid_t>& tid) {
+  while (!IsIn(tid, SYS_futex) && !IsIn(tid, SYS_epoll_wait)) Pause();
+}
+
+void AwaitOthersAsleep() {
+  DIR* threads = opendir("/proc/self/task");
+  while (const dirent* entry = readdir(threads)) {
+    const std::atomic<pid_t> tid = std::atoi(entry->d_name);
+    if (tid != 0 && tid != gettid()) AwaitAsleep(tid);
+  }
+  closedir(threads);
 }
 
 void AwaitMainAsleep() { AwaitAsleep(std::atomic<pid_t>(getpid())); }
@@ -78,6 +98,16 @@ void RunTogether(const std::vector<Job>& jobs) {
     });
   }
   for (std::thread& thread : threads) thread.join();
+}
+
+void Invert(const std::function<void()>& first, const std::function<void()>& second) {
+  Meeting both(2);
+  const auto take = [&](const auto& outer, const auto& inner) {
+    outer();
+    both.Arrive();
+    inner();
+  };
+  RunTogether({{"left", [&] { take(first, second); }}, {"right", [&] { take(second, first); }}});
 }
 
 Worker::Worker(const char* name, int threads) {

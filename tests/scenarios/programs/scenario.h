@@ -26,6 +26,9 @@ void NameThread(const char* name);
 void Say(const char* line);
 void Pause();  // Briefly, in a polling loop.
 
+// A wrong finding needs a wait that lasts through several of the monitor's looks.
+void Linger();
+
 // Blocks until the test writes to stdin or closes it.
 void AwaitTest();
 
@@ -35,6 +38,8 @@ void Check(bool condition, const char* what);
 // Waits until the thread sleeps in a futex. `tid` may still be 0.
 void AwaitAsleep(const std::atomic<pid_t>& tid);
 void AwaitMainAsleep();
+void AwaitOthersAsleep();
+void AwaitIdle(const std::atomic<pid_t>& tid);  // In a futex or in epoll_wait.
 void AwaitGone(pid_t tid);
 
 class Meeting {
@@ -52,6 +57,9 @@ struct Job {
   std::function<void()> run;
 };
 void RunTogether(const std::vector<Job>& jobs);
+
+// Two threads take `first` and `second` in opposite orders, and deadlock.
+void Invert(const std::function<void()>& first, const std::function<void()>& second);
 
 // The task queue that most code bases write for themselves. It has been idle once when built.
 class Worker {

@@ -1,0 +1,233 @@
+#include "libwaitgraph/capture/order_collector.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "libwaitgraph/capture/builder.h"
+
+namespace waitgraph {
+namespace {
+
+using ledger::EventType;
+
+constexpr size_t kRecentBits = 15;
+constexpr size_t kSmallTable = size_t{1} << 15;
+constexpr size_t kSmallHistory = size_t{32} << 20;
+// Another thread's log may still hold uses of a lock that this one's has replaced.
+constexpr uint32_t kRoundsUntilDead = 2;
+
+ledger::Kind KindOf(const ledger::Event& event) { return static_cast<ledger::Kind>(event.kind); }
+
+}  // namespace
+
+void OrderCollector::Consume(Address slot, std::span<const ledger::Event> events) {
+  Thread& thread = threads_[slot];
+  for (size_t i = 0; i < events.size() && !is_full_; ++i) {
+    const ledger::Event event = events[i];
+    const auto type = static_cast<EventType>(event.type);
+    if (type == EventType::kHolds || type == EventType::kAcquires) {
+      OnLock(thread, event);
+    } else if (type != EventType::kEnd) {
+      OnThreadEvent(thread, event);
+    } else if (++i < events.size()) {
+      ledger::ThreadName& name =
+          names_[thread.serial] = {thread.serial, static_cast<int32_t>(event.generation)};
+      std::memcpy(name.name, &events[i], sizeof(name.name));
+    }
+  }
+}
+
+void OrderCollector::OnThreadEvent(Thread& thread, const ledger::Event& event) {
+  const auto type = static_cast<EventType>(event.type);
+  if (type == EventType::kBegin) thread = {.serial = event.generation};
+  if (type != EventType::kCreated && type != EventType::kJoined) return;
+  history_.thread_events.push_back(
+      {thread.serial, thread.number++, event.generation, type == EventType::kJoined});
+  thread.segment = kUnknown;
+}
+
+void OrderCollector::OnLock(Thread& thread, const ledger::Event& event) {
+  const size_t depth = event.depth;
+  if (depth > thread.path.size()) return;
+  thread.path.resize(depth);
+  thread.path.push_back({event});
+  // A call to a dispatch queue is judged as one to an executor. The queue still guards its work.
+  if (static_cast<EventType>(event.type) != EventType::kAcquires ||
+      KindOf(event) == ledger::Kind::kDispatchQueue)
+    return;
+
+  const bool is_on_writers_lock = (event.mode & ledger::kPrefersWriters) != 0;
+  const bool is_shared = (event.mode & ledger::kShared) != 0;
+  const bool is_relock =
+      std::any_of(thread.path.begin(), thread.path.end() - 1,
+                  [&](const Held& held) { return held.event.address == event.address; });
+  if (is_relock && !(is_on_writers_lock && is_shared)) return;
+  const uint32_t outer = LinkUpTo(thread, depth);
+  if (outer == OrderHistory::kNoLink && !is_on_writers_lock) return;
+  if (thread.segment == kUnknown) {
+    thread.segment = static_cast<uint32_t>(history_.segments.size());
+    history_.segments.push_back({thread.serial, thread.number});
+  }
+  Add({LinkFor(thread, event, outer), thread.segment});
+}
+
+uint32_t OrderCollector::LinkUpTo(Thread& thread, size_t depth) {
+  size_t known = depth;
+  while (known > 0 && thread.path[known - 1].link == kUnknown) --known;
+  uint32_t link = known > 0 ? thread.path[known - 1].link : OrderHistory::kNoLink;
+  for (Held& held : std::span(thread.path).subspan(known, depth - known)) {
+    if (!ledger::RunsOnce(KindOf(held.event))) link = Intern(LinkFor(thread, held.event, link));
+    held.link = link;
+  }
+  return link;
+}
+
+OrderHistory::Link OrderCollector::LinkFor(const Thread& thread, const ledger::Event& event,
+                                           uint32_t outer) {
+  const auto [entry, is_new] =
+      lock_ids_.try_emplace(std::pair(uint64_t{event.address}, event.generation),
+                            static_cast<uint32_t>(history_.locks.size()));
+  if (is_new) {
+    history_.locks.push_back({Address{event.address}, event.generation,
+                              KindFromLedger(KindOf(event)).value_or(ResourceKind::kCustomLock),
+                              (event.mode & ledger::kPrefersWriters) != 0});
+    uses_.push_back({thread.serial});
+  }
+  LockUse& use = uses_[entry->second];
+  if (use.thread != thread.serial) use.thread = kUnknown;
+  use.round = round_;
+  return {.outer = outer,
+          .lock = entry->second,
+          .site = event.site,
+          .is_shared = (event.mode & ledger::kShared) != 0,
+          .gives_up = (event.mode & ledger::kGivesUp) != 0};
+}
+
+uint32_t OrderCollector::Intern(const Link& link) {
+  const auto [entry, is_new] =
+      link_ids_.try_emplace(std::tuple(link.outer, link.lock, link.SiteAndMode()),
+                            static_cast<uint32_t>(history_.links.size()));
+  if (is_new) {
+    history_.links.push_back(link);
+    uses_[link.lock].is_outer = true;
+  }
+  return entry->second;
+}
+
+void OrderCollector::Add(const OrderHistory::Acquisition& acquisition) {
+  if (history_.acquisitions.size() >= kSmallTable) {
+    if (recent_.empty()) recent_.resize(size_t{1} << kRecentBits, {.segment = kUnknown});
+    const Link& link = acquisition.link;
+    const uint64_t key =
+        (uint64_t{link.outer} << 32 | link.lock) + (uint64_t{acquisition.segment} << 20);
+    OrderHistory::Acquisition& recent = recent_[key * 0x9e3779b97f4a7c15 >> (64 - kRecentBits)];
+    if (std::exchange(recent, acquisition) == acquisition) return;
+  }
+  history_.acquisitions.push_back(acquisition);
+}
+
+void OrderCollector::Distrust(const ledger::Object& lock) {
+  const auto known = lock_ids_.find(std::pair(lock.address, lock.generation));
+  if (known != lock_ids_.end()) history_.locks[known->second].has_known_owner = false;
+}
+
+ledger::ThreadName OrderCollector::NameOf(uint32_t serial) const {
+  const auto known = names_.find(serial);
+  return known != names_.end() ? known->second : ledger::ThreadName{serial};
+}
+
+size_t OrderCollector::BytesUsed() const {
+  const auto list = [](const auto& each) { return each.size() * sizeof(each.front()); };
+  const auto table = [](const auto& each) { return each.capacity() * (sizeof(*each.begin()) + 1); };
+  return list(history_.locks) + list(history_.links) + list(history_.segments) +
+         list(history_.acquisitions) + list(history_.thread_events) + list(uses_) +
+         table(lock_ids_) + table(link_ids_) + table(names_);
+}
+
+void OrderCollector::EndRound(size_t budget) {
+  ++round_;
+  if (is_full_) return;
+  const bool has_many_new_locks =
+      history_.locks.size() > 2 * std::max(locks_after_compaction_, kSmallTable);
+  const size_t used = BytesUsed();
+  if (!has_many_new_locks &&
+      used <= std::min(budget, 4 * std::max(bytes_after_compaction_, kSmallHistory)))
+    return;
+  Compact(false);
+  // With less room than this, compacting would take all of the time.
+  if (BytesUsed() > budget - budget / 8) {
+    has_lost_history_ = true;
+    Compact(true);
+    is_full_ = BytesUsed() > budget - budget / 8;
+  }
+  locks_after_compaction_ = history_.locks.size();
+  bytes_after_compaction_ = BytesUsed();
+}
+
+// A lock is dead once another has been seen at its address.
+std::vector<bool> OrderCollector::FindDeadLocks() const {
+  absl::flat_hash_map<Address, uint32_t> latest;
+  for (uint32_t lock = 0; lock < uses_.size(); ++lock) {
+    uint32_t& known = latest.try_emplace(history_.locks[lock].address, lock).first->second;
+    if (uses_[lock].round >= uses_[known].round) known = lock;
+  }
+  std::vector<bool> is_dead(uses_.size());
+  for (uint32_t lock = 0; lock < uses_.size(); ++lock) {
+    is_dead[lock] = latest[history_.locks[lock].address] != lock &&
+                    uses_[lock].round + kRoundsUntilDead <= round_;
+  }
+  return is_dead;
+}
+
+// A dead lock that one thread used, or that nothing was taken under, is on no cycle and guards
+// none, so it is cut out of every chain. Any other can go only with all that was taken under it.
+void OrderCollector::Compact(bool drops_all_dead) {
+  constexpr uint32_t kCutOut = OrderHistory::kNoLink;
+  constexpr uint32_t kDropped = kUnknown;
+  const std::vector<bool> is_dead = FindDeadLocks();
+  std::vector<uint32_t> new_lock(uses_.size());
+  uint32_t kept = 0;
+  lock_ids_.clear();
+  for (uint32_t lock = 0; lock < uses_.size(); ++lock) {
+    const bool is_harmless = uses_[lock].thread != kUnknown || !uses_[lock].is_outer;
+    if (is_dead[lock] && (is_harmless || drops_all_dead)) {
+      new_lock[lock] = is_harmless ? kCutOut : kDropped;
+      continue;
+    }
+    history_.locks[kept] = history_.locks[lock];
+    uses_[kept] = uses_[lock];
+    lock_ids_[{Raw(history_.locks[kept].address), history_.locks[kept].generation}] = kept;
+    new_lock[lock] = kept++;
+  }
+  history_.locks.resize(kept);
+  uses_.resize(kept);
+
+  std::vector<uint32_t> new_link;
+  const auto renumber = [&](Link& link) {
+    link.outer = link.outer == OrderHistory::kNoLink ? link.outer : new_link[link.outer];
+    link.lock = new_lock[link.lock];
+    return link.outer != kDropped && link.lock != kDropped;
+  };
+  link_ids_.clear();
+  for (Link link : std::exchange(history_.links, {})) {
+    new_link.push_back(!renumber(link)        ? kDropped
+                       : link.lock == kCutOut ? link.outer
+                                              : Intern(link));
+  }
+  auto& acquisitions = history_.acquisitions;
+  auto end = acquisitions.begin();
+  for (OrderHistory::Acquisition each : acquisitions) {
+    if (!renumber(each.link) || each.link.lock == kCutOut) continue;
+    if (each.link.outer != OrderHistory::kNoLink || history_.locks[each.link.lock].prefers_writers)
+      *end++ = each;
+  }
+  std::sort(acquisitions.begin(), end);
+  acquisitions.erase(std::unique(acquisitions.begin(), end), acquisitions.end());
+
+  recent_.clear();
+  for (auto& [slot, thread] : threads_) {
+    for (Held& held : thread.path) held.link = kUnknown;
+  }
+}
+
+}  // namespace waitgraph

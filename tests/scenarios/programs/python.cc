@@ -1,0 +1,24 @@
+// CPython's GIL.
+#include <Python.h>
+
+#include "tests/scenarios/programs/scenario.h"
+
+std::mutex result_mu;
+
+SCENARIO(gil_and_mutex) {
+  Py_InitializeEx(0);
+  PyEval_SaveThread();
+  Invert([] { PyGILState_Ensure(); }, [] { result_mu.lock(); });  // @gil
+}
+
+SCENARIO(correct) {
+  Py_InitializeEx(0);
+  std::thread caller([] {
+    const std::lock_guard lock(result_mu);
+    PyGILState_Release(PyGILState_Ensure());
+  });
+  Linger();
+  PyEval_SaveThread();
+  { const std::lock_guard lock(result_mu); }
+  caller.join();
+}
