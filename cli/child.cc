@@ -101,14 +101,16 @@ std::optional<int> Child::Poll() {
     const bool is_own_hangup = signal.ssi_signo == SIGHUP && getsid(0) == getpid();
     const bool has_it_too = (signal.ssi_code == SI_KERNEL && !is_own_hangup) ||
                             static_cast<pid_t>(signal.ssi_pid) == pid_;
+    was_asked_to_stop_ |= signal.ssi_signo == SIGTSTP;
     if (signal.ssi_signo != SIGCHLD && !has_it_too) kill(pid_, static_cast<int>(signal.ssi_signo));
   }
   int status = 0;
   if (waitpid(pid_, &status, WNOHANG | WUNTRACED) != pid_) return std::nullopt;
   if (!WIFSTOPPED(status)) return status;
-  // The shell learns of a job-control stop through us. SIGSTOP is somebody's private doing, and
-  // they would continue only the command.
-  if (WSTOPSIG(status) != SIGSTOP) RaiseWithDefaultAction(SIGTSTP);
+  // The shell learns of a job-control stop through us. A SIGSTOP out of the blue is somebody's
+  // private doing, and they would continue only the command.
+  if (std::exchange(was_asked_to_stop_, false) || WSTOPSIG(status) != SIGSTOP)
+    RaiseWithDefaultAction(SIGTSTP);
   return std::nullopt;
 }
 

@@ -29,6 +29,7 @@ class Child {
  private:
   pid_t pid_ = 0;
   UniqueFd signals_;
+  bool was_asked_to_stop_ = false;
 };
 
 // The file that running `name` would execute.

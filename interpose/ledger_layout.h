@@ -306,6 +306,12 @@ enum class EventType : uint8_t {
 
 inline constexpr uint32_t kMaxLogDepth = (1U << 13) - 1;
 
+// Short-lived mutexes are often first taken at one place, under the same locks. Such mutexes get
+// their generations from a batch, and one kAcquires at address 0, with the batch's first
+// generation, stands for the first acquisition of each.
+inline constexpr uint32_t kFirstBatchGeneration = 1U << 31;
+inline constexpr uint32_t kBatchSize = 1024;
+
 struct Event {
   uint64_t address : 48;
   uint64_t depth : 13;
@@ -318,10 +324,14 @@ struct Event {
 
 // `capacity` events follow it.
 struct LogBlock {
+  // The monitor writes nothing else in a ledger. It may empty the pages of a block that it has
+  // consumed, and the shim may use one again.
+  enum State : uint64_t { kInUse, kConsumed, kBeingEmptied };
+
   Pointer next;  // Set once the block takes no more events.
   uint32_t capacity;
   uint32_t count;
-  uint64_t consumed;  // The only word that the monitor writes: the shim may use the block again.
+  State state;
   uint64_t reserved;
 };
 

@@ -81,6 +81,7 @@ uint64_t HashSite(const ledger::Site& site) {
   } else if (site.trail_kind() == ledger::Trail::kStackWords && module != nullptr) {
     const uint64_t text_start = module->text_start;
     const uint64_t text_size = module->text_end - text_start;
+#pragma GCC unroll 8
     for (const uint64_t word : site.trail) callers += word - text_start < text_size ? word : 0;
   }
   return Mix(Mix(AsWord(module), site.pc), callers);

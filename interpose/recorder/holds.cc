@@ -66,6 +66,9 @@ bool Grow(ThreadState& thread) {
 }
 
 bool MakeRoom(ThreadState& thread) {
+  if (thread.top < thread.limit && thread.handed_over_seen == Load(LedgerRoot().handed_over_count))
+      [[likely]]
+    return true;
   CurrentHolds();
   const bool has_room = thread.top < thread.holds_end || Grow(thread);
   thread.limit = thread.has_gaps || thread.reactor_relocks_left > 0 ? nullptr : thread.holds_end;

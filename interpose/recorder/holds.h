@@ -17,6 +17,16 @@ WG_INLINE uint64_t ChainOf(uint64_t outer_chain, const ledger::Object& lock) {
   return Mix(outer_chain, lock.address + (uint64_t{lock.generation} << 32) + lock.mode);
 }
 
+// Returns whether it is new.
+WG_INLINE bool MarkChainSeen(ThreadState& thread, uint64_t chain) {
+  uint64_t& seen = thread.seen_chains[chain >> 56];
+  static_assert(kSeenChains == 1 << (64 - 56));
+  if (seen == chain + thread.chain_seed) [[likely]]
+    return false;
+  seen = chain + thread.chain_seed;
+  return true;
+}
+
 // Needs `thread.top < thread.limit`. Returns whether this thread may not have held exactly these
 // locks before.
 WG_INLINE bool PushHold(ThreadState& thread, const ledger::Object& lock, const Caller& caller) {
@@ -29,12 +39,7 @@ WG_INLINE bool PushHold(ThreadState& thread, const ledger::Object& lock, const C
   CaptureSite(thread, caller, hold->site);
   OrderStores();
   hold->lock = lock;
-  uint64_t& seen = thread.seen_chains[chain >> 56];
-  static_assert(kSeenChains == 1 << (64 - 56));
-  if (seen == chain + thread.chain_seed) [[likely]]
-    return false;
-  seen = chain + thread.chain_seed;
-  return true;
+  return MarkChainSeen(thread, chain);
 }
 
 // Returns false unless `address` is the newest hold.

@@ -17,7 +17,7 @@ using ledger::Hold;
 using ledger::LogBlock;
 
 constexpr uint32_t kFirstBlockEvents = 62;
-constexpr uint32_t kLargestBlockEvents = 16'382;
+constexpr uint32_t kLargestBlockEvents = 4'094;
 constexpr size_t kSliceSize = 2048;
 
 // Once a creation or join has gone unrecorded, later orders could be false alarms.
@@ -26,11 +26,12 @@ bool has_lost_sequence;
 LogBlock* NextBlock(ThreadSlot& slot, uint32_t needed) {
   LogBlock* oldest = slot.oldest_log_block;
   const uint32_t previous = slot.log_block != nullptr ? slot.log_block->capacity : 0;
-  while (oldest != slot.log_block && Load(oldest->consumed) != 0) {
+  while (oldest != slot.log_block && Swap(oldest->state, LogBlock::kConsumed, LogBlock::kInUse)) {
     LogBlock* block = oldest;
     slot.oldest_log_block = oldest = At<LogBlock>(block->next);
     if (block->capacity < needed) continue;
-    *block = {.next = 0, .capacity = block->capacity, .count = 0, .consumed = 0, .reserved = 0};
+    block->next = 0;
+    block->count = 0;
     return block;
   }
   const uint32_t capacity =
@@ -102,6 +103,48 @@ void RememberTaken(ThreadSlot& slot, const Hold& hold) {
   slot.taken[TakenCell(hold.lock)] = {hold.lock, hold.site, false};
 }
 
+// Logs the newest hold as an acquisition of `lock`.
+bool LogAcquisition(ThreadState& thread, const ledger::Object& lock) {
+  Hold& newest = thread.top[-1];
+  const auto depth = static_cast<size_t>(&newest - thread.holds);
+  if (!BeginLog(thread)) return false;
+  if (depth > ledger::kMaxLogDepth) {
+    CountDrop();
+    return false;
+  }
+
+  size_t first = depth;
+  while (first > 0 && (thread.holds[first - 1].lock.scratch & kInLog) == 0) --first;
+  const auto count = static_cast<uint32_t>(depth - first + 1);
+  Event* event = Reserve(*thread.slot, count);
+  if (event == nullptr) return false;
+  for (size_t i = first; i < depth; ++i) {
+    Hold& outer = thread.holds[i];
+    *event++ = LockEvent(EventType::kHolds, outer.lock, i, SaveFinishedSite(outer.site));
+    outer.lock.scratch |= kInLog;
+  }
+  const uint32_t site = SaveSite(HashSite(newest.site), newest.site, kSliceSize);
+  *event = LockEvent(EventType::kAcquires, lock, depth, site);
+  if (lock.address != 0) newest.lock.scratch |= kInLog;
+  Commit(*thread.slot, count);
+  thread.has_logged_locks = true;
+  return true;
+}
+
+bool StartBatch(ThreadState& thread, Batch& batch) {
+  // It goes on counting in a forked child, whose mutexes have the parent's generations.
+  static uint64_t next_generation = ledger::kFirstBatchGeneration;
+  const uint64_t first = Add(next_generation, ledger::kBatchSize);
+  if (first + ledger::kBatchSize > UINT32_MAX) return false;
+  ledger::Object stand_in = thread.top[-1].lock;
+  stand_in.address = 0;
+  stand_in.generation = static_cast<uint32_t>(first);
+  if (!LogAcquisition(thread, stand_in)) return false;
+  batch.next = stand_in.generation;
+  batch.end = batch.next + ledger::kBatchSize;
+  return true;
+}
+
 }  // namespace
 
 void LogNewChain() {
@@ -116,28 +159,36 @@ void LogNewChain() {
   const bool blocks_readers =
       (newest.lock.mode & (ledger::kPrefersWriters | ledger::kShared)) == ledger::kPrefersWriters;
   if ((is_alone && !blocks_readers) || Load(has_lost_sequence)) return;
-  if (!BeginLog(thread)) return;
-  if (depth > ledger::kMaxLogDepth) return CountDrop();
-
-  size_t first = depth;
-  while (first > 0 && (thread.holds[first - 1].lock.scratch & kInLog) == 0) --first;
-  const auto count = static_cast<uint32_t>(depth - first + 1);
-  Event* event = Reserve(*thread.slot, count);
-  if (event == nullptr) return;
-  for (size_t i = first; i < depth; ++i) {
-    Hold& outer = thread.holds[i];
-    *event++ = LockEvent(EventType::kHolds, outer.lock, i, SaveFinishedSite(outer.site));
-    outer.lock.scratch |= kInLog;
-  }
-  const uint32_t site = SaveSite(HashSite(newest.site), newest.site, kSliceSize);
-  *event = LockEvent(EventType::kAcquires, newest.lock, depth, site);
-  newest.lock.scratch |= kInLog;
-  Commit(*thread.slot, count);
-  thread.has_logged_locks = true;
+  LogAcquisition(thread, newest.lock);
 }
 
-void RecordNewChain() {
+uint32_t LogFirstAcquisition() {
+  ThreadState& thread = thread_state;
+  Hold& newest = thread.top[-1];
+  if (&newest == thread.holds || Load(has_lost_sequence)) {
+    LogNewChain();
+    return 0;
+  }
+  const uint64_t context =
+      Mix(thread.top[-2].chain + thread.chain_seed + newest.lock.mode, HashSite(newest.site));
+  Batch& batch = thread.slot->batches[(context >> 32) % kBatches];
+  // A context gets a batch when it comes up for the second time.
+  const bool is_known = batch.context == context;
+  if (!is_known) batch = {context, 0, 0};
+  if (!is_known || (batch.next == batch.end && !StartBatch(thread, batch))) {
+    LogNewChain();
+    return 0;
+  }
+  newest.lock.generation = batch.next++;
+  newest.chain = ChainOf(thread.top[-2].chain, newest.lock);
+  MarkChainSeen(thread, newest.chain);
+  RememberTaken(*thread.slot, newest);
+  return newest.lock.generation;
+}
+
+int RecordNewChain() {
   if (const Recording recording; recording) LogNewChain();
+  return 0;
 }
 
 void LogThreadEvent(EventType type, uint32_t other_serial) {

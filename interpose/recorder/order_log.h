@@ -11,8 +11,12 @@ namespace waitgraph::shim {
 // The thread has just taken its newest lock, perhaps for the first time under the others.
 void LogNewChain();
 
-// The same, opening its own Recording.
-void RecordNewChain();
+// The same for a mutex that nobody has taken before. Returns the generation that it must now get
+// instead of its own, or 0.
+uint32_t LogFirstAcquisition();
+
+// LogNewChain, opening its own Recording. Returns 0, so that a fast path can end with it.
+int RecordNewChain();
 
 // kCreated or kJoined. Orders that were logged before count as new again after it.
 void LogThreadEvent(ledger::EventType type, uint32_t other_serial);

@@ -14,6 +14,7 @@
 #include "interpose/recorder/modules.h"
 #include "interpose/recorder/monitor_launch.h"
 #include "interpose/recorder/monitor_link.h"
+#include "interpose/recorder/plain_libc.h"
 #include "interpose/recorder/real.h"
 #include "interpose/recorder/slots.h"
 #include "interpose/recorder/wakes.h"
@@ -26,6 +27,7 @@ bool constructor_has_run;
 
 void StartProgram() {
   ResolveRealSymbols();
+  ProbeLibc();
   Sys(SYS_madvise, &fork_page, sizeof(fork_page), MADV_WIPEONFORK);
   WatchThreadExits();
   FindOrStartMonitor();

@@ -13,23 +13,23 @@ extern waitgraph::shim::RealSymbol end_of_real_symbols asm("__stop_waitgraph_rea
 namespace waitgraph::shim {
 namespace {
 
-bool SameLibrary(const void* one, const void* other) {
-  Dl_info first{};
-  Dl_info second{};
-  return dladdr(one, &first) != 0 && dladdr(other, &second) != 0 &&
-         first.dli_fbase == second.dli_fbase;
-}
-
 void* Resolve(const RealSymbol& symbol) {
   void* next = dlsym(RTLD_NEXT, symbol.name);
   if (symbol.version == nullptr) return next;
   // Before glibc 2.36, dlsym may give the obsolete version. dlvsym alone would skip a sanitizer's
   // unversioned wrapper.
   void* exact = dlvsym(RTLD_NEXT, symbol.name, symbol.version);
-  return next != exact && exact != nullptr && SameLibrary(next, exact) ? exact : next;
+  return next != exact && exact != nullptr && AreInOneLibrary(next, exact) ? exact : next;
 }
 
 }  // namespace
+
+bool AreInOneLibrary(const void* one, const void* other) {
+  Dl_info first{};
+  Dl_info second{};
+  return dladdr(one, &first) != 0 && dladdr(other, &second) != 0 &&
+         first.dli_fbase == second.dli_fbase;
+}
 
 void ResolveRealSymbols() {
   const int saved_errno = errno;

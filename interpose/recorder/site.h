@@ -21,6 +21,19 @@ WG_INLINE Caller ThisCaller() {
   return {.pc = frame[1], .sp = AsWord(frame + 2), .fp = frame[0]};
 }
 
+// Calls `function` with the caller's registers as its last argument. They travel in registers, so
+// that a fast path can leave by a jump and needs no room on its stack.
+template <auto function, typename... Args>
+__attribute__((noinline)) int CallWithCaller(uint64_t pc, uint64_t sp, uint64_t fp, Args... args) {
+  return function(args..., Caller{pc, sp, fp});
+}
+
+template <auto function, typename... Args>
+WG_INLINE int SlowPath(Args... args) {
+  const Caller caller = ThisCaller();
+  return CallWithCaller<function>(caller.pc, caller.sp, caller.fp, args...);
+}
+
 // Unoptimised code has frame pointers, and many frames between the user and the wrapper. Optimised
 // code has neither, so the words at its stack pointer hold the return addresses that matter. The
 // reader checks either against the unwind tables.

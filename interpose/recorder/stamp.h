@@ -41,7 +41,8 @@ WG_INLINE uint32_t GenerationOf(uint64_t stamp) { return static_cast<uint32_t>(s
 
 WG_INLINE uint64_t NewStamp(ThreadState& thread) {
   do {
-    thread.next_stamp += uint64_t{1} << 32;
+    thread.next_stamp =
+        (thread.next_stamp + (uint64_t{1} << 32)) % (uint64_t{ledger::kFirstBatchGeneration} << 32);
   } while (GenerationOf(thread.next_stamp) == 0);
   return thread.next_stamp;
 }

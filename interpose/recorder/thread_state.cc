@@ -77,12 +77,12 @@ void AdoptSlot(ThreadSlot& slot) {
   thread.next_stamp = (thread.chain_seed & ~uint64_t{UINT32_MAX}) | (serial << 8);
   thread.tid_before_fork = before_fork.tid_before_fork;
 
-  slot.shared.thread.tid = OwnTid();
+  slot.shared.thread.tid = thread.tid = OwnTid();
   if (before_fork.stack_span != 0) {
     thread.stack_low = before_fork.stack_low;
     thread.stack_span = before_fork.stack_span;
   } else {
-    FindStackBounds(slot.stack_size, slot.start_routine == nullptr && OwnTid() == OwnPid());
+    FindStackBounds(slot.stack_size, slot.start_routine == nullptr && thread.tid == OwnPid());
   }
   IndexSlot(slot, pthread_self());
   Store(slot.shared.state, ledger::SlotState::kRunning);

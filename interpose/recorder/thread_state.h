@@ -10,6 +10,7 @@ namespace waitgraph::shim {
 
 inline constexpr size_t kSeenChains = 256;
 inline constexpr size_t kTakenLocks = 32;
+inline constexpr size_t kBatches = 16;
 inline constexpr size_t kInlineHolds = 12;
 
 struct TakenLock {
@@ -23,6 +24,13 @@ inline constexpr uint32_t kDetached = 1;
 inline constexpr uint32_t kExited = 2;
 
 enum class StartPhase : uint8_t { kCreated, kCreatorReads, kIndexed };
+
+// Generations for new mutexes that are first taken in one context.
+struct Batch {
+  uint64_t context;
+  uint32_t next;
+  uint32_t end;
+};
 
 // A slot, and the parts of it that no reader looks at.
 struct ThreadSlot {
@@ -40,6 +48,7 @@ struct ThreadSlot {
   // Like every array of holds, it has a sentinel at either end that matches no lock.
   ledger::Hold inline_holds[kInlineHolds + 2];
   uint64_t seen_chains[kSeenChains];
+  Batch batches[kBatches];
   TakenLock taken[kTakenLocks];  // Recent locks by hash, for whoever joins the thread.
 };
 
@@ -61,6 +70,7 @@ struct ThreadState {
   uint64_t stack_low = 0;
   uint64_t stack_span = 0;  // Frames lie in [stack_low, stack_low + stack_span].
   uint64_t next_stamp = 0;
+  int32_t tid = 0;
 
   bool busy = false;
   uint64_t epoch = kNoEpoch;

@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "interpose/recorder/holds.h"
+#include "interpose/recorder/plain_libc.h"
 #include "interpose/recorder/queues.h"
 #include "interpose/recorder/real.h"
 #include "interpose/recorder/stamp.h"
@@ -41,39 +42,63 @@ namespace {
 
 bool IsAcquired(int result) { return result == 0 || result == EOWNERDEAD; }
 
-__attribute__((noinline)) int Acquired(int result, pthread_mutex_t* mutex, int mode,
-                                       Caller caller) {
+int Acquired(int result, pthread_mutex_t* mutex, int mode, const Caller& caller) {
   if (!IsAcquired(result)) return result;
   if (const Recording recording; recording) AddMutexHold(mutex, mode, caller);
   return result;
 }
 
-template <typename Call>
-int WaitAndAcquire(pthread_mutex_t* mutex, int mode, const Caller& caller, Call call,
-                   int timeout_result = ETIMEDOUT) {
+ledger::Object AwaitedMutex(pthread_mutex_t* mutex, int mode) {
   ledger::Object object = MutexObject(mutex, mode);
   if (IsPlain(mutex) && (Load(StampOf(mutex)) & kHandedOver) != 0) {
     object.kind = ledger::Kind::kSemaphore;  // That is what the program uses it as.
   }
-  return Acquired(WaitIn({.object = object}, caller, call, timeout_result), mutex, mode, caller);
+  return object;
 }
 
-__attribute__((noinline)) int LockSlowly(pthread_mutex_t* mutex, Caller caller) {
-  return WaitAndAcquire(mutex, 0, caller, [mutex] { return real_pthread_mutex_lock(mutex); });
+template <typename Call>
+int WaitAndAcquire(pthread_mutex_t* mutex, int mode, const Caller& caller, Call call,
+                   int timeout_result = ETIMEDOUT) {
+  const int result = WaitIn({.object = AwaitedMutex(mutex, mode)}, caller, call, timeout_result);
+  return Acquired(result, mutex, mode, caller);
+}
+
+int LockSlowly(pthread_mutex_t* mutex, const Caller& caller) {
+  // A try-lock can leave a robust mutex that is beyond recovery locked.
+  const bool is_untried = mutex->__data.__kind != 0 && IsPlain(mutex);
+  if (has_plain_libc && is_untried && real_pthread_mutex_trylock(mutex) == 0)
+    return Acquired(0, mutex, 0, caller);
+  // Nothing unwinds through this call, so it needs no guard.
+  const WaitLevel level = BeginWait({.object = AwaitedMutex(mutex, 0)}, caller);
+  const int result = real_pthread_mutex_lock(mutex);
+  if (const Recording recording; recording) {
+    PopWait(level, false);
+    if (IsAcquired(result)) AddMutexHold(mutex, 0, caller);
+  }
+  return result;
+}
+
+__attribute__((noinline)) int RecordFirstAcquisition(pthread_mutex_t* mutex) {
+  const Recording recording;
+  if (const uint64_t generation = recording ? LogFirstAcquisition() : 0) {
+    StampOf(mutex) = generation << 32 | (StampOf(mutex) & UINT32_MAX);
+  }
+  return 0;
 }
 
 // The fast path, for a plain mutex that the thread has just taken.
 WG_INLINE int RecordPlainLock(ThreadState& thread, pthread_mutex_t* mutex, int mode) {
   uint64_t stamp = StampOf(mutex);
-  if (stamp == 0) [[unlikely]]
+  const bool is_new = stamp == 0;
+  if (is_new) [[unlikely]]
     StampOf(mutex) = stamp = NewStamp(thread);
   if ((stamp & kStampFlags) != 0 || thread.top >= thread.limit) [[unlikely]] {
-    return Acquired(0, mutex, mode, ThisCaller());
+    return SlowPath<Acquired>(0, mutex, mode);
   }
   const ledger::Object lock = ObjectAt(mutex, ledger::Kind::kMutex, mode, GenerationOf(stamp));
-  if (PushHold(thread, lock, ThisCaller())) [[unlikely]]
-    RecordNewChain();
-  return 0;
+  if (!PushHold(thread, lock, ThisCaller())) [[likely]]
+    return 0;
+  return is_new ? RecordFirstAcquisition(mutex) : RecordNewChain();
 }
 
 // Only a mutex that checks nothing lets another thread unlock it.
@@ -111,9 +136,9 @@ pthread_mutex_t* AsPthread(mtx_t* mutex) { return reinterpret_cast<pthread_mutex
 // Trying first keeps the cost of publishing a wait off the uncontended path.
 WG_EXPORT int pthread_mutex_lock(pthread_mutex_t* mutex) {
   ThreadState& thread = thread_state;
-  if (!IsFast(thread) || !IsPlain(mutex) || real_pthread_mutex_trylock.resolved()(mutex) != 0)
-      [[unlikely]] {
-    return LockSlowly(mutex, ThisCaller());
+  if (!IsFast(thread) || !has_plain_libc || mutex->__data.__kind != 0 ||
+      !TryLockDirectly(mutex, thread.tid)) [[unlikely]] {
+    return SlowPath<LockSlowly>(mutex);
   }
   return RecordPlainLock(thread, mutex, 0);
 }

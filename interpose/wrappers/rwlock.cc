@@ -2,6 +2,7 @@
 #include <pthread.h>
 
 #include "interpose/recorder/holds.h"
+#include "interpose/recorder/plain_libc.h"
 #include "interpose/recorder/real.h"
 #include "interpose/recorder/stamp.h"
 #include "interpose/recorder/waits.h"
@@ -37,8 +38,7 @@ WG_INLINE ledger::Object RwlockObject(pthread_rwlock_t* lock, int mode) {
   return ObjectAt(lock, ledger::Kind::kRwlock, mode, GenerationOf(Load(StampOf(lock))));
 }
 
-__attribute__((noinline)) int Acquired(int result, pthread_rwlock_t* lock, int mode,
-                                       Caller caller) {
+int Acquired(int result, pthread_rwlock_t* lock, int mode, const Caller& caller) {
   if (result != 0) return result;
   const Recording recording;
   if (!recording) return 0;
@@ -52,27 +52,32 @@ __attribute__((noinline)) int Acquired(int result, pthread_rwlock_t* lock, int m
 }
 
 template <typename Function, typename... Args>
-__attribute__((noinline)) int WaitAndAcquire(const Function& real, int mode, Caller caller,
-                                             pthread_rwlock_t* lock, Args... args) {
+int WaitAndAcquire(const Function& real, int mode, const Caller& caller, pthread_rwlock_t* lock,
+                   Args... args) {
   const int result =
       WaitIn({.object = RwlockObject(lock, mode)}, caller, [&] { return real(lock, args...); });
   return Acquired(result, lock, mode, caller);
 }
 
+int LockSlowly(pthread_rwlock_t* lock, int mode, const Caller& caller) {
+  return WaitAndAcquire(mode == kShared ? real_pthread_rwlock_rdlock : real_pthread_rwlock_wrlock,
+                        mode, caller, lock);
+}
+
 template <typename Function>
-WG_INLINE int Lock(const Function& real_try, const Function& real, pthread_rwlock_t* lock,
-                   int mode) {
+WG_INLINE int Lock(const Function& real_try, pthread_rwlock_t* lock, int mode) {
+  if (!IsFast(thread_state) || !has_plain_libc || real_try.resolved()(lock) != 0) [[unlikely]] {
+    return SlowPath<LockSlowly>(lock, mode);
+  }
   ThreadState& thread = thread_state;
-  if (!IsFast(thread) || real_try.resolved()(lock) != 0) [[unlikely]] {
-    return WaitAndAcquire(real, mode, ThisCaller(), lock);
-  }
   const uint64_t stamp = Load(StampOf(lock));
-  if (stamp == 0 || (stamp & kStampFlags) != 0 || thread.top >= thread.limit) [[unlikely]] {
-    return Acquired(0, lock, mode, ThisCaller());
+  // Only a private lock has a stamp.
+  if (stamp == 0 || (stamp & kStampFlags) != 0 || lock->__data.__flags != 0 ||
+      thread.top >= thread.limit) [[unlikely]] {
+    return SlowPath<Acquired>(0, lock, mode);
   }
-  if (PushHold(thread, RwlockObject(lock, mode), ThisCaller())) [[unlikely]]
-    RecordNewChain();
-  return 0;
+  const ledger::Object held = ObjectAt(lock, ledger::Kind::kRwlock, mode, GenerationOf(stamp));
+  return PushHold(thread, held, ThisCaller()) ? RecordNewChain() : 0;
 }
 
 __attribute__((noinline)) int UnlockSlowly(pthread_rwlock_t* lock) {
@@ -87,11 +92,11 @@ __attribute__((noinline)) int UnlockSlowly(pthread_rwlock_t* lock) {
 }  // namespace
 
 WG_EXPORT int pthread_rwlock_rdlock(pthread_rwlock_t* lock) {
-  return Lock(real_pthread_rwlock_tryrdlock, real_pthread_rwlock_rdlock, lock, kShared);
+  return Lock(real_pthread_rwlock_tryrdlock, lock, kShared);
 }
 
 WG_EXPORT int pthread_rwlock_wrlock(pthread_rwlock_t* lock) {
-  return Lock(real_pthread_rwlock_trywrlock, real_pthread_rwlock_wrlock, lock, 0);
+  return Lock(real_pthread_rwlock_trywrlock, lock, 0);
 }
 
 WG_EXPORT int pthread_rwlock_tryrdlock(pthread_rwlock_t* lock) {

@@ -72,6 +72,9 @@ const char* DeadlockAdvice(const Evidence& evidence) {
   if (evidence.Has(ResourceKind::kCondvarWaiters)) {
     return "wake and join every waiter before destroying a condition variable.";
   }
+  if (evidence.Has(Relation::kMayWake) && !evidence.Has(ResourceKind::kCondvar)) {
+    return "hold no lock while waiting for something that its other users must provide.";
+  }
   if (evidence.Has(Relation::kMayWake) || evidence.Has(Relation::kRelocks)) {
     return "hold no outer lock while waiting: a condition wait releases only its own mutex.";
   }

@@ -197,9 +197,9 @@ class FutexDecoder {
     const auto words = memory_.ReadArray<uint64_t>(
         sp, stack != nullptr ? std::min<size_t>(kStackWords, (Raw(stack->end) - Raw(sp)) / 8)
                              : kStackWords);
-    for (size_t i = kFrameWords; i + 1 < words.size(); ++i) {
+    for (size_t i = 0; i + 1 < words.size(); ++i) {
       if (words[i + 1] == Raw(futex_.word) && is_nearby(words[i]) &&
-          std::any_of(&words[i - kFrameWords], &words[i], is_nearby)) {
+          std::any_of(&words[i - std::min(i, kFrameWords)], &words[i], is_nearby)) {
         return true;
       }
     }

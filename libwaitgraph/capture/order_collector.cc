@@ -11,10 +11,22 @@ namespace {
 using ledger::EventType;
 
 constexpr size_t kRecentBits = 15;
-constexpr size_t kSmallTable = size_t{1} << 15;
+constexpr size_t kSmallTable = size_t{1} << 13;
+// The tables outgrow the processor's caches, so lookups are started this many events ahead.
+constexpr size_t kLookAhead = 12;
 constexpr size_t kSmallHistory = size_t{32} << 20;
+constexpr size_t kLargestReserve = size_t{1} << 30;
 // Another thread's log may still hold uses of a lock that this one's has replaced.
 constexpr uint32_t kRoundsUntilDead = 2;
+
+std::pair<uint64_t, uint32_t> KeyOf(const ledger::Event& event) {
+  return {uint64_t{event.address}, event.generation};
+}
+
+// The key of the lock that stands for the first acquisition of one with this generation.
+std::pair<uint64_t, uint32_t> BatchKeyOf(uint32_t generation) {
+  return {0, generation / ledger::kBatchSize * ledger::kBatchSize};
+}
 
 ledger::Kind KindOf(const ledger::Event& event) { return static_cast<ledger::Kind>(event.kind); }
 
@@ -23,6 +35,7 @@ ledger::Kind KindOf(const ledger::Event& event) { return static_cast<ledger::Kin
 void OrderCollector::Consume(Address slot, std::span<const ledger::Event> events) {
   Thread& thread = threads_[slot];
   for (size_t i = 0; i < events.size() && !is_full_; ++i) {
+    if (i + kLookAhead < events.size()) lock_ids_.prefetch(KeyOf(events[i + kLookAhead]));
     const ledger::Event event = events[i];
     const auto type = static_cast<EventType>(event.type);
     if (type == EventType::kHolds || type == EventType::kAcquires) {
@@ -85,17 +98,16 @@ uint32_t OrderCollector::LinkUpTo(Thread& thread, size_t depth) {
 OrderHistory::Link OrderCollector::LinkFor(const Thread& thread, const ledger::Event& event,
                                            uint32_t outer) {
   const auto [entry, is_new] =
-      lock_ids_.try_emplace(std::pair(uint64_t{event.address}, event.generation),
-                            static_cast<uint32_t>(history_.locks.size()));
+      lock_ids_.try_emplace(KeyOf(event), static_cast<uint32_t>(history_.locks.size()));
   if (is_new) {
     history_.locks.push_back({Address{event.address}, event.generation,
                               KindFromLedger(KindOf(event)).value_or(ResourceKind::kCustomLock),
                               (event.mode & ledger::kPrefersWriters) != 0});
-    uses_.push_back({thread.serial});
+    uses_.push_back({IsFromAnothersBatch(event, thread.serial) ? kUnknown : thread.serial});
   }
   LockUse& use = uses_[entry->second];
   if (use.thread != thread.serial) use.thread = kUnknown;
-  use.round = round_;
+  use.round = round_ & INT32_MAX;
   return {.outer = outer,
           .lock = entry->second,
           .site = event.site,
@@ -103,19 +115,55 @@ OrderHistory::Link OrderCollector::LinkFor(const Thread& thread, const ledger::E
           .gives_up = (event.mode & ledger::kGivesUp) != 0};
 }
 
+bool OrderCollector::IsFromAnothersBatch(const ledger::Event& event, uint32_t serial) const {
+  if (event.generation < ledger::kFirstBatchGeneration || event.address == 0) return false;
+  const auto batch = lock_ids_.find(BatchKeyOf(event.generation));
+  return batch == lock_ids_.end() || uses_[batch->second].thread != serial;
+}
+
+void OrderCollector::ExpandBatches() {
+  absl::flat_hash_map<uint32_t, std::vector<uint32_t>> members;
+  for (uint32_t lock = 0; lock < uses_.size(); ++lock) {
+    const uint32_t generation = history_.locks[lock].generation;
+    if (generation < ledger::kFirstBatchGeneration || uses_[lock].is_outer == 0) continue;
+    const auto batch = lock_ids_.find(BatchKeyOf(generation));
+    if (batch != lock_ids_.end()) members[batch->second].push_back(lock);
+  }
+  for (size_t i = members.empty() ? 0 : history_.acquisitions.size(); i-- > 0;) {
+    OrderHistory::Acquisition first = history_.acquisitions[i];
+    const auto batch = members.find(first.link.lock);
+    if (batch == members.end()) continue;
+    for (const uint32_t lock : batch->second) {
+      first.link.lock = lock;
+      history_.acquisitions.push_back(first);
+    }
+  }
+}
+
 uint32_t OrderCollector::Intern(const Link& link) {
+  LockUse& use = uses_[link.lock];
+  const bool is_outermost = link.outer == OrderHistory::kNoLink;
+  if (is_outermost && use.root != kUnknown && use.root_site == link.SiteAndMode()) return use.root;
+  const auto next = static_cast<uint32_t>(history_.links.size());
+  if (is_outermost && use.root == kUnknown) {
+    use.root_site = link.SiteAndMode();
+    use.is_outer = 1;
+    history_.links.push_back(link);
+    return use.root = next;
+  }
   const auto [entry, is_new] =
-      link_ids_.try_emplace(std::tuple(link.outer, link.lock, link.SiteAndMode()),
-                            static_cast<uint32_t>(history_.links.size()));
+      link_ids_.try_emplace(std::tuple(link.outer, link.lock, link.SiteAndMode()), next);
   if (is_new) {
     history_.links.push_back(link);
-    uses_[link.lock].is_outer = true;
+    use.is_outer = 1;
   }
   return entry->second;
 }
 
 void OrderCollector::Add(const OrderHistory::Acquisition& acquisition) {
-  if (history_.acquisitions.size() >= kSmallTable) {
+  // What takes the newest lock is seldom a repeat.
+  if (history_.acquisitions.size() >= kSmallTable &&
+      acquisition.link.lock + 1 != history_.locks.size()) {
     if (recent_.empty()) recent_.resize(size_t{1} << kRecentBits, {.segment = kUnknown});
     const Link& link = acquisition.link;
     const uint64_t key =
@@ -147,6 +195,11 @@ size_t OrderCollector::BytesUsed() const {
 void OrderCollector::EndRound(size_t budget) {
   ++round_;
   if (is_full_) return;
+  // Growing by copying would briefly need twice the budget. Pages count only once they are used.
+  if (history_.acquisitions.size() > kSmallHistory / sizeof(OrderHistory::Acquisition) / 8) {
+    const size_t most = std::min(budget, kLargestReserve) / sizeof(OrderHistory::Acquisition);
+    if (history_.acquisitions.capacity() < most) history_.acquisitions.reserve(most + most / 8);
+  }
   const bool has_many_new_locks =
       history_.locks.size() > 2 * std::max(locks_after_compaction_, kSmallTable);
   const size_t used = BytesUsed();
@@ -173,8 +226,9 @@ std::vector<bool> OrderCollector::FindDeadLocks() const {
   }
   std::vector<bool> is_dead(uses_.size());
   for (uint32_t lock = 0; lock < uses_.size(); ++lock) {
-    is_dead[lock] = latest[history_.locks[lock].address] != lock &&
-                    uses_[lock].round + kRoundsUntilDead <= round_;
+    is_dead[lock] = history_.locks[lock].address != Address{} &&
+                    latest[history_.locks[lock].address] != lock &&
+                    uint32_t{uses_[lock].round} + kRoundsUntilDead <= round_;
   }
   return is_dead;
 }
@@ -189,16 +243,18 @@ void OrderCollector::Compact(bool drops_all_dead) {
   uint32_t kept = 0;
   lock_ids_.clear();
   for (uint32_t lock = 0; lock < uses_.size(); ++lock) {
-    const bool is_harmless = uses_[lock].thread != kUnknown || !uses_[lock].is_outer;
+    const bool is_harmless = uses_[lock].thread != kUnknown || uses_[lock].is_outer == 0;
     if (is_dead[lock] && (is_harmless || drops_all_dead)) {
       new_lock[lock] = is_harmless ? kCutOut : kDropped;
       continue;
     }
     history_.locks[kept] = history_.locks[lock];
     uses_[kept] = uses_[lock];
+    uses_[kept].root = kUnknown;
     lock_ids_[{Raw(history_.locks[kept].address), history_.locks[kept].generation}] = kept;
     new_lock[lock] = kept++;
   }
+  lock_ids_.reserve(std::min<size_t>(uses_.size(), 4 * kSmallTable));
   history_.locks.resize(kept);
   uses_.resize(kept);
 

@@ -20,6 +20,10 @@ class OrderCollector {
   // Call once every slot has had a turn. Forgets what cannot matter and, past `budget` bytes, more.
   void EndRound(size_t budget);
 
+  // Spells out the first acquisition of each lock from a batch that was later held over another.
+  // Call before a search.
+  void ExpandBatches();
+
   // The lock was released by a thread that had not taken it.
   void Distrust(const ledger::Object& lock);
 
@@ -35,9 +39,12 @@ class OrderCollector {
   static constexpr uint32_t kUnknown = UINT32_MAX - 1;
 
   struct LockUse {
-    uint32_t thread = 0;  // kUnknown once several have taken it.
-    uint32_t round = 0;   // When it was last seen.
-    bool is_outer = false;
+    uint32_t thread = 0;      // kUnknown once several have taken it.
+    uint32_t round : 31 = 0;  // When it was last seen.
+    uint32_t is_outer : 1 = 0;
+    uint32_t root =
+        kUnknown;  // Its first link under no other, which needs no entry in `link_ids_`.
+    uint32_t root_site = 0;
   };
 
   struct Held {
@@ -56,6 +63,7 @@ class OrderCollector {
   void OnThreadEvent(Thread& thread, const ledger::Event& event);
   uint32_t LinkUpTo(Thread& thread, size_t depth);
   Link LinkFor(const Thread& thread, const ledger::Event& event, uint32_t outer);
+  bool IsFromAnothersBatch(const ledger::Event& event, uint32_t serial) const;
   uint32_t Intern(const Link& link);
   void Add(const OrderHistory::Acquisition& acquisition);
 

@@ -1,5 +1,7 @@
 #include "libwaitgraph/monitor/log_reader.h"
 
+#include <sys/mman.h>
+
 #include <atomic>
 
 namespace waitgraph {
@@ -18,7 +20,7 @@ size_t LogReader::Drain(const ChunkMemory& memory, std::span<const SlotGlance> s
       if (bytes.size() < sizeof(LogBlock) || Raw(cursor.block) % alignof(LogBlock) != 0) break;
       auto& block = *reinterpret_cast<LogBlock*>(bytes.data());
       // A block that we have handed back comes round again only if the list has been overwritten.
-      if (std::atomic_ref(block.consumed).load(std::memory_order_acquire) != 0) break;
+      if (std::atomic_ref(block.state).load() != LogBlock::kInUse) break;
       const Address next{std::atomic_ref(block.next).load(std::memory_order_acquire)};
       const auto count = static_cast<uint32_t>(
           std::min<size_t>(std::atomic_ref(block.count).load(std::memory_order_acquire),
@@ -30,11 +32,26 @@ size_t LogReader::Drain(const ChunkMemory& memory, std::span<const SlotGlance> s
         cursor.position = count;
       }
       if (next == Address{}) break;
-      std::atomic_ref(block.consumed).store(1, std::memory_order_release);
+      std::atomic_ref(block.state).store(LogBlock::kConsumed);
+      resident_[&block] = sizeof(LogBlock) + count * sizeof(Event);
       cursor = {next};
     }
   }
   return total;
+}
+
+void LogReader::FreeConsumedBlocks() {
+  for (const auto& [block, size] : std::exchange(resident_, {})) {
+    const auto start = reinterpret_cast<uintptr_t>(block);
+    const uintptr_t first = (start + sizeof(*block) + kPageSize - 1) / kPageSize * kPageSize;
+    const uintptr_t last = (start + size) / kPageSize * kPageSize;
+    auto expected = ledger::LogBlock::kConsumed;
+    if (first >= last || !std::atomic_ref(block->state)
+                              .compare_exchange_strong(expected, ledger::LogBlock::kBeingEmptied))
+      continue;
+    madvise(reinterpret_cast<void*>(first), last - first, MADV_REMOVE);
+    std::atomic_ref(block->state).store(ledger::LogBlock::kConsumed);
+  }
 }
 
 }  // namespace waitgraph

@@ -19,6 +19,9 @@ class LogReader {
   size_t Drain(const ChunkMemory& memory, std::span<const SlotGlance> slots, size_t limit,
                Consumer consume);
 
+  // Gives the memory of a burst back to the system.
+  void FreeConsumedBlocks();
+
  private:
   struct Cursor {
     Address block{};
@@ -26,6 +29,7 @@ class LogReader {
   };
 
   absl::flat_hash_map<Address, Cursor> cursors_;
+  absl::flat_hash_map<ledger::LogBlock*, size_t> resident_;  // Consumed blocks, with their sizes.
 };
 
 }  // namespace waitgraph

@@ -80,7 +80,7 @@ void Monitor::Wait(int wake_fd) {
   const Clock::duration left =
       std::min({next_glance_, hangs_.next_look(), deadline_}) - Clock::now();
   const auto timeout =
-      has_busy_log_ ? 1 : std::max<int64_t>(std::chrono::ceil<milliseconds>(left).count(), 0);
+      has_busy_log_ ? 0 : std::max<int64_t>(std::chrono::ceil<milliseconds>(left).count(), 0);
   poll(descriptors.data(), descriptors.size(), static_cast<int>(timeout));
 }
 

@@ -3,6 +3,9 @@
 
 #include <sys/types.h>
 
+#include <chrono>
+#include <optional>
+
 #include "libwaitgraph/util/file.h"
 
 namespace waitgraph {
@@ -17,6 +20,7 @@ class ProcessHandle {
   int descriptor() const { return fd_.get(); }
 
   bool HasExited() const;
+  std::optional<std::chrono::nanoseconds> CpuTime() const;
   void Signal(int signal) const;
 
  private:

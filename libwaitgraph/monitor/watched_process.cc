@@ -15,7 +15,8 @@ namespace waitgraph {
 namespace {
 
 // Keeps the monitor answering while a program floods its log.
-constexpr size_t kEventsPerTurn = 200'000;
+constexpr size_t kEventsPerTurn = 30'000;
+constexpr uint64_t kGlancesToSettle = 3;
 constexpr size_t kBusyLog = 2'000;
 // More than a full ledger holds, so that a program that runs on cannot keep us here.
 constexpr size_t kWholeLog = 20'000'000;
@@ -24,15 +25,21 @@ constexpr size_t kWholeLog = 20'000'000;
 
 bool WatchedProcess::DrainLog(size_t budget) {
   order_budget_ = budget;
+  if (idle_glances_ > kGlancesToSettle && !is_log_busy_) return false;
   const size_t count = log_.Drain(
       *memory_, slots_, kEventsPerTurn,
       [&](Address slot, std::span<const ledger::Event> events) { orders_.Consume(slot, events); });
   logged_events_ += count;
   if (count > 0) orders_.EndRound(budget);
-  return count >= kBusyLog;
+  if (count == 0 && !is_log_busy_) log_.FreeConsumedBlocks();
+  return is_log_busy_ = count >= kBusyLog;
 }
 
 bool WatchedProcess::MayHaveBecomeStuck() {
+  // Nothing changes in a process that has not run.
+  const std::optional<std::chrono::nanoseconds> cpu_time = handle_.CpuTime();
+  if (!cpu_time || std::exchange(cpu_time_, *cpu_time) != cpu_time) idle_glances_ = 0;
+  if (++idle_glances_ > kGlancesToSettle) return false;
   slots_ = ledger_.Glance();
   bool has_news = false;
   for (const SlotGlance& slot : slots_) {
@@ -70,6 +77,7 @@ std::shared_ptr<Target> WatchedProcess::TargetFromLedger(bool is_live) const {
 
 std::optional<Report> WatchedProcess::History(const Options& options) {
   slots_ = ledger_.Glance();
+  idle_glances_ = 0;
   const size_t budget = order_budget_ != 0 ? order_budget_ : options.order_memory;
   for (const uint64_t last = logged_events_ + kWholeLog; DrainLog(budget) && logged_events_ < last;)
     continue;
@@ -81,6 +89,7 @@ std::optional<Report> WatchedProcess::History(const Options& options) {
     target->name = BaseName(modules.back().module.path);
   }
   for (const ledger::Object& lock : ledger_.HandedOverLocks()) orders_.Distrust(lock);
+  orders_.ExpandBatches();
   CaptureOptions wanted{.waits = false, .history = true, .orders = &orders_};
   if (ledger_.CanTrustOwners())
     wanted.order_cycles = SearchOrders(orders_.history(), options.strict);

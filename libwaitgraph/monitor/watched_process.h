@@ -57,6 +57,9 @@ class WatchedProcess {
   LogReader log_;
   OrderCollector orders_;
   size_t order_budget_ = 0;
+  bool is_log_busy_ = false;
+  std::chrono::nanoseconds cpu_time_{};
+  uint64_t idle_glances_ = 0;
   uint64_t logged_events_ = 0;
   uint64_t events_in_history_ = 0;
   std::vector<SlotGlance> slots_;

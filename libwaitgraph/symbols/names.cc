@@ -53,6 +53,10 @@ std::string Demangle(std::string_view symbol) {
   return name;
 }
 
+bool IsRustSymbol(std::string_view symbol) {
+  return StartsWithAny(symbol, {"_RN", "_RI"}) || ContainsAny(symbol, {"$LT$", "$u7b$"});
+}
+
 bool IsRuntimeModule(std::string_view path) {
   return StartsWithAny(
       BaseName(path),

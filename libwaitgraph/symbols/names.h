@@ -11,6 +11,9 @@ namespace waitgraph {
 // Also drops a symbol version, a compiler's clone suffix and Rust's hash.
 std::string Demangle(std::string_view symbol);
 
+// Whether it is a Rust name that Demangle leaves hard to read.
+bool IsRustSymbol(std::string_view symbol);
+
 // The C and C++ runtimes, the loader and the shim.
 bool IsRuntimeModule(std::string_view path);
 

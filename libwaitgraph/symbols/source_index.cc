@@ -150,6 +150,7 @@ std::string SourceIndex::NameOf(Dwarf_Die function) const {
     const int tag = dwarf_tag(&scope);
     const bool is_function = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
     const char* linkage_name = is_function ? StringOf(scope, DW_AT_linkage_name) : nullptr;
+    if (linkage_name != nullptr && IsRustSymbol(linkage_name)) linkage_name = nullptr;
     const char* own = linkage_name != nullptr ? linkage_name : StringOf(scope, DW_AT_name);
     std::string part = linkage_name != nullptr ? Demangle(own) : own != nullptr ? own : "";
     if (part.empty() && name == "operator()") name = "{lambda}";

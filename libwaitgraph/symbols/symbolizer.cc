@@ -109,7 +109,8 @@ const std::vector<Frame>& Symbolizer::FramesAt(Address pc) {
   // The symbol has the parameters where DWARF has no linkage name, but a lambda's is unreadable.
   std::string& outermost = frames.back().function;
   if (outermost.empty() || outermost.find_first_of("({") == std::string::npos) {
-    if (const std::string& symbol = FunctionAt(pc); !symbol.empty()) outermost = symbol;
+    const std::string& symbol = FunctionAt(pc);
+    if (outermost.empty() || (!symbol.empty() && !IsRustSymbol(symbol))) outermost = symbol;
   }
   if (file != nullptr && dwfl_module_getelf(file->handle, &bias) == nullptr) {
     bias = Raw(file->module.start);

@@ -20,6 +20,8 @@ INSTANTIATE_TEST_SUITE_P(
         {"readers_behind_writers", "lock-order", {"prefers writers"}},
         {"reread_with_a_writer_about", "lock-order", {"read lock twice"}},
         {"one_inversion_in_a_million", "lock-order", {"Transfer", "!note:"}},
+        {"inversion_with_one_short_lived_lock", "lock-order", {"gate_mu"}},
+        {"short_lived_locks_under_another_outer_lock"},
         {"readers_before_writers"},
         {"guarded_by_a_gate"},
         {"one_side_tries"},

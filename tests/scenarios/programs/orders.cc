@@ -192,10 +192,28 @@ SCENARIO(one_inversion_in_a_million) {
 SCENARIO(inversion_after_millions_of_dead_locks) {
   TakeTurns({[] {
                for (int i = 0; i < 2'000'000; ++i)
-                 Transfer(gate_mu, *std::make_unique<std::mutex>());
+                 Transfer(*std::make_unique<std::mutex>(), gate_mu);
                Insert();
              },
              Evict});
+}
+
+// The request's lock is one of many that were first taken at the same place.
+SCENARIO(inversion_with_one_short_lived_lock) {
+  std::vector<std::mutex> requests(5000);
+  TakeTurns({[&] {
+               for (std::mutex& request : requests) Transfer(gate_mu, request);
+             },
+             [&] { Transfer(requests[3000], gate_mu); }});
+}
+
+SCENARIO(short_lived_locks_under_another_outer_lock) {
+  std::vector<std::mutex> requests(5000);
+  TakeTurns({[&] {
+               for (size_t i = 0; i < requests.size(); ++i)
+                 Transfer(i % 2 == 0 ? gate_mu : cache_mu, requests[i]);
+             },
+             [&] { Transfer(requests[3001], gate_mu); }});
 }
 
 SCENARIO(join_under_needed_lock) {
