@@ -26,6 +26,7 @@ target_link_options(waitgraph_interpose PRIVATE
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 set_target_properties(waitgraph_interpose PROPERTIES
   LINKER_LANGUAGE C
+  UNITY_BUILD OFF
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${WAITGRAPH_SHIM_DIR})
 

@@ -60,6 +60,11 @@ WG_WRAP(int, GIterate, "g_main_context_iteration", (void* context, int may_block
   return real_GIterate(context, may_block);
 }
 
+WG_WRAP(void, GPush, "g_main_context_push_thread_default", (void* context)) {
+  RecordLoopIfQts(QueueOf(context), ThisCaller());
+  real_GPush(context);
+}
+
 // Qt posts every event with this.
 WG_WRAP(void, GWakeUp, "g_main_context_wakeup", (void* context)) {
   RecordLoopPost(QueueOf(context), OwnLoop::kCountsInLibrary, ThisCaller());

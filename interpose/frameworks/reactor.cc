@@ -9,6 +9,7 @@
 
 WG_REAL(epoll_wait);
 WG_REAL(epoll_ctl);
+WG_REAL(eventfd);
 WG_REAL(eventfd_read);
 WG_REAL(eventfd_write);
 
@@ -28,6 +29,12 @@ WG_EXPORT int epoll_wait(int epoll, epoll_event* events, int capacity, int timeo
 WG_EXPORT int epoll_ctl(int epoll, int operation, int fd, epoll_event* event) {
   if (const Recording recording; recording && operation == EPOLL_CTL_MOD) NoteReactorInterrupt();
   return real_epoll_ctl(epoll, operation, fd, event);
+}
+
+WG_EXPORT int eventfd(unsigned count, int flags) {
+  const int fd = real_eventfd(count, flags);
+  if (fd >= 0) RecordLoopIfQts(QueueOf(fd), ThisCaller());
+  return fd;
 }
 
 WG_EXPORT int eventfd_read(int fd, eventfd_t* value) {

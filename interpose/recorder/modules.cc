@@ -170,6 +170,14 @@ const Module* FindModule(uint64_t address) {
   return nullptr;
 }
 
+bool IsInLibrary(uint64_t address, std::string_view part) {
+  UpdateModules();
+  const Module* module = FindModule(address);
+  return module != nullptr &&
+         std::string_view(reinterpret_cast<const char*>(module + 1), module->path_size)
+                 .find(part) != std::string_view::npos;
+}
+
 bool IsInMainProgramText(uint64_t address) {
   return main_program != nullptr && address >= main_program->text_start &&
          address < main_program->text_end;

@@ -4,6 +4,7 @@
 #include <link.h>
 
 #include <cstdint>
+#include <string_view>
 
 #include "interpose/ledger_layout.h"
 
@@ -17,6 +18,9 @@ void UpdateModules();
 
 // The listed file that holds `address`, or null.
 const ledger::Module* FindModule(uint64_t address);
+
+// Whether the file that holds `address` has `part` in its path. Needs an open Recording.
+bool IsInLibrary(uint64_t address, std::string_view part);
 
 bool IsInMainProgramText(uint64_t address);
 

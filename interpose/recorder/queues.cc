@@ -85,8 +85,12 @@ void NotePost(const Touch& post) {
 void RecordLoopTurn(const Object& loop) {
   const Recording recording;
   if (!recording) return;
-  if (Serve(loop, 0).parks == 1) RefreshOwnName();
+  if (Serve(loop, 0).parks <= 2) RefreshOwnName();
   StartTask({loop, 1});  // Later than any post, which has ticket 0.
+}
+
+void RecordLoopIfQts(const Object& loop, const Caller& caller) {
+  if (const Recording recording; recording && IsInLibrary(caller.pc, "/libQt")) Serve(loop, 0);
 }
 
 void RecordLoopPost(const Object& loop, OwnLoop own, const Caller& caller) {

@@ -39,6 +39,9 @@ enum class OwnLoop {
 
 // For loops that a library runs, where no single task is seen. These open their own Recording.
 void RecordLoopTurn(const ledger::Object& loop);
+// Qt sets a loop up on the thread that will run it, and that thread may block before its first
+// turn.
+void RecordLoopIfQts(const ledger::Object& loop, const Caller& caller);
 void RecordLoopPost(const ledger::Object& loop, OwnLoop own, const Caller& caller);
 
 // The mutex that the thread last let go, unless it has taken another lock or waited since.

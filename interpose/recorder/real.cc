@@ -13,6 +13,13 @@ extern waitgraph::shim::RealSymbol end_of_real_symbols asm("__stop_waitgraph_rea
 namespace waitgraph::shim {
 namespace {
 
+bool AreInOneLibrary(const void* one, const void* other) {
+  Dl_info first{};
+  Dl_info second{};
+  return dladdr(one, &first) != 0 && dladdr(other, &second) != 0 &&
+         first.dli_fbase == second.dli_fbase;
+}
+
 void* Resolve(const RealSymbol& symbol) {
   void* next = dlsym(RTLD_NEXT, symbol.name);
   if (symbol.version == nullptr) return next;
@@ -23,13 +30,6 @@ void* Resolve(const RealSymbol& symbol) {
 }
 
 }  // namespace
-
-bool AreInOneLibrary(const void* one, const void* other) {
-  Dl_info first{};
-  Dl_info second{};
-  return dladdr(one, &first) != 0 && dladdr(other, &second) != 0 &&
-         first.dli_fbase == second.dli_fbase;
-}
 
 void ResolveRealSymbols() {
   const int saved_errno = errno;

@@ -16,9 +16,6 @@ struct alignas(32) RealSymbol {
 
 void ResolveRealSymbols();
 
-// Takes the loader's lock, so it is for start-up only.
-bool AreInOneLibrary(const void* one, const void* other);
-
 template <typename Signature>
 struct Real {
   RealSymbol symbol;

@@ -141,12 +141,14 @@ class Search {
     std::ranges::stable_sort(groups, {}, &std::vector<uint32_t>::size);
     // Within one site, what goes against the usual direction of addresses is as suspect.
     for (std::vector<uint32_t>& starts : groups) {
-      const auto descending = std::ranges::stable_partition(starts, [&](uint32_t position) {
-        const Link& link = At(position).link;
-        return history_.locks[history_.links[link.outer].lock].address <
-               history_.locks[link.lock].address;
-      });
-      if (2 * descending.size() < starts.size()) std::ranges::rotate(starts, descending.begin());
+      const auto descending =
+          std::stable_partition(starts.begin(), starts.end(), [&](uint32_t position) {
+            const Link& link = At(position).link;
+            return history_.locks[history_.links[link.outer].lock].address <
+                   history_.locks[link.lock].address;
+          });
+      if (starts.end() - descending < descending - starts.begin())
+        std::rotate(starts.begin(), descending, starts.end());
     }
     return groups;
   }

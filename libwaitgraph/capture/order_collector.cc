@@ -15,6 +15,8 @@ constexpr size_t kSmallTable = size_t{1} << 13;
 // The tables outgrow the processor's caches, so lookups are started this many events ahead.
 constexpr size_t kLookAhead = 12;
 constexpr size_t kSmallHistory = size_t{32} << 20;
+// The search needs as much again for each.
+constexpr size_t kBytesPerAcquisition = 2 * sizeof(OrderHistory::Acquisition);
 constexpr size_t kLargestReserve = size_t{1} << 30;
 // Another thread's log may still hold uses of a lock that this one's has replaced.
 constexpr uint32_t kRoundsUntilDead = 2;
@@ -188,8 +190,8 @@ size_t OrderCollector::BytesUsed() const {
   const auto list = [](const auto& each) { return each.size() * sizeof(each.front()); };
   const auto table = [](const auto& each) { return each.capacity() * (sizeof(*each.begin()) + 1); };
   return list(history_.locks) + list(history_.links) + list(history_.segments) +
-         list(history_.acquisitions) + list(history_.thread_events) + list(uses_) +
-         table(lock_ids_) + table(link_ids_) + table(names_);
+         history_.acquisitions.size() * kBytesPerAcquisition + list(history_.thread_events) +
+         list(uses_) + table(lock_ids_) + table(link_ids_) + table(names_);
 }
 
 void OrderCollector::EndRound(size_t budget) {
@@ -197,7 +199,7 @@ void OrderCollector::EndRound(size_t budget) {
   if (is_full_) return;
   // Growing by copying would briefly need twice the budget. Pages count only once they are used.
   if (history_.acquisitions.size() > kSmallHistory / sizeof(OrderHistory::Acquisition) / 8) {
-    const size_t most = std::min(budget, kLargestReserve) / sizeof(OrderHistory::Acquisition);
+    const size_t most = std::min(budget, kLargestReserve) / kBytesPerAcquisition;
     if (history_.acquisitions.capacity() < most) history_.acquisitions.reserve(most + most / 8);
   }
   const bool has_many_new_locks =

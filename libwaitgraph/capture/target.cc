@@ -98,8 +98,8 @@ void Target::ReadLedgerThreads() {
     threads.push_back({.tid = slot.name.tid,
                        .inner_tid = slot.name.tid,
                        .name = TextOf(slot.name.name),
-                       .state = is_gone ? RunState::kExited : RunState::kUnknown,
-                       .recorded = std::move(slot)});
+                       .state = is_gone ? RunState::kExited : RunState::kUnknown});
+    threads.back().recorded = std::move(slot);
   }
 }
 

@@ -81,8 +81,7 @@ std::string_view NounFor(ResourceKind kind) {
     case ResourceKind::kFuture: return "future";
     case ResourceKind::kFutex: return "futex";
     case ResourceKind::kDispatchGroup: return "dispatch group";
-    case ResourceKind::kThreadExit: return "the exit of";
-    case ResourceKind::kProcessExit: return "the exit of";
+    case ResourceKind::kThreadExit: case ResourceKind::kProcessExit: return "the exit of";
     case ResourceKind::kAnyThread: return "any thread of";
     case ResourceKind::kExecutor: return "executor";
     case ResourceKind::kPipeData: return "data in empty";

@@ -162,8 +162,8 @@ void Monitor::End(const std::vector<pid_t>& pids, bool is_timeout) {
                             JoinWords(names), aborts ? "SIGABRT" : "SIGKILL"));
   reporter_.Flush();
   // The first process goes first, so that it is not woken by the end of another and exits with 0.
-  std::ranges::partition(doomed,
-                         [&](const ProcessHandle& each) { return each.pid() == first_.pid(); });
+  std::partition(doomed.begin(), doomed.end(),
+                 [&](const ProcessHandle& each) { return each.pid() == first_.pid(); });
   for (ProcessHandle& process : doomed) {
     process.Signal(aborts ? SIGABRT : SIGKILL);
     ended_.insert(process.pid());

@@ -111,13 +111,37 @@ class DotWriter {
     AddSteps(steps, Emphasis::kBackground, false);
   }
 
-  void AddExecutorCalls() {
+  // Between executors, it does not matter which threads made and served a call.
+  void AddCallsOf(const Finding& cycle) {
+    for (const Paragraph& call : GroupParagraphs(snapshot_, cycle.steps)) {
+      AddCall(call.steps.back().resource, call.steps.front(), Emphasis::kWarning);
+    }
+  }
+
+  void AddAllCalls() {
     for (const Event& call : snapshot_.events) {
-      if (call.kind != EventKind::kSyncCall || !call.target) continue;
-      const std::string from = call.origin ? AddResource(*call.origin, Emphasis::kBackground)
-                                           : AddActors({&call.actor, 1}, Emphasis::kBackground);
-      const Step step{Relation::kCalled, call.actor, call.target, call.stack, call.confidence};
-      AddEdge(from, AddResource(*call.target, Emphasis::kBackground), step, Emphasis::kBackground);
+      if (call.kind != EventKind::kSyncCall) continue;
+      AddCall(call.origin,
+              {Relation::kCalled, call.actor, call.target, call.stack, call.confidence},
+              Emphasis::kBackground);
+    }
+  }
+
+  // A process that others wait for needs its own threads, which closes a cycle through it.
+  void LinkProcessesToThreads() {
+    std::map<ProcessId, ActorId> processes;
+    for (const ActorId id : drawn_actors_) {
+      if (snapshot_.actors[id].kind == ActorKind::kProcess)
+        processes.emplace(snapshot_.actors[id].process, id);
+    }
+    for (const ActorId id : drawn_actors_) {
+      const Actor& thread = snapshot_.actors[id];
+      const auto process = processes.find(thread.process);
+      if (process == processes.end() || thread.kind != ActorKind::kThread || IsGone(thread))
+        continue;
+      const std::string from = KeyOf(process->second);
+      AddEdge(from, KeyOf(id), {Relation::kServes},
+              std::min(nodes_.at(from).emphasis, nodes_.at(KeyOf(id)).emphasis));
     }
   }
 
@@ -170,12 +194,19 @@ class DotWriter {
     return key;
   }
 
+  void AddCall(std::optional<ResourceId> origin, const Step& call, Emphasis emphasis) {
+    if (!call.resource) return;
+    const std::string from =
+        origin ? AddResource(*origin, emphasis) : AddActors({&call.actor, 1}, emphasis);
+    AddEdge(from, AddResource(*call.resource, emphasis), call, emphasis);
+  }
+
   std::string AddActors(std::span<const ActorId> actors, Emphasis emphasis) {
     const Actor& first = snapshot_.actors[actors.front()];
+    drawn_actors_.insert(actors.front());
     Node node{first.process,
               {DescribeGroup(snapshot_, actors)},
-              IsGone(first) ? R"(shape=box, style="rounded,filled,dashed")"
-                            : R"(shape=box, style="rounded,filled")",
+              R"(shape=box, style="rounded,filled")",
               emphasis};
     if (first.kind == ActorKind::kProcess) node.shape = "shape=box3d, style=filled";
     return AddNode(KeyOf(actors.front()), std::move(node));
@@ -214,7 +245,7 @@ class DotWriter {
                std::string_view verb = "") {
     std::vector<std::string> label = PlaceOf(step);
     label.emplace(label.begin(), verb.empty() ? VerbFor(step.relation) : verb);
-    for (std::string& line : label) line = " " + line + " ";
+    for (std::string& line : label) line = fmt::format(" {} ", line);
     const std::string text = Quoted(label);
     if (!drawn_.insert(from + to + text).second) return;
     const Look look = LookOf(emphasis);
@@ -248,6 +279,10 @@ class DotWriter {
       if (!step.resource || (is_join && step.resource == head.resource)) continue;
       const std::string resource = AddResource(*step.resource, emphasis);
       const std::string actor = AddActors({&step.actor, 1}, emphasis);
+      std::vector<std::string>& label = nodes_.at(actor).label;
+      const bool is_missed =
+          head.relation <= Relation::kRelocks && IsGone(snapshot_.actors[step.actor]);
+      if (is_missed && label.size() == 1) label.emplace_back("gone");
       if (step.relation == Relation::kAlsoTook) {
         AddEdge(actor, resource, step, emphasis);
       } else {
@@ -276,6 +311,7 @@ class DotWriter {
   std::map<std::string, Node> nodes_;
   std::vector<std::string> edges_;
   std::set<std::string> drawn_;
+  std::set<ActorId> drawn_actors_;
 };
 
 }  // namespace
@@ -287,12 +323,17 @@ std::string RenderDot(const Report& report, const RenderOptions& options) {
   for (const Finding& finding : report.findings) {
     const bool is_stall = finding.kind == FindingKind::kStall;
     const bool is_error = finding.severity == Severity::kError && !is_stall;
-    writer.AddSteps(finding.steps, is_error ? Emphasis::kError : Emphasis::kWarning, is_stall);
+    if (finding.kind == FindingKind::kExecutorCycle) {
+      writer.AddCallsOf(finding);
+    } else {
+      writer.AddSteps(finding.steps, is_error ? Emphasis::kError : Emphasis::kWarning, is_stall);
+    }
     writer.AddVictims(finding.victims);
     if (title.size() < kMaxTitleLines) title.push_back(finding.summary);
   }
   writer.AddSteps(report.chains, Emphasis::kBackground, true);
-  if (options.executors) writer.AddExecutorCalls();
+  if (options.executors) writer.AddAllCalls();
+  writer.LinkProcessesToThreads();
   if (title.empty()) {
     title.emplace_back(report.snapshot.blind_spots.empty() ? "no findings"
                                                            : "no findings in what could be seen");

@@ -13,7 +13,7 @@
 namespace waitgraph {
 namespace {
 
-constexpr size_t kMaxFrames = 16;
+constexpr size_t kMaxFramesShown = 16;
 constexpr size_t kFunctionColumn = 28;
 constexpr size_t kMaxVictimLines = 12;
 constexpr size_t kLineWidth = 100;
@@ -218,7 +218,7 @@ class TextWriter {
       if (!frame.is_library || !has_user_frame || options_.all_frames) shown.push_back(&frame);
     }
     const size_t count = shown.size();
-    const size_t limit = options_.all_frames ? count : has_user_frame ? kMaxFrames : 4;
+    const size_t limit = options_.all_frames ? count : has_user_frame ? kMaxFramesShown : 4;
     WriteFrames(std::span(shown).first(std::min(count, limit)));
     if (count > limit) Line(9, fmt::format("... and {} more", count - limit));
     if (!has_user_frame && stack.is_cut_short) {

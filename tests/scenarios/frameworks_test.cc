@@ -45,6 +45,7 @@ std::vector<Expectation> QtCases(const std::string& build) {
       {"blocking_call_by_name_to_itself", "deadlock", {"with itself", "!suspected"}, build},
       {"blocking_signal_needs_held_lock", "deadlock", {"@qt_signal", "executor decoder"}, build},
       {"blocking_signal_without_glib", "deadlock", {"@qt_signal", "executor decoder"}, build},
+      {"blocking_signal_to_a_loop_that_has_not_run", "deadlock", {"executor main"}, build},
       {"qt_mutex", "deadlock", {"QMutex", "state_lock"}, build},
       {"qt_recursive_mutex_and_rwlock",
        "deadlock",

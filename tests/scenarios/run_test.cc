@@ -159,6 +159,15 @@ TEST(Preload, DoesNotHoldAPipeOpenForADaemon) {
   EXPECT_EQ(Shell(Quoted(Preloaded()) + daemon + " 2>&1 | cat").out, "started\n");
 }
 
+TEST(Shim, HidesNoLockFromThreadSanitizer) {
+  // Its memory layout does not allow for the address randomisation of newer kernels.
+  const Words program = {"setarch", "-R", BUILD_DIR "/tests/scenarios/programs/sanitized"};
+  if (Execute(program).status != 0) GTEST_SKIP() << "ThreadSanitizer does not run here";
+  const Outcome outcome = Watch(program);
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.err, IsEmpty());
+}
+
 TEST(Shim, NeedsOnlyLibcAndLibgcc) {
   const std::string libraries = Execute({"ldd", kShim}).out;
   EXPECT_THAT(libraries, HasSubstr("libc.so"));

@@ -1,3 +1,6 @@
+# These files share names, since no two see each other.
+set(CMAKE_UNITY_BUILD OFF)
+
 add_library(scenario_main STATIC scenario.cc)
 set_target_properties(scenario_main PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(scenario_main PUBLIC ${PROJECT_SOURCE_DIR})
@@ -19,6 +22,11 @@ add_scenarios(Og Og locks.cc)
 add_scenarios(Os Os locks.cc)
 add_scenarios(static O0 locks.cc)
 target_link_options(scenarios-static PRIVATE -static)
+
+add_executable(sanitized sanitized.cc)
+target_compile_options(sanitized PRIVATE -fsanitize=thread -g)
+target_link_options(sanitized PRIVATE -fsanitize=thread)
+target_link_libraries(sanitized PRIVATE Threads::Threads waitgraph_warnings)
 
 # Annotations from C, in a program that is not position-independent and in its plugin.
 add_library(annotated_plugin MODULE annotated_plugin.c)

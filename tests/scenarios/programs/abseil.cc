@@ -26,8 +26,7 @@ SCENARIO(correct) {
   is_done = false;
   std::thread(finish_slowly).detach();
   while (!is_done) changed.Wait(&metrics_mutex);
-  Check(!metrics_mutex.AwaitWithTimeout(absl::Condition(
-                                            +[](bool* done) { return !*done; }, &is_done),
-                                        absl::Milliseconds(1)),
+  is_done = false;
+  Check(!metrics_mutex.AwaitWithTimeout(absl::Condition(&is_done), absl::Milliseconds(1)),
         "timeout");
 }

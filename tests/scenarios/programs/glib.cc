@@ -70,7 +70,7 @@ SCENARIO(invoke_needs_held_lock) {
 
 SCENARIO(correct) {
   static GCond changed;
-  static bool is_done = false;
+  static std::atomic<bool> is_done = false;
   Loop().Call([] {});
   g_mutex_lock(&state_lock);
   const std::jthread other([] {

@@ -82,6 +82,15 @@ SCENARIO(blocking_signal_without_glib) {
   blocking_signal_needs_held_lock();
 }
 
+SCENARIO(blocking_signal_to_a_loop_that_has_not_run) {
+  int argc = 0;
+  const QCoreApplication application(argc, nullptr);
+  QObject sender;
+  QObject::connect(&sender, &QObject::objectNameChanged, qApp, TakeFrame,
+                   Qt::BlockingQueuedConnection);
+  std::thread([&] { sender.setObjectName("changed"); }).join();
+}
+
 SCENARIO(qt_mutex) {
   static QMutex state_lock;
   Invert([] { state_lock.lock(); }, [] { frame_mu.lock(); });
