@@ -40,7 +40,7 @@ TEST(Ledger, Version1OpensWhole) {
   const Capture capture = CaptureFrom(LedgerSample());
   const Ledger& ledger = *capture.targets.front()->ledger;
   EXPECT_EQ(ledger.Modules().back().module.path, "/opt/waitgraph-sample/program");
-  EXPECT_EQ(ledger.SavedSites().size(), 2U);
+  EXPECT_EQ(ledger.SavedSites().size(), 3U);
   EXPECT_THAT(FindInEvents(capture.snapshot).at(0).summary,
               HasSubstr("over a call to executor disk"));
   const Report report = AnalyzeDump(capture.snapshot);
