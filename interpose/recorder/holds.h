@@ -19,8 +19,7 @@ WG_INLINE uint64_t ChainOf(uint64_t outer_chain, const ledger::Object& lock) {
 
 // Returns whether it is new.
 WG_INLINE bool MarkChainSeen(ThreadState& thread, uint64_t chain) {
-  uint64_t& seen = thread.seen_chains[chain >> 56];
-  static_assert(kSeenChains == 1 << (64 - 56));
+  uint64_t& seen = thread.seen_chains[chain >> (64 - kSeenChainBits)];
   if (seen == chain + thread.chain_seed) [[likely]]
     return false;
   seen = chain + thread.chain_seed;

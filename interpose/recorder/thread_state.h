@@ -8,7 +8,7 @@
 
 namespace waitgraph::shim {
 
-inline constexpr size_t kSeenChains = 256;
+inline constexpr size_t kSeenChainBits = 11;
 inline constexpr size_t kTakenLocks = 32;
 inline constexpr size_t kBatches = 16;
 inline constexpr size_t kInlineHolds = 12;
@@ -47,9 +47,9 @@ struct ThreadSlot {
   ledger::LogBlock* log_block;
   // Like every array of holds, it has a sentinel at either end that matches no lock.
   ledger::Hold inline_holds[kInlineHolds + 2];
-  uint64_t seen_chains[kSeenChains];
   Batch batches[kBatches];
   TakenLock taken[kTakenLocks];  // Recent locks by hash, for whoever joins the thread.
+  uint64_t seen_chains[size_t{1} << kSeenChainBits];
 };
 
 // A queue that the thread touched, at the queue's `ticket`th touch.
