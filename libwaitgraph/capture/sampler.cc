@@ -19,10 +19,10 @@ absl::StatusOr<std::shared_ptr<Target>> Sampler::Look(pid_t pid,
   absl::StatusOr<ProcessFacts> facts = ReadLiveProcess(pid);
   if (!facts.ok()) return facts.status();
   auto target = std::make_shared<Target>(*std::move(facts));
-  if (ledger) {
-    if (target->memory == nullptr || ledger->IsMappedIn(*target->memory)) target->ledger = ledger;
-  } else if (const absl::Status status = target->FindLedger(); !status.ok()) {
-    target->ledger_problem = status;
+  if (ledger && (target->memory == nullptr || ledger->IsMappedIn(*target->memory))) {
+    target->ledger = ledger;
+  } else {
+    target->ledger_problem = target->FindLedger();
   }
   target->ReadLedgerThreads();
   CompareWithLastLook(*target);

@@ -65,6 +65,7 @@ absl::Status Target::FindLedger() {
   for (const Mapping& mapping : mappings()) {
     if (!mapping.path.starts_with(path) || mapping.offset != 0) continue;
     absl::StatusOr<Ledger> opened = Ledger::Open(memory, mapping.start);
+    if (absl::IsUnimplemented(opened.status())) return opened.status();
     status.Update(opened.status());
     // A monitor maps other processes' ledgers, and a raw clone leaves the parent's in place.
     if (opened.ok() && opened->header().base == Raw(mapping.start) &&

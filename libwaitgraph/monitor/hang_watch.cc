@@ -101,15 +101,24 @@ HangWatch::Targets HangWatch::SampleTree() {
 }
 
 void HangWatch::NoteBlindness(const Target& target) {
-  // A program that has only just started has had no time to send one.
-  const bool has_none = !target.ledger && target.ledger_problem.ok() && !target.forked_without_exec;
-  if (!has_none) {
+  const auto watched = watched_.find(target.pid);
+  const bool is_recorded = target.ledger && watched != watched_.end() &&
+                           watched->second.ledger().header().nonce == target.ledger->header().nonce;
+  if (is_recorded || !target.ledger_problem.ok() || target.forked_without_exec) {
     had_no_ledger_.erase(target.pid);
-  } else if (const Clock::time_point since =
-                 had_no_ledger_.try_emplace(target.pid, Clock::now()).first->second;
-             Clock::now() - since > kLedgerPatience && lacks_shim_.insert(target.pid).second) {
-    reporter_.Note(ExplainMissingShim(fmt::format("/proc/{}/exe", target.pid), target.name));
+    return;
   }
+  // A program that has only just started has had no time to send one.
+  const Clock::time_point since =
+      had_no_ledger_.try_emplace(target.pid, Clock::now()).first->second;
+  if (Clock::now() - since < kLedgerPatience || !lacks_shim_.insert(target.pid).second) return;
+  if (!target.ledger) {
+    return reporter_.Note(ExplainMissingShim(fmt::format("/proc/{}/exe", target.pid), target.name));
+  }
+  reporter_.Note(fmt::format(
+      "{} has not reached this monitor, so only its hangs are seen here; if it is in another "
+      "network namespace, start waitgraph inside that",
+      target.name));
 }
 
 // Reports the finding if that is due. Returns whether it has just become final.

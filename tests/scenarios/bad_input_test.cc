@@ -116,6 +116,13 @@ TEST(BadInput, StaticProgramRunsButIsNotCalledClean) {
   EXPECT_THAT(Contents("r.txt"), HasSubstr("no findings in what could be seen"));
 }
 
+TEST(BadInput, DescendantsThatAreNotRecordedGetANote) {
+  const Command cleared({kCli, "run", "--", "env", "-i", "cat"});
+  const Command elsewhere({kCli, "run", "--", "sh", "-c", "env -u WAITGRAPH_MONITOR cat; true"});
+  EXPECT_TRUE(cleared.Prints("cat sent no ledger"));
+  EXPECT_TRUE(elsewhere.Prints("cat has not reached this monitor"));
+}
+
 TEST(BadInput, SetuidProgram) {
   if (geteuid() != 0) GTEST_SKIP() << "only root can make a program that belongs to another user";
   const std::string program = Scratch() + "/setuid-true";
