@@ -19,7 +19,7 @@ absl::StatusOr<Report> Load(const std::string& path, const ShowOptions& options)
   if (IsElfFile(path)) {
     const absl::StatusOr<std::shared_ptr<Target>> core = OpenCore(path, options.core);
     if (!core.ok()) return core.status();
-    return AnalyzeDump(Resolve(BuildCapture({*core}, {.history = true}),
+    return AnalyzeDump(Resolve(BuildCapture({*core}, {.history = true, .objects = true}),
                                {.runtime_lines = options.common.render.all_frames}));
   }
   const std::optional<std::string> text = ReadFile(path, kMaxReportSize);

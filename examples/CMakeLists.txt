@@ -1,8 +1,23 @@
+# These files share names, since no two see each other.
+set(CMAKE_UNITY_BUILD OFF)
+
+add_library(example_settings INTERFACE)
+target_compile_options(example_settings INTERFACE -g -O0)
+target_link_libraries(example_settings
+  INTERFACE Threads::Threads waitgraph::annotations waitgraph_warnings ${CMAKE_DL_LIBS})
+
 function(add_example name)
-  add_executable(${name} ${name}.cc)
-  target_compile_options(${name} PRIVATE -g -O0)
-  target_link_libraries(${name} PRIVATE Threads::Threads waitgraph::annotations waitgraph_warnings)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE example_settings)
 endfunction()
 
-add_example(bank)
-add_example(layers)
+add_example(bank bank.cc)
+add_example(layers layers.cc)
+add_example(owned_worker owned_worker.cc)
+add_example(plugin_teardown plugin/main.cc)
+
+add_library(decoder MODULE plugin/decoder.cc)
+target_link_libraries(decoder PRIVATE example_settings)
+# GCC's unique symbols would keep dlclose from unloading it.
+target_compile_options(decoder PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+add_dependencies(plugin_teardown decoder)

@@ -2,7 +2,8 @@ add_library(waitgraph_annotations INTERFACE)
 add_library(waitgraph::annotations ALIAS waitgraph_annotations)
 target_include_directories(waitgraph_annotations INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/include)
 
-file(GLOB shim_sources CONFIGURE_DEPENDS recorder/*.c recorder/*.cc wrappers/*.cc frameworks/*.cc)
+file(GLOB shim_sources CONFIGURE_DEPENDS
+  recorder/*.c recorder/*.cc wrappers/*.cc frameworks/*.cc annotations/*.cc)
 add_library(waitgraph_interpose SHARED ${shim_sources})
 target_include_directories(waitgraph_interpose PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(waitgraph_interpose

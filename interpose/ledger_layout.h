@@ -104,6 +104,9 @@ enum class Kind : uint8_t {
   kThreadLoop,       // One thread's event loop. The address is the thread's serial.
   kExecutor,         // Annotated. A Label with the same address describes it.
   kQueue,  // Inferred. The address is its mutex or GLib main context, or its eventfd plus 1.
+  // The address is that of a Tracked, and the generation is its `life`.
+  kTrackedObject = 80,
+  kTeardownStep,
 };
 
 constexpr bool HasOwner(Kind kind) { return kind > Kind::kNone && kind < Kind::kCondvar; }
@@ -133,6 +136,10 @@ struct Object {
   HoldState state;  // In a Hold only.
   uint8_t scratch;  // The shim's own.
 };
+
+inline bool IsSameObject(const Object& one, const Object& other) {
+  return one.address == other.address && one.generation == other.generation;
+}
 
 struct Hold {
   Object lock;
@@ -174,6 +181,16 @@ enum class SlotState : uint32_t {
 
 inline constexpr size_t kMaxNestedWaits = 6;
 inline constexpr size_t kMaxServices = 6;
+inline constexpr size_t kMaxVisits = 8;
+
+// A task of a tracked object, or an invocation of a step, that a thread is inside.
+struct Visit {
+  Object subject;
+  Pointer handle;  // The shim's own, as is the rest.
+  Pointer pc;
+  uint32_t generation;
+  uint32_t wait_level;
+};
 
 // Written by its own thread only, once that runs.
 struct Slot {
@@ -188,6 +205,9 @@ struct Slot {
   Pointer first_log_block;
   Service services[kMaxServices];
   Wait waits[kMaxNestedWaits];
+  Object owner;          // The tracked object whose worker it is.
+  uint64_t visit_depth;  // May pass kMaxVisits; deeper ones are not recorded.
+  Visit visits[kMaxVisits];
 };
 
 // --- Rare events ---
@@ -210,7 +230,17 @@ struct Label {
   uint32_t is_executor;
   QueueWidth queue_width;
   LabelText name;
+  // Of a declared executor.
+  uint32_t servers;
+  uint32_t has_been_served;
+  ThreadName last_server;  // Its creator, until it has been served.
 };
+
+// Nothing runs its tasks, though something did.
+inline bool HasStopped(const Label& label, uint32_t generation) {
+  return label.is_executor == 0 || label.generation != generation ||
+         (label.servers == 0 && label.has_been_served != 0);
+}
 
 struct Party {
   Object object;
@@ -227,8 +257,22 @@ enum class IncidentType : uint32_t {
   kJoinUnderLock,
   kUnexpectedLocks,  // ExpectNoLocksHeld failed.
   kWrongExecutor,    // ExpectOn failed.
-  kMisuse,           // `target.name` says how.
+  kMisuse,           // `text` says how.
   kSelfDispatch,     // A synchronous call to a serial queue that the thread is running.
+  kPostToStopped,    // Its count falls again if the executor is served after all.
+  kWorkAfterClose,
+  kNotJoined,
+  kTasksInFlight,
+  kStaleTask,
+  kSelfDetached,
+  kDestroyedOnWorker,
+  kLenderDestroyed,  // The subjects are the lender and a borrower.
+  kUnloadedWithObject,
+  kUnloadedWithCallback,
+  kStepTooEarly,  // The subjects are the step and a prerequisite.
+  kStepReentered,
+  kStepCompletedTwice,
+  kStepCycle,  // Each subject comes after the next, and the last one after the first.
 };
 
 // Something that happened, once for each place. `held_count` parties follow it.
@@ -241,9 +285,81 @@ struct Incident {
   ThreadName other;  // The thread that was joined, or that completed the call.
   Party origin;      // The executor whose task the thread was running.
   Party target;
+  LabelText text;
   uint32_t held_count;
   uint32_t variants;  // The shim's own.
+  // Tracked[copy_count], as they were at the time. The subjects come first, and then the objects
+  // and steps that complete their timelines.
+  Pointer copies;
+  uint32_t copy_count;
+  uint32_t subject_count;
 };
+
+// --- Tracked objects and their teardown steps ---
+
+struct Moment {
+  uint64_t time_us;  // CLOCK_MONOTONIC. 0 if it has not happened.
+  uint32_t site;
+  uint32_t is_site_shared;  // The site's stack was saved on an earlier occasion.
+  ThreadName thread;
+};
+
+// Positions in Tracked::moments. Those from kCompletion on also serve steps.
+enum MomentIndex : size_t {
+  kCreation,
+  kAdoption,
+  kClosing,
+  kDraining,
+  kJoining,
+  kDetaching,
+  kDestruction,
+  kCompletion,
+  kLastQueued,
+  kLastStarted,
+  kLastFinished,
+  kMomentCount,
+};
+
+enum class Phase : uint32_t { kRunning, kClosing, kDraining, kJoined, kDestroyed };
+
+enum class LinkType : uint32_t { kComesAfter, kBorrows, kIsPartOf };
+
+// It is in a list of each of the two records.
+struct Link {
+  Pointer from;
+  Pointer to;
+  Pointer next_out;
+  Pointer next_in;
+  LinkType type;
+  uint32_t reserved;
+};
+
+// An object or a step. Records are used again, so memory does not grow with their number over time.
+struct Tracked {
+  Pointer next;
+  Object self;  // Its kind is kNone while the record is unused.
+  Pointer handle;
+  Object owner;      // Of a step.
+  Object executor;   // Where a step must run.
+  Object queued_on;  // Of everything that is queued. Its kind is kNone for the object's workers.
+  Pointer first_out;
+  Pointer first_in;
+  uint64_t queued;  // Counts over its life. For a step, of invocations.
+  uint64_t started;
+  uint64_t finished;
+  uint64_t pending;  // Queued, and neither started nor dropped.
+  uint32_t reuses;
+  Phase phase;
+  uint32_t has_mixed_queues;  // `queued_on` is not true of everything that is pending.
+  uint32_t is_async;
+  LabelText name;
+  char task_names[3][32];  // For kLastQueued, kLastStarted and kLastFinished.
+  Moment moments[kMomentCount];
+};
+
+inline bool HasHappened(const Tracked& record, MomentIndex moment) {
+  return record.moments[moment].time_us != 0;
+}
 
 // The last wake-up sent to an address. Addresses share cells.
 struct Wake {
@@ -282,6 +398,8 @@ struct Root {
   Pointer sites;
   Pointer labels;
   Pointer incidents;
+  Pointer tracked;
+  uint64_t queued_steps;
   uint64_t dropped;     // Records that found no room.
   uint32_t has_forked;  // A child may be about to register.
   uint32_t former_server_count;

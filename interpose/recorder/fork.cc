@@ -123,6 +123,8 @@ void RestoreStateAfterFork() {
     const ledger::Pointer next = label->next;
     *label = saved;
     label->next = next;
+    label->servers = label->has_been_served = 0;
+    label->last_server = OwnSlot().thread;
   }
   DiscardStateAfterFork();
 }

@@ -18,7 +18,7 @@ constexpr uint32_t kMaxVariants = 256;
 constexpr size_t kMaxHeld = 16;
 constexpr size_t kSliceSize = size_t{8} << 10;
 // A chain of destructors is deep, and is all that explains a self-join.
-constexpr size_t kSelfJoinSliceSize = size_t{64} << 10;
+constexpr size_t kTeardownSliceSize = size_t{64} << 10;
 
 RecordTable<Incident, 15> incidents;
 
@@ -46,19 +46,36 @@ void ForEachHeld(const IncidentReport& report, Visit visit) {
   }
 }
 
+void CopyTracked(const IncidentReport& report, Incident& incident) {
+  if (report.tracked.empty()) return;
+  auto* copies = static_cast<ledger::Tracked*>(
+      Allocate(report.tracked.size() * sizeof(ledger::Tracked), Purpose::kHistory));
+  if (copies == nullptr) return;
+  for (const ledger::Tracked* record : report.tracked) copies[incident.copy_count++] = *record;
+  incident.copies = AsWord(copies);
+  incident.subject_count = static_cast<uint32_t>(report.subject_count);
+}
+
 Incident* NewIncident(const IncidentReport& report, const ledger::Site& site, uint64_t key) {
   size_t held_count = 0;
   ForEachHeld(report, [&](const Hold&, const ledger::Site*) { ++held_count; });
   auto* incident = NewRecord<Incident>(Purpose::kHistory, held_count * sizeof(Party));
   if (incident == nullptr) return nullptr;
-  const bool is_self_join = report.type == ledger::IncidentType::kSelfJoin;
+  const bool is_at_teardown =
+      report.type == ledger::IncidentType::kSelfJoin || !report.tracked.empty();
   incident->type = report.type;
-  incident->site = SaveSite(key, site, is_self_join ? kSelfJoinSliceSize : kSliceSize);
-  incident->thread = RefreshOwnName();
+  if (report.moment != nullptr) {
+    incident->site = report.moment->site;
+    incident->thread = report.moment->thread;
+  } else {
+    incident->site = SaveSite(key, site, is_at_teardown ? kTeardownSliceSize : kSliceSize);
+    incident->thread = RefreshOwnName();
+  }
+  CopyTracked(report, *incident);
   if (report.other != nullptr) incident->other = *report.other;
   incident->origin = Describe(report.origin);
   incident->target = Describe(report.target);
-  if (report.text != nullptr) CopyName(incident->target.name, report.text);
+  CopyName(incident->text, report.text);
   auto* held = reinterpret_cast<Party*>(incident + 1);
   ForEachHeld(report, [&](const Hold& hold, const ledger::Site* other_site) {
     if (incident->held_count == held_count) return;
@@ -79,13 +96,18 @@ uint64_t MixObject(uint64_t hash, const ledger::Object& object) {
 
 void ResetIncidents() { incidents.Reset(); }
 
-Incident* RecordIncident(const IncidentReport& report, const Caller& caller) {
-  const ledger::Site site = SiteOf(caller);
+uint64_t HashLiveSite(const ledger::Site& site) {
   // Library code hides the user's line from the trail; the depth of the stack tells paths apart.
   const uint64_t depth = site.trail_kind() == ledger::Trail::kNone
                              ? 0
                              : thread_state.stack_low + thread_state.stack_span - site.sp();
-  uint64_t place = Mix(Mix(Mix(HashSite(site), depth), AsWord(report.type)), AsWord(report.text));
+  return Mix(HashSite(site), depth);
+}
+
+Incident* RecordIncident(const IncidentReport& report, const Caller& caller) {
+  const ledger::Site site = SiteOf(caller);
+  uint64_t place = report.moment != nullptr ? report.moment->site : HashLiveSite(site);
+  place = Mix(Mix(place, AsWord(report.type)), AsWord(report.text));
   ForEachHeld(report, [&](const Hold& hold, const ledger::Site*) {
     place = Mix(place, HashSite(hold.site));
   });

@@ -1,6 +1,8 @@
 // Rare events that are kept for good, once for each place. All of this needs an open Recording.
 #pragma once
 
+#include <span>
+
 #include "interpose/ledger_layout.h"
 #include "interpose/recorder/site.h"
 
@@ -14,9 +16,16 @@ struct IncidentReport {
   const ThreadSlot* other_slot = nullptr;  // To look up where it took the locks that are held.
   ledger::Pointer excepted_lock = 0;       // Held, but part of the mechanism.
   const char* text = nullptr;
+  const ledger::Moment* moment = nullptr;  // Where it happened, if that is not the caller.
+  // Copied with the first occurrence. See Incident::copies.
+  std::span<const ledger::Tracked* const> tracked = {};
+  size_t subject_count = 0;
 };
 
 void ResetIncidents();
+
+// Tells call paths apart better than HashSite, for a site whose frames are live.
+uint64_t HashLiveSite(const ledger::Site& site);
 
 // The locks that the thread holds are recorded with it. Returns null without room.
 ledger::Incident* RecordIncident(const IncidentReport& report, const Caller& caller);

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "interpose/annotations/hooks.h"
 #include "interpose/recorder/arena.h"
 #include "interpose/recorder/depot.h"
 #include "interpose/recorder/fork.h"
@@ -39,6 +40,7 @@ void StartLedger() {
   ResetDepot();
   ResetLabels();
   ResetIncidents();
+  ResetAnnotations();
   ResetWakes();
   ResetModules();
   Store(fork_page.epoch, last_epoch);

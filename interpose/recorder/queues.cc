@@ -5,6 +5,7 @@
 
 #include "interpose/recorder/arena.h"
 #include "interpose/recorder/holds.h"
+#include "interpose/recorder/labels.h"
 #include "interpose/recorder/modules.h"
 #include "interpose/recorder/slots.h"
 #include "interpose/recorder/stamp.h"
@@ -216,6 +217,11 @@ void RemoveService(Service& service) {
   ledger::Root& root = LedgerRoot();
   const uint32_t index = Add(root.former_server_count, 1) % ledger::kFormerServers;
   root.former_servers[index] = {service.queue, OwnSlot().thread};
+  ledger::Label* label = service.depth > 0 ? FindLabel(service.queue.address) : nullptr;
+  if (label != nullptr && label->generation == service.queue.generation) {
+    label->last_server = OwnSlot().thread;
+    Add(label->servers, UINT32_MAX);
+  }
   service = {};
 }
 

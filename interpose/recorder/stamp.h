@@ -79,8 +79,4 @@ inline ledger::Object MutexObject(pthread_mutex_t* mutex, int mode = 0) {
                   IsPlain(mutex) ? GenerationOf(Load(StampOf(mutex))) : CountedGeneration(mutex));
 }
 
-inline bool IsSameObject(const ledger::Object& one, const ledger::Object& other) {
-  return one.address == other.address && one.generation == other.generation;
-}
-
 }  // namespace waitgraph::shim

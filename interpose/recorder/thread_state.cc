@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "interpose/annotations/hooks.h"
 #include "interpose/recorder/order_log.h"
 #include "interpose/recorder/process.h"
 #include "interpose/recorder/queues.h"
@@ -42,6 +43,7 @@ void OnThreadExit(void* /*unused*/) {
   const Recording recording;
   if (!recording) return;
   RefreshOwnName();
+  CloseOpenScopes(ThisCaller());
   RetireServices();
   LogThreadEnd();
   RetireSlot(*thread_state.slot);

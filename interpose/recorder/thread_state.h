@@ -95,6 +95,7 @@ struct ThreadState {
   ledger::Object reactor_mutex = {};
   int reactor_relocks_left = 0;
   ledger::Incident* declared_call = nullptr;
+  ledger::Incident* destroyed_owner = nullptr;  // It has destroyed the object that it works for.
   const ThreadSlot* recent_servers[4] = {};
 
   const ledger::Module* recent_module = nullptr;

@@ -27,6 +27,12 @@ void DropAbandonedWaits(Slot& slot, uint64_t sp) {
 
 }  // namespace
 
+uint64_t NowUs() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return AsWord(now.tv_sec) * 1'000'000 + AsWord(now.tv_nsec) / 1000;
+}
+
 WaitLevel PushWait(const WaitRequest& request, const Caller& caller) {
   ThreadState& thread = thread_state;
   Slot& slot = OwnSlot();

@@ -23,6 +23,9 @@ struct WaitRequest {
 using WaitLevel = uint32_t;
 inline constexpr WaitLevel kNoWait = 0;
 
+// CLOCK_MONOTONIC.
+uint64_t NowUs();
+
 // These need an open Recording.
 WaitLevel PushWait(const WaitRequest& request, const Caller& caller);
 void PopWait(WaitLevel level, bool timed_out);

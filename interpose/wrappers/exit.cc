@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "interpose/annotations/hooks.h"
 #include "interpose/recorder/modules.h"
 #include "interpose/recorder/process.h"
 #include "interpose/recorder/real.h"
@@ -27,6 +28,7 @@ WG_EXPORT int dlclose(void* handle) {
   BeginUnload();
   const int result = real_dlclose(handle);
   EndUnload();
+  if (const Recording recording; recording) CheckUnloadedCode(ThisCaller());
   return result;
 }
 

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "interpose/annotations/hooks.h"
 #include "interpose/recorder/holds.h"
 #include "interpose/recorder/incidents.h"
 #include "interpose/recorder/monitor_link.h"
@@ -42,7 +43,7 @@ void NoteJoined(const ThreadSlot& target, const Caller& caller) {
 }
 
 void RecordSelfJoin(const Caller& caller) {
-  if (const Recording recording; recording) {
+  if (const Recording recording; recording && !RecordSelfJoinOfWorker(caller)) {
     RecordIncident({.type = ledger::IncidentType::kSelfJoin}, caller);
   }
   AskMonitor(protocol::Request::kAboutToDie);
@@ -128,9 +129,12 @@ int Join(pthread_t handle, int mode, const Caller& caller, Call call) {
   return 0;
 }
 
-void Detaching(pthread_t handle) {
+void Detaching(pthread_t handle, const Caller& caller) {
   const Recording recording;
-  if (ThreadSlot* slot = recording ? FindSlot(handle) : nullptr) MarkDetached(*slot);
+  ThreadSlot* slot = recording ? FindSlot(handle) : nullptr;
+  if (slot == nullptr) return;
+  MarkDetached(*slot);
+  if (slot == thread_state.slot) NoteSelfDetach(caller);
 }
 
 }  // namespace
@@ -175,12 +179,12 @@ WG_EXPORT int thrd_join(thrd_t handle, int* result) {
 }
 
 WG_EXPORT int pthread_detach(pthread_t handle) {
-  Detaching(handle);
+  Detaching(handle, ThisCaller());
   return real_pthread_detach(handle);
 }
 
 WG_EXPORT int thrd_detach(thrd_t handle) {
-  Detaching(handle);
+  Detaching(handle, ThisCaller());
   return real_thrd_detach(handle);
 }
 

@@ -61,6 +61,16 @@ const char* DeadlockAdvice(const Evidence& evidence) {
   if (evidence.Has(ResourceKind::kPipeData) || evidence.Has(ResourceKind::kSocketData)) {
     return "close the ends that a process does not use, and hold no lock while waiting for input.";
   }
+  if (evidence.Has(ResourceKind::kDrain)) {
+    return "never drain from one of the object's own tasks, or while holding what they need: close "
+           "there, and finish from outside once the last task has returned.";
+  }
+  if (evidence.Has(ResourceKind::kStep)) {
+    return evidence.Has(ResourceKind::kExecutor)
+               ? "do not block a loop on a step that it must run: go on from the step's completion."
+               : "let no step wait for one that comes after it, and hold no lock while waiting for "
+                 "one.";
+  }
   if (evidence.IsAlone()) return SelfDeadlockAdvice(evidence);
   if (evidence.Has(ResourceKind::kGil)) {
     return "release the GIL before waiting for a lock, or take the GIL before the lock everywhere.";
@@ -107,9 +117,7 @@ std::string AdviceFor(const Snapshot& snapshot, const Finding& finding) {
     case FindingKind::kDeadlock:
       return DeadlockAdvice(evidence);
     case FindingKind::kSelfJoin:
-      return "run the object on an executor that outlives it; or have its owner close it and then "
-             "join; or hand the last reference to a reaper thread. Detaching is no fix: the thread "
-             "would go on inside a destroyed object.";
+      return kOwnedWorkerAdvice;
     case FindingKind::kAbandonedLock:
       return evidence.Has(Activity::kLostInFork)
                  ? "exec straight after fork, or take the lock across fork with pthread_atfork."
@@ -136,10 +144,12 @@ std::string AdviceFor(const Snapshot& snapshot, const Finding& finding) {
       return "let synchronous calls go one way only, and post in the other direction.";
     case FindingKind::kWrongThread:
       return "post this work to the executor that it belongs on.";
+    case FindingKind::kLifecycle:  // Each of its rules has its own.
     case FindingKind::kAnnotationMisuse:
       break;
   }
-  return "create an executor before its first use, and pair each begin with an end on one thread.";
+  return "create each thing, with a short name, before its first use, and pair each begin with an "
+         "end on one thread.";
 }
 
 }  // namespace waitgraph

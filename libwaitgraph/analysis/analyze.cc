@@ -8,6 +8,7 @@
 #include "libwaitgraph/analysis/history.h"
 #include "libwaitgraph/analysis/lock_order.h"
 #include "libwaitgraph/analysis/merge.h"
+#include "libwaitgraph/analysis/shutdowns.h"
 #include "libwaitgraph/analysis/stuck.h"
 
 namespace waitgraph {
@@ -28,6 +29,7 @@ Report AnalyzeDump(Snapshot snapshot) {
     }
   }
   report.chains = WaitChains(report.snapshot, report.findings);
+  report.shutdowns = ListShutdowns(report.snapshot);
   std::ranges::move(FindInHistory(report.snapshot), std::back_inserter(report.findings));
   Consolidate(report);
   return report;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "libwaitgraph/analysis/advice.h"
+#include "libwaitgraph/analysis/shutdowns.h"
 #include "libwaitgraph/analysis/steps.h"
 #include "libwaitgraph/analysis/wait_graph.h"
 #include "libwaitgraph/model/describe.h"
@@ -147,7 +148,7 @@ std::vector<Step> WaitChains(const Snapshot& snapshot, const std::vector<Finding
   std::vector<Step> steps;
   for (const ActorId id : ChainOrder(snapshot, index)) {
     const Actor& actor = snapshot.actors[id];
-    if (actor.kind == ActorKind::kThread && !IsGone(actor) && !is_explained[Index(id)]) {
+    if (actor.kind != ActorKind::kProcess && !IsGone(actor) && !is_explained[Index(id)]) {
       ExplainThread(snapshot, index, id, steps);
     }
   }
@@ -184,8 +185,9 @@ Finding StallBecause(const Snapshot& snapshot, std::string_view reason) {
   if (const auto active = std::ranges::count_if(finding.culprits, is_active); active > 0) {
     finding.remarks.push_back(
         fmt::format("Busy or polling: {} of {}. This may be slow work or an endless loop.", active,
-                    Counted(finding.culprits.size(), "thread")));
+                    CountActors(snapshot, finding.culprits)));
   }
+  finding.objects = ObjectsInvolvedIn(snapshot, finding);
   finding.advice = AdviceFor(snapshot, finding);
   return finding;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "libwaitgraph/analysis/advice.h"
+#include "libwaitgraph/analysis/lifecycle.h"
 #include "libwaitgraph/analysis/steps.h"
 #include "libwaitgraph/model/describe.h"
 
@@ -30,20 +31,19 @@ class EventExplainer {
         return WrongExecutor();
       case EventKind::kSelfDispatch:
         return SelfDispatch();
+      case EventKind::kPostToStopped:
+        return PostToStopped();
       case EventKind::kMisuse:
-        break;
+        return Start(FindingKind::kAnnotationMisuse, Relation::kReached,
+                     "misused annotation: " + event_.text);
+      default:
+        return ExplainLifecycleEvent(snapshot_, event_);
     }
-    return Start(FindingKind::kAnnotationMisuse, Relation::kReached,
-                 "misused annotation: " + event_.text);
   }
 
  private:
   Finding Start(FindingKind kind, Relation relation, std::string_view summary) const {
-    Finding finding = NewFinding(kind, event_.confidence);
-    finding.count = event_.count;
-    finding.culprits = {event_.actor};
-    finding.summary =
-        fmt::format("{}, in {}", summary, DescribeProcessesOf(snapshot_, finding.culprits));
+    Finding finding = FindingFrom(snapshot_, event_, kind, summary);
     finding.steps = {{relation, event_.actor, event_.target, event_.stack, event_.confidence}};
     return finding;
   }
@@ -118,10 +118,29 @@ class EventExplainer {
   }
 
   Finding WrongExecutor() const {
-    Finding finding = Start(FindingKind::kWrongThread, Relation::kReached,
-                            fmt::format("wrong thread: code for {} ran on {}", Target(),
-                                        DescribeActor(snapshot_, event_.actor)));
+    const std::string thread = DescribeActor(snapshot_, event_.actor);
+    Finding finding =
+        Start(FindingKind::kWrongThread, Relation::kReached,
+              event_.subjects.empty()
+                  ? fmt::format("wrong thread: code for {} ran on {}", Target(), thread)
+                  : fmt::format("wrong thread: {} {} on {}, outside {}",
+                                DescribeResource(snapshot_, event_.subjects.front()), event_.text,
+                                thread, Target()));
     if (event_.other) finding.steps.push_back({Relation::kServes, *event_.other, event_.target});
+    return finding;
+  }
+
+  Finding PostToStopped() const {
+    std::string work = "work";
+    if (!event_.subjects.empty()) {
+      const bool is_step = snapshot_.resources[event_.subjects.front()].kind == ResourceKind::kStep;
+      work = (is_step ? "" : "a task of ") + DescribeResource(snapshot_, event_.subjects.front());
+    }
+    Finding finding =
+        Start(FindingKind::kDeadExecutor, Relation::kPosted,
+              fmt::format("dead executor: {} was posted to {}, which no thread serves any more",
+                          work, Target()));
+    if (event_.other) finding.steps.push_back({Relation::kServed, *event_.other, event_.target});
     return finding;
   }
 
@@ -144,7 +163,7 @@ std::vector<Finding> FindInEvents(const Snapshot& snapshot) {
   for (const Event& event : snapshot.events) {
     std::optional<Finding> finding = EventExplainer(snapshot, event).Explain();
     if (!finding) continue;
-    finding->advice = AdviceFor(snapshot, *finding);
+    if (finding->advice.empty()) finding->advice = AdviceFor(snapshot, *finding);
     findings.push_back(*std::move(finding));
   }
   return findings;

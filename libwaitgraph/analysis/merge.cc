@@ -56,7 +56,7 @@ std::set<std::string> PlacesOf(const Snapshot& snapshot, const Finding& finding,
 }
 
 std::string KeyOf(const Snapshot& snapshot, const Finding& finding, Lines lines) {
-  return fmt::format("{}|{}", NameOf(finding.kind),
+  return fmt::format("{}|{}|{}", NameOf(finding.kind), finding.rule,
                      fmt::join(PlacesOf(snapshot, finding, lines), "|"));
 }
 
@@ -89,20 +89,36 @@ struct Footprint {
   std::set<std::string> places;
 };
 
-void DropHazardsThatStruck(Report& report) {
-  std::vector<Footprint> deadlocks;
-  for (const Finding& finding : report.findings) {
-    if (finding.kind == FindingKind::kDeadlock || finding.kind == FindingKind::kPoolStarvation) {
-      deadlocks.emplace_back(report.snapshot, finding);
-    }
+bool IsHang(const Finding& finding) {
+  if (finding.kind == FindingKind::kDeadExecutor) {
+    return !finding.steps.empty() && finding.steps.front().relation != Relation::kPosted;
   }
-  if (deadlocks.empty()) return;
-  std::erase_if(report.findings, [&](const Finding& finding) {
-    if (finding.severity != Severity::kWarning) return false;
-    const Footprint hazard(report.snapshot, finding);
-    return std::ranges::any_of(
-        deadlocks, [&](const Footprint& deadlock) { return hazard.IsCoveredBy(deadlock); });
+  return finding.kind == FindingKind::kDeadlock || finding.kind == FindingKind::kPoolStarvation;
+}
+
+// Besides warnings: a cycle of steps, and a post to a dead executor, once somebody waits for them.
+bool HasStruck(const Snapshot& snapshot, const Finding& finding,
+               const std::vector<Footprint>& hangs) {
+  const Relation first = finding.steps.empty() ? Relation::kIs : finding.steps.front().relation;
+  const bool is_stranded = finding.kind == FindingKind::kDeadExecutor && first == Relation::kPosted;
+  if (finding.severity != Severity::kWarning && first != Relation::kOrdered && !is_stranded) {
+    return false;
+  }
+  const Footprint hazard(snapshot, finding);
+  return std::ranges::any_of(hangs, [&](const Footprint& hang) {
+    return is_stranded ? std::ranges::includes(hang.resources, hazard.resources)
+                       : hazard.IsCoveredBy(hang);
   });
+}
+
+void DropHazardsThatStruck(Report& report) {
+  std::vector<Footprint> hangs;
+  for (const Finding& finding : report.findings) {
+    if (IsHang(finding)) hangs.emplace_back(report.snapshot, finding);
+  }
+  if (hangs.empty()) return;
+  std::erase_if(report.findings,
+                [&](const Finding& finding) { return HasStruck(report.snapshot, finding, hangs); });
 }
 
 template <typename T>
@@ -158,6 +174,8 @@ void Append(Report& report, Report addition) {
   MoveToEnd(addition.snapshot.actors.rows, snapshot.actors.rows);
   MoveToEnd(addition.snapshot.resources.rows, snapshot.resources.rows);
   MoveToEnd(addition.snapshot.stacks.rows, snapshot.stacks.rows);
+  MoveToEnd(addition.snapshot.objects.rows, snapshot.objects.rows);
+  MoveToEnd(addition.shutdowns, report.shutdowns);
   MoveToEnd(addition.snapshot.events, snapshot.events);
   MoveToEnd(addition.snapshot.blind_spots, snapshot.blind_spots);
   MoveToEnd(addition.findings, report.findings);

@@ -1,5 +1,9 @@
 #include "libwaitgraph/analysis/steps.h"
 
+#include <fmt/format.h>
+
+#include "libwaitgraph/model/describe.h"
+
 namespace waitgraph {
 namespace {
 
@@ -57,6 +61,17 @@ Finding NewFinding(FindingKind kind, Confidence confidence) {
   return {.kind = kind,
           .severity = is_hazard ? Severity::kWarning : Severity::kError,
           .confidence = confidence};
+}
+
+Finding FindingFrom(const Snapshot& snapshot, const Event& event, FindingKind kind,
+                    std::string_view summary) {
+  Finding finding = NewFinding(kind, event.confidence);
+  finding.count = event.count;
+  finding.culprits = {event.actor};
+  finding.objects = event.objects;
+  finding.summary =
+      fmt::format("{}, in {}", summary, DescribeProcessesOf(snapshot, finding.culprits));
+  return finding;
 }
 
 }  // namespace waitgraph

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <string_view>
 #include <vector>
 
 #include "libwaitgraph/model/report.h"
@@ -19,5 +20,9 @@ void ExplainWait(const Snapshot& snapshot, ActorId actor, const Wait& wait,
 
 // Sets the kind and the severity that goes with it.
 Finding NewFinding(FindingKind kind, Confidence confidence);
+
+// With the event's count, thread and timelines, and no steps yet.
+Finding FindingFrom(const Snapshot& snapshot, const Event& event, FindingKind kind,
+                    std::string_view summary);
 
 }  // namespace waitgraph

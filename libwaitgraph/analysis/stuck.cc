@@ -6,9 +6,11 @@
 #include <algorithm>
 
 #include "libwaitgraph/analysis/advice.h"
+#include "libwaitgraph/analysis/shutdowns.h"
 #include "libwaitgraph/analysis/steps.h"
 #include "libwaitgraph/analysis/wait_graph.h"
 #include "libwaitgraph/model/describe.h"
+#include "libwaitgraph/model/fields.h"
 
 namespace waitgraph {
 namespace {
@@ -28,6 +30,7 @@ class KnotExplainer {
     Finding finding = resource ? ExplainDeadEnd(*resource) : ExplainCycle();
     if (finding.culprits.empty()) return std::nullopt;
     ListVictims(finding);
+    finding.objects = ObjectsInvolvedIn(snapshot_, finding);
     finding.advice = AdviceFor(snapshot_, finding);
     return finding;
   }
@@ -58,20 +61,32 @@ class KnotExplainer {
 
   Finding ExplainCycle() const {
     Finding finding = NewFinding(FindingKind::kDeadlock, confidence_);
-    for (const ActorId actor : ThreadsAlongCycle()) {
+    for (const ActorId actor : ActorsAlongCycle()) {
       finding.culprits.push_back(actor);
       ExplainCulprit(actor, finding.steps);
     }
-    const size_t threads = finding.culprits.size();
+    if (finding.culprits.empty()) return finding;
+    const auto threads =
+        static_cast<size_t>(std::ranges::count_if(finding.culprits, [&](ActorId id) {
+          return snapshot_.actors[id].kind == ActorKind::kThread;
+        }));
     const std::string place = DescribeProcessesOf(snapshot_, finding.culprits);
-    if (const std::optional<ResourceId> pool = SolePool(finding)) {
+    const std::optional<ResourceId> executor = SoleExecutor(finding);
+    if (executor && threads > 1) {
       finding.kind = FindingKind::kPoolStarvation;
       finding.summary = fmt::format("pool starvation: all {} threads of {} wait for it, in {}",
-                                    threads, DescribeResource(snapshot_, *pool), place);
-    } else if (threads == 1) {
-      finding.summary = fmt::format("deadlock of a thread with itself in {}", place);
+                                    threads, DescribeResource(snapshot_, *executor), place);
+    } else if (executor && HasBeenLeft(*executor)) {
+      finding.kind = FindingKind::kDeadExecutor;
+      finding.summary =
+          fmt::format("dead executor: the last thread of {} has left it and waits for it, in {}",
+                      DescribeResource(snapshot_, *executor), place);
+    } else if (finding.culprits.size() == 1) {
+      finding.summary = fmt::format("deadlock of a {} with itself in {}",
+                                    NameOf(snapshot_.actors[finding.culprits.front()].kind), place);
     } else {
-      finding.summary = fmt::format("deadlock between {} threads in {}", threads, place);
+      finding.summary =
+          fmt::format("deadlock between {} in {}", CountActors(snapshot_, finding.culprits), place);
     }
     return finding;
   }
@@ -98,9 +113,9 @@ class KnotExplainer {
     return graph_.Binds(snapshot_.actors[actor], wait) && members_.contains(graph_.NodeOf(wait));
   }
 
-  // Depth first, so that each thread is followed by one that it waits for.
-  std::vector<ActorId> ThreadsAlongCycle() const {
-    std::vector<ActorId> threads;
+  // Depth first, so that each actor is followed by one that it waits for.
+  std::vector<ActorId> ActorsAlongCycle() const {
+    std::vector<ActorId> actors;
     absl::flat_hash_set<uint32_t> unvisited = members_;
     std::vector<uint32_t> pending{knot_.members.front()};
     while (!pending.empty()) {
@@ -108,22 +123,36 @@ class KnotExplainer {
       pending.pop_back();
       if (unvisited.erase(node) == 0) continue;
       const std::optional<ActorId> actor = graph_.ActorAt(node);
-      if (actor && snapshot_.actors[*actor].kind == ActorKind::kThread) threads.push_back(*actor);
+      if (actor && snapshot_.actors[*actor].kind != ActorKind::kProcess) actors.push_back(*actor);
       const std::vector<uint32_t>& successors = graph_.graph().nodes[node].successors;
       pending.insert(pending.end(), successors.rbegin(), successors.rend());
     }
-    return threads;
+    return actors;
   }
 
-  // The executor, if it has several threads and they wait for nothing else.
-  std::optional<ResourceId> SolePool(const Finding& finding) const {
-    if (finding.culprits.size() < 2) return std::nullopt;
-    const std::optional<ResourceId> pool = finding.steps.front().resource;
-    const bool is_sole =
-        std::ranges::all_of(finding.steps, [&](const Step& step) { return step.resource == pool; });
-    return pool && is_sole && snapshot_.resources[*pool].kind == ResourceKind::kExecutor
-               ? pool
-               : std::nullopt;
+  // The executor, if the culprits wait for nothing but it and work that it must run.
+  std::optional<ResourceId> SoleExecutor(const Finding& finding) const {
+    std::optional<ResourceId> executor;
+    for (const Step& step : finding.steps) {
+      if (!step.resource) return std::nullopt;
+      const ResourceKind kind = snapshot_.resources[*step.resource].kind;
+      const bool is_queued_work =
+          kind >= ResourceKind::kDrain && (OpensParagraph(step.relation) ||
+                                           snapshot_.actors[step.actor].kind != ActorKind::kThread);
+      if (is_queued_work) continue;
+      if (kind != ResourceKind::kExecutor || executor.value_or(*step.resource) != step.resource) {
+        return std::nullopt;
+      }
+      executor = step.resource;
+    }
+    return executor;
+  }
+
+  // A thread that has left a loop is only presumed to serve it.
+  bool HasBeenLeft(ResourceId executor) const {
+    return std::ranges::all_of(snapshot_.resources[executor].holds, [](const Hold& hold) {
+      return hold.confidence == Confidence::kInferred;
+    });
   }
 
   void ListVictims(Finding& finding) const {
@@ -136,7 +165,7 @@ class KnotExplainer {
       const Actor& victim = snapshot_.actors[*actor];
       const auto wait = std::ranges::find_if(
           victim.waits, [&](const Wait& each) { return stuck.contains(graph_.NodeOf(each)); });
-      if (victim.kind == ActorKind::kThread && wait != victim.waits.end()) {
+      if (victim.kind != ActorKind::kProcess && wait != victim.waits.end()) {
         finding.victims.push_back(WaitStep(snapshot_, *actor, *wait));
       }
     }

@@ -176,6 +176,8 @@ std::optional<ResourceKind> KindFromLedger(ledger::Kind kind) {
     case Kind::kCondvarWaiters: return ResourceKind::kCondvarWaiters;
     case Kind::kThreadExit: return ResourceKind::kThreadExit;
     case Kind::kThreadLoop: case Kind::kExecutor: case Kind::kQueue: return ResourceKind::kExecutor;
+    case Kind::kTrackedObject: return ResourceKind::kDrain;
+    case Kind::kTeardownStep: return ResourceKind::kStep;
     case Kind::kNone: break;
       // clang-format on
   }

@@ -15,6 +15,7 @@
 #include "libwaitgraph/capture/order_cycles.h"
 #include "libwaitgraph/capture/process_waits.h"
 #include "libwaitgraph/capture/procfs.h"
+#include "libwaitgraph/capture/timelines.h"
 #include "libwaitgraph/model/describe.h"
 
 namespace waitgraph {
@@ -100,6 +101,9 @@ Capture BuildCapture(std::vector<std::shared_ptr<Target>> targets, const Capture
   ApplyLabels(builder, executors);
   if (options.history) {
     for (auto& [process, table] : executors) AddRecordedHistory(builder, table, process);
+  }
+  if (options.objects) {
+    for (const auto& [process, table] : executors) AddCurrentObjects(builder, process);
   }
   return builder.Take();
 }

@@ -40,6 +40,7 @@ class OrderCollector;
 struct CaptureOptions {
   bool waits = true;
   bool history = false;
+  bool objects = false;  // The timelines of tracked objects, as they are now.
   // Search every process on the machine for the other ends of pipes, sockets and file locks.
   bool searches_machine = true;
   // The lock orders of the one target, and the cycles among them.

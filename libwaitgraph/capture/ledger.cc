@@ -14,6 +14,8 @@ using ledger::Slot;
 constexpr size_t kMaxListSize = size_t{1} << 20;
 constexpr size_t kMaxHolds = size_t{1} << 20;
 constexpr size_t kMaxHeldInIncident = 64;
+constexpr size_t kMaxCopiesInIncident = 64;
+constexpr size_t kMaxLinksFollowed = 4096;
 constexpr size_t kMaxSliceSize = size_t{1} << 20;
 constexpr int kReadAttempts = 3;
 
@@ -89,6 +91,10 @@ std::optional<LedgerThread> Ledger::ReadThread(Address address) const {
     for (const ledger::Service& service : slot->services) {
       if (service.queue.kind != ledger::Kind::kNone) thread.services.push_back(service.queue);
     }
+    thread.owner = slot->owner;
+    for (size_t i = 0; i < std::min<size_t>(slot->visit_depth, ledger::kMaxVisits); ++i) {
+      thread.visits.push_back(slot->visits[i].subject);
+    }
     const bool is_whole = before == memory_->Read<uint64_t>(address + offsetof(Slot, sequence));
     if (is_whole && slot->wait_depth <= ledger::kMaxNestedWaits) {
       thread.waits.assign(slot->waits, slot->waits + slot->wait_depth);
@@ -128,10 +134,12 @@ std::vector<LedgerIncident> Ledger::Incidents() const {
   std::vector<LedgerIncident> incidents;
   for (const Address address : ListAt(offsetof(Root, incidents))) {
     const auto incident = memory_->Read<ledger::Incident>(address);
-    if (!incident) continue;
+    if (!incident || incident->count == 0) continue;
+    const size_t copy_count = std::min<size_t>(incident->copy_count, kMaxCopiesInIncident);
     const size_t held_count = std::min<size_t>(incident->held_count, kMaxHeldInIncident);
     incidents.push_back(
-        {*incident, memory_->ReadArray<ledger::Party>(address + sizeof(*incident), held_count)});
+        {*incident, memory_->ReadArray<ledger::Party>(address + sizeof(*incident), held_count),
+         memory_->ReadArray<ledger::Tracked>(Address{incident->copies}, copy_count)});
   }
   std::ranges::reverse(incidents);
   return incidents;
@@ -177,6 +185,46 @@ std::optional<SiteWithStack> Ledger::ReadSavedSite(Address record) const {
   if (!saved) return std::nullopt;
   const size_t size = std::min<size_t>(saved->slice_size, kMaxSliceSize);
   return SiteWithStack{saved->site, memory_->ReadArray<std::byte>(record + sizeof(*saved), size)};
+}
+
+std::vector<ledger::Tracked> Ledger::TrackedRecords() const {
+  std::vector<ledger::Tracked> records;
+  for (const Address address : ListAt(offsetof(Root, tracked))) {
+    const auto record = memory_->Read<ledger::Tracked>(address);
+    if (record && record->self.address == Raw(address)) records.push_back(*record);
+  }
+  std::ranges::sort(records, {}, [](const ledger::Tracked& each) { return each.self.generation; });
+  return records;
+}
+
+std::optional<ledger::Tracked> Ledger::ReadTracked(const ledger::Object& reference) const {
+  const auto record = memory_->Read<ledger::Tracked>(Address{reference.address});
+  return record && IsSameObject(record->self, reference) ? record : std::nullopt;
+}
+
+std::vector<ledger::Tracked> Ledger::Linked(ledger::Pointer first, ledger::LinkType type,
+                                            bool is_outward) const {
+  std::vector<ledger::Tracked> records;
+  auto link = memory_->Read<ledger::Link>(Address{first});
+  for (size_t i = 0; link && i < kMaxLinksFollowed; ++i) {
+    const auto record = memory_->Read<ledger::Tracked>(Address{is_outward ? link->to : link->from});
+    if (record && link->type == type) records.push_back(*record);
+    link = memory_->Read<ledger::Link>(Address{is_outward ? link->next_out : link->next_in});
+  }
+  std::ranges::reverse(records);
+  return records;
+}
+
+std::vector<ledger::Tracked> Ledger::Prerequisites(const ledger::Tracked& step) const {
+  return Linked(step.first_out, ledger::LinkType::kComesAfter, true);
+}
+
+std::vector<ledger::Tracked> Ledger::Borrowers(const ledger::Tracked& lender) const {
+  return Linked(lender.first_in, ledger::LinkType::kBorrows, false);
+}
+
+uint64_t Ledger::QueuedStepCount() const {
+  return memory_->Read<uint64_t>(InRoot(offsetof(Root, queued_steps))).value_or(0);
 }
 
 std::optional<ledger::Wake> Ledger::LastWakeOf(Address address) const {

@@ -23,6 +23,8 @@ struct LedgerThread {
   std::vector<ledger::Hold> holds;
   std::vector<ledger::Wait> waits;  // Outermost first.
   std::vector<ledger::Object> services;
+  ledger::Object owner{};
+  std::vector<ledger::Object> visits;
 };
 
 // The few words of a slot that tell whether anything has happened to it.
@@ -36,6 +38,7 @@ struct SlotGlance {
 struct LedgerIncident {
   ledger::Incident incident{};
   std::vector<ledger::Party> held;
+  std::vector<ledger::Tracked> copies;
 };
 
 struct LedgerModule {
@@ -76,6 +79,15 @@ class Ledger {
   absl::flat_hash_map<uint32_t, Address> SavedSites() const;
   std::optional<SiteWithStack> ReadSavedSite(Address record) const;
 
+  // Objects and steps, also the lately destroyed.
+  std::vector<ledger::Tracked> TrackedRecords() const;
+  // Null if the record has passed to another.
+  std::optional<ledger::Tracked> ReadTracked(const ledger::Object& reference) const;
+  // The records at the other end of some of its links.
+  std::vector<ledger::Tracked> Prerequisites(const ledger::Tracked& step) const;
+  std::vector<ledger::Tracked> Borrowers(const ledger::Tracked& lender) const;
+  uint64_t QueuedStepCount() const;
+
   std::optional<ledger::Wake> LastWakeOf(Address address) const;
   std::vector<ledger::FormerServer> FormerServers() const;
   std::vector<ledger::Object> HandedOverLocks() const;
@@ -89,6 +101,8 @@ class Ledger {
 
   Address InRoot(size_t offset) const { return Address{header_.root} + offset; }
   std::vector<Address> ListAt(size_t root_offset) const;
+  std::vector<ledger::Tracked> Linked(ledger::Pointer first, ledger::LinkType type,
+                                      bool is_outward) const;
   std::optional<LedgerThread> ReadThread(Address slot) const;
 
   std::shared_ptr<const Memory> memory_;

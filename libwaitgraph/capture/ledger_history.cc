@@ -2,23 +2,17 @@
 
 #include <algorithm>
 
+#include "libwaitgraph/capture/timelines.h"
+
 namespace waitgraph {
 namespace {
 
 std::optional<EventKind> EventKindOf(ledger::IncidentType type) {
-  using ledger::IncidentType;
-  switch (type) {
-    // clang-format off
-    case IncidentType::kSelfJoin: return EventKind::kSelfJoin;
-    case IncidentType::kSyncCall: return EventKind::kSyncCall;
-    case IncidentType::kJoinUnderLock: return EventKind::kJoinUnderLock;
-    case IncidentType::kUnexpectedLocks: return EventKind::kUnexpectedLocks;
-    case IncidentType::kWrongExecutor: return EventKind::kWrongExecutor;
-    case IncidentType::kMisuse: return EventKind::kMisuse;
-    case IncidentType::kSelfDispatch: return EventKind::kSelfDispatch;
-      // clang-format on
-  }
-  return std::nullopt;
+  // The two lists are in the same order, and the ledger's starts at 1.
+  constexpr auto kLast = static_cast<uint32_t>(EventKind::kStepCycle);
+  static_assert(kLast + 1 == static_cast<uint32_t>(ledger::IncidentType::kStepCycle));
+  const uint32_t position = static_cast<uint32_t>(type) - 1;
+  return position <= kLast ? std::optional(static_cast<EventKind>(position)) : std::nullopt;
 }
 
 class IncidentDecoder {
@@ -37,7 +31,7 @@ class IncidentDecoder {
     const bool is_inferred = incident.target.object.kind == ledger::Kind::kQueue;
     Event event{.kind = *kind,
                 .confidence = is_inferred ? Confidence::kInferred : Confidence::kProven,
-                .count = std::max<uint64_t>(incident.count, 1),
+                .count = incident.count,
                 .actor = builder_.RecordedThread(process_, incident.thread),
                 .stack = builder_.SavedStack(process_, incident.site, incident.count > 1)};
     if (incident.other.serial != 0) event.other = builder_.RecordedThread(process_, incident.other);
@@ -45,7 +39,8 @@ class IncidentDecoder {
     event.target = ResourceOf(incident.target, event.other);
     if (*kind == EventKind::kJoinUnderLock && event.other)
       event.target = builder_.ExitOf(*event.other);
-    if (*kind == EventKind::kMisuse) event.text = TextOf(incident.target.name.text);
+    event.text = TextOf(incident.text.text);
+    AddSubjects(event, recorded.copies, incident.subject_count);
     for (const ledger::Party& held : recorded.held) {
       const std::optional<ResourceId> lock =
           IsReliable(held.object) ? ResourceOf(held, {}) : std::nullopt;
@@ -57,7 +52,46 @@ class IncidentDecoder {
     builder_.snapshot().events.push_back(std::move(event));
   }
 
+  // Nothing happens when a step's executor stops, so the shim has no incident for it.
+  void FindStrandedSteps() {
+    const Ledger& ledger = *builder_.target(process_).ledger;
+    if (ledger.QueuedStepCount() == 0) return;
+    const std::vector<ledger::Tracked> records = ledger.TrackedRecords();
+    for (const ledger::Tracked& step : records) {
+      if (step.self.kind != ledger::Kind::kTeardownStep || step.pending == 0) continue;
+      const ledger::Label* label = executors_.LabelAt(Address{step.queued_on.address});
+      if (label == nullptr || !HasStopped(*label, step.queued_on.generation)) continue;
+      const ledger::Moment& post = step.moments[ledger::kLastQueued];
+      Event event{.kind = EventKind::kPostToStopped,
+                  .actor = builder_.RecordedThread(process_, post.thread),
+                  .stack = builder_.SavedStack(process_, post.site, post.is_site_shared != 0),
+                  .target = executors_.Find(step.queued_on)};
+      if (label->has_been_served != 0) {
+        event.other = builder_.RecordedThread(process_, label->last_server);
+      }
+      std::vector<ledger::Tracked> family{step};
+      std::ranges::copy_if(records, std::back_inserter(family), [&](const ledger::Tracked& each) {
+        return &each != &step &&
+               (IsSameObject(each.self, step.owner) || IsSameObject(each.owner, step.owner));
+      });
+      AddSubjects(event, family, 1);
+      builder_.snapshot().events.push_back(std::move(event));
+      if (++stranded_count_ == kMaxStrandedSteps) return;
+    }
+  }
+
  private:
+  static constexpr size_t kMaxStrandedSteps = 256;
+
+  void AddSubjects(Event& event, std::span<const ledger::Tracked> records, size_t count) {
+    for (const ledger::Tracked& subject : records.first(std::min(count, records.size()))) {
+      const bool is_step = subject.self.kind == ledger::Kind::kTeardownStep;
+      const ResourceKind kind = is_step ? ResourceKind::kStep : ResourceKind::kObject;
+      event.subjects.push_back(TrackedResource(builder_, process_, kind, subject).id);
+    }
+    event.objects = AddTimelines(builder_, process_, records);
+  }
+
   bool IsReliable(const ledger::Object& lock) const {
     return trusts_owners_ && std::ranges::none_of(handed_over_, [&](const ledger::Object& known) {
              return known.address == lock.address && known.generation == lock.generation;
@@ -88,6 +122,7 @@ class IncidentDecoder {
   ProcessId process_;
   std::vector<ledger::Object> handed_over_;
   bool trusts_owners_;
+  size_t stranded_count_ = 0;
 };
 
 }  // namespace
@@ -97,6 +132,7 @@ void AddRecordedHistory(CaptureBuilder& builder, ExecutorTable& executors, Proce
   for (const LedgerIncident& incident : builder.target(process).ledger->Incidents()) {
     decoder.Decode(incident);
   }
+  decoder.FindStrandedSteps();
 }
 
 }  // namespace waitgraph

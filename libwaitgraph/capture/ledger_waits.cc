@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libwaitgraph/capture/system_calls.h"
+#include "libwaitgraph/capture/teardown_waits.h"
 
 namespace waitgraph {
 namespace {
@@ -66,6 +67,9 @@ class WaitDecoder {
     if (!kind) return std::nullopt;
     if (HasOwner(object.kind)) return Lock(object, wait);
     if (*kind == ResourceKind::kExecutor) return executors_.Find(object);
+    if (*kind == ResourceKind::kDrain || *kind == ResourceKind::kStep) {
+      return AddTeardownWait(builder_, executors_, waiter_, object);
+    }
     if (*kind == ResourceKind::kThreadExit) {
       const auto thread =
           builder_.ThreadWithSerial(waiter_.process, static_cast<uint32_t>(object.address));

@@ -27,7 +27,8 @@ const ledger::Wait* RecordedWait(const ThreadState& thread) {
   const ledger::Wait& wait = thread.recorded->waits.back();
   const ledger::Kind kind = wait.object.kind;
   const bool may_spin = kind == ledger::Kind::kSpinlock || kind == ledger::Kind::kCustomLock ||
-                        kind == ledger::Kind::kExecutor;
+                        kind == ledger::Kind::kExecutor || kind == ledger::Kind::kTrackedObject ||
+                        kind == ledger::Kind::kTeardownStep;
   if (may_spin || wait.retries > 0) return &wait;
   // The thread is about to leave the wait, has left it by longjmp, or is in a signal handler.
   const bool is_elsewhere =

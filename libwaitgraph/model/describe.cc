@@ -5,8 +5,11 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 #include <vector>
+
+#include "libwaitgraph/model/fields.h"
 
 namespace waitgraph {
 namespace {
@@ -88,6 +91,9 @@ std::string_view NounFor(ResourceKind kind) {
     case ResourceKind::kPipeRoom: return "room in full";
     case ResourceKind::kSocketData: return "data on";
     case ResourceKind::kSocketRoom: return "room in full";
+    case ResourceKind::kObject: return "object";
+    case ResourceKind::kDrain: return "the tasks of object";
+    case ResourceKind::kStep: return "step";
       // clang-format on
   }
   return "resource";
@@ -101,6 +107,11 @@ std::string DescribeProcess(const Snapshot& snapshot, ProcessId id) {
 std::string DescribeActor(const Snapshot& snapshot, ActorId id) {
   const Actor& actor = snapshot.actors[id];
   if (actor.kind == ActorKind::kProcess) return DescribeProcess(snapshot, actor.process);
+  if (actor.kind == ActorKind::kStep) return fmt::format("step \"{}\"", actor.name);
+  if (actor.kind == ActorKind::kTask) {
+    return actor.tid == 0 ? fmt::format("task \"{}\"", actor.name)
+                          : fmt::format("task \"{}\" (#{})", actor.name, actor.tid);
+  }
   if (actor.name.empty()) return actor.tid == 0 ? "a thread" : fmt::format("thread {}", actor.tid);
   if (actor.tid == 0) return fmt::format("\"{}\"", actor.name);
   return fmt::format("\"{}\" ({})", actor.name, actor.tid);
@@ -112,6 +123,8 @@ std::string DescribeResource(const Snapshot& snapshot, ResourceId id) {
   if (resource.kind == ResourceKind::kGil || resource.kind == ResourceKind::kLoaderLock) {
     return std::string(noun);
   }
+  // Their names are often phrases.
+  if (resource.kind >= ResourceKind::kObject) return fmt::format("{} \"{}\"", noun, resource.name);
   if (!resource.name.empty()) return fmt::format("{} {}", noun, resource.name);
   const bool is_exit =
       resource.kind == ResourceKind::kThreadExit || resource.kind == ResourceKind::kProcessExit;
@@ -123,6 +136,15 @@ std::string DescribeResource(const Snapshot& snapshot, ResourceId id) {
                                                       : "the exit of a child process";
   }
   return fmt::format("{} {:#x}", noun, Raw(resource.address));
+}
+
+std::string CountActors(const Snapshot& snapshot, std::span<const ActorId> actors) {
+  std::map<ActorKind, uint64_t> counts;
+  for (const ActorId actor : actors) ++counts[snapshot.actors[actor].kind];
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [kind, count] : counts) parts.push_back(Counted(count, NameOf(kind)));
+  return JoinWords(parts);
 }
 
 std::string DescribeProcessesOf(const Snapshot& snapshot, std::span<const ActorId> actors) {
@@ -159,6 +181,13 @@ size_t SiteIndex(const Stack& stack) {
   if (site == frames.end()) site = std::ranges::find_if(frames, is_users);
   if (site == frames.end()) site = std::ranges::find(frames, false, &Frame::is_library);
   return static_cast<size_t>(site - frames.begin());
+}
+
+const Frame* SiteOf(const Snapshot& snapshot, std::optional<StackId> stack) {
+  if (!stack) return nullptr;
+  const std::vector<Frame>& frames = snapshot.stacks[*stack].frames;
+  const size_t site = SiteIndex(snapshot.stacks[*stack]);
+  return site < frames.size() ? &frames[site] : nullptr;
 }
 
 std::string_view BaseName(std::string_view path) { return path.substr(path.rfind('/') + 1); }

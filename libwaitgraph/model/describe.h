@@ -24,6 +24,9 @@ std::string DescribeActor(const Snapshot& snapshot, ActorId id);
 // mutex audit_mu
 std::string DescribeResource(const Snapshot& snapshot, ResourceId id);
 
+// "2 threads and 1 task"
+std::string CountActors(const Snapshot& snapshot, std::span<const ActorId> actors);
+
 // The processes of `actors`: "bank (pid 4121) and ledger (pid 4130)".
 std::string DescribeProcessesOf(const Snapshot& snapshot, std::span<const ActorId> actors);
 
@@ -36,6 +39,9 @@ std::string Counted(uint64_t count, std::string_view noun);
 // The position of the frame that a person would call the place: the innermost that is neither
 // library code nor a lock wrapper. `frames.size()` if there is none.
 size_t SiteIndex(const Stack& stack);
+
+// That frame, or null.
+const Frame* SiteOf(const Snapshot& snapshot, std::optional<StackId> stack);
 
 std::string_view BaseName(std::string_view path);
 

@@ -99,6 +99,8 @@ void Fields(Is<Event> auto& it, auto& visit) {
   visit("target", it.target);
   visit("held", it.held);
   visit("text", it.text);
+  visit("subjects", it.subjects);
+  visit("objects", it.objects);
 }
 
 void Fields(Is<OrderEdge> auto& it, auto& visit) {
@@ -115,11 +117,45 @@ void Fields(Is<OrderCycle> auto& it, auto& visit) {
   visit("count", it.count);
 }
 
+void Fields(Is<Moment> auto& it, auto& visit) {
+  visit("transition", it.transition);
+  visit("name", it.name);
+  visit("elapsed_us", it.elapsed_us);
+  visit("actor", it.actor);
+  visit("stack", it.stack);
+}
+
+void Fields(Is<StepStatus> auto& it, auto& visit) {
+  visit("name", it.name);
+  visit("state", it.state);
+  visit("unmet", it.unmet);
+}
+
+void Fields(Is<TrackedObject> auto& it, auto& visit) {
+  visit("process", it.process);
+  visit("address", it.address);
+  visit("name", it.name);
+  visit("generation", it.generation);
+  visit("phase", it.phase);
+  visit("queued", it.queued);
+  visit("started", it.started);
+  visit("finished", it.finished);
+  visit("pending", it.pending);
+  visit("timeline", it.timeline);
+  visit("steps", it.steps);
+  visit("current", it.is_current);
+  visit("workers", it.workers);
+  visit("runners", it.runners);
+  visit("waiters", it.waiters);
+  visit("borrowers", it.borrowers);
+}
+
 void Fields(Is<Snapshot> auto& it, auto& visit) {
   visit("processes", it.processes.rows);
   visit("actors", it.actors.rows);
   visit("resources", it.resources.rows);
   visit("stacks", it.stacks.rows);
+  visit("objects", it.objects.rows);
   visit("events", it.events);
   visit("order_cycles", it.order_cycles);
   visit("blind_spots", it.blind_spots);
@@ -137,12 +173,14 @@ void Fields(Is<Finding> auto& it, auto& visit) {
   visit("kind", it.kind);
   visit("severity", it.severity);
   visit("confidence", it.confidence);
+  visit("rule", it.rule);
   visit("summary", it.summary);
   visit("fingerprint", it.fingerprint);
   visit("count", it.count);
   visit("culprits", it.culprits);
   visit("steps", it.steps);
   visit("victims", it.victims);
+  visit("objects", it.objects);
   visit("remarks", it.remarks);
   visit("advice", it.advice);
 }
@@ -151,6 +189,7 @@ void Fields(Is<Report> auto& it, auto& visit) {
   visit("findings", it.findings);
   visit("ruled_out", it.ruled_out);
   visit("chains", it.chains);
+  visit("shutdowns", it.shutdowns);
   visit("snapshot", it.snapshot);
 }
 
@@ -164,7 +203,7 @@ constexpr auto NamesOf(Confidence /*tag*/) { return NameList("proven", "inferred
 constexpr auto NamesOf(Severity /*tag*/) { return NameList("warning", "error"); }
 constexpr auto NamesOf(Need /*tag*/) { return NameList("all", "any", "unknown"); }
 constexpr auto NamesOf(Patience /*tag*/) { return NameList("forever", "timed", "retried"); }
-constexpr auto NamesOf(ActorKind /*tag*/) { return NameList("thread", "process"); }
+constexpr auto NamesOf(ActorKind /*tag*/) { return NameList("thread", "process", "task", "step"); }
 constexpr auto NamesOf(HoldMode /*tag*/) {
   return NameList("exclusive", "shared", "queued", "serves");
 }
@@ -178,11 +217,26 @@ constexpr auto NamesOf(ResourceKind /*tag*/) {
                   "dispatch-queue", "rust-mutex", "rust-rwlock", "gil", "loader-lock",
                   "stream-lock", "file-lock", "condvar", "condvar-waiters", "semaphore", "barrier",
                   "future", "futex", "dispatch-group", "thread-exit", "process-exit", "any-thread",
-                  "executor", "pipe-data", "pipe-room", "socket-data", "socket-room");
+                  "executor", "pipe-data", "pipe-room", "socket-data", "socket-room", "object",
+                  "drain", "step");
 }
 constexpr auto NamesOf(EventKind /*tag*/) {
   return NameList("self-join", "sync-call", "join-under-lock", "unexpected-locks", "wrong-executor",
-                  "misuse", "self-dispatch");
+                  "misuse", "self-dispatch", "post-to-stopped", "work-after-close", "not-joined",
+                  "tasks-in-flight", "stale-task", "self-detached", "destroyed-on-worker",
+                  "lender-destroyed", "unloaded-with-object", "unloaded-with-callback",
+                  "step-too-early", "step-reentered", "step-completed-twice", "step-cycle");
+}
+constexpr auto NamesOf(Phase /*tag*/) {
+  return NameList("running", "closing", "draining", "joined", "destroyed");
+}
+constexpr auto NamesOf(StepState /*tag*/) {
+  return NameList("ready", "queued", "invoking", "waiting", "completed");
+}
+constexpr auto NamesOf(Transition /*tag*/) {
+  return NameList("created", "worker-started", "closed", "drain-began", "joined", "worker-detached",
+                  "destroyed", "task-queued", "task-started", "task-finished", "step-queued",
+                  "step-invoked", "step-returned", "step-completed");
 }
 constexpr auto NamesOf(Excuse /*tag*/) {
   return NameList("gate", "gives-up", "one-thread", "sequence", "readers", "other-lock");
@@ -190,12 +244,14 @@ constexpr auto NamesOf(Excuse /*tag*/) {
 constexpr auto NamesOf(FindingKind /*tag*/) {
   return NameList("deadlock", "self-join", "abandoned-lock", "pool-starvation", "dead-executor",
                   "stall", "lock-held-dispatch", "lock-held-join", "lock-order", "executor-cycle",
-                  "wrong-thread", "annotation-misuse");
+                  "wrong-thread", "lifecycle", "annotation-misuse");
 }
 constexpr auto NamesOf(Relation /*tag*/) {
   return NameList("is", "waits", "waits-to-read", "relocks", "called", "joined", "took",
-                  "took-to-read", "reached", "holds", "reads", "queued", "serves", "may-wake",
-                  "signalled", "signalled-nobody", "while-holding", "while-serving", "also-took");
+                  "took-to-read", "reached", "posted", "ran", "completed", "destroyed", "unloaded",
+                  "ordered", "holds", "reads", "queued", "serves", "may-wake", "signalled",
+                  "signalled-nobody", "while-holding", "while-serving", "also-took", "served",
+                  "runs", "works-for", "created", "after", "lent-to");
 }
 
 template <typename T>
@@ -237,5 +293,6 @@ inline size_t RowCount(const Snapshot& in, ProcessId /*tag*/) { return in.proces
 inline size_t RowCount(const Snapshot& in, ActorId /*tag*/) { return in.actors.size(); }
 inline size_t RowCount(const Snapshot& in, ResourceId /*tag*/) { return in.resources.size(); }
 inline size_t RowCount(const Snapshot& in, StackId /*tag*/) { return in.stacks.size(); }
+inline size_t RowCount(const Snapshot& in, ObjectId /*tag*/) { return in.objects.size(); }
 
 }  // namespace waitgraph

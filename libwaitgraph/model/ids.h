@@ -24,10 +24,11 @@ enum class ProcessId : uint32_t {};
 enum class ActorId : uint32_t {};
 enum class ResourceId : uint32_t {};
 enum class StackId : uint32_t {};
+enum class ObjectId : uint32_t {};
 
 template <typename T>
 concept TableId = std::is_same_v<T, ProcessId> || std::is_same_v<T, ActorId> ||
-    std::is_same_v<T, ResourceId> || std::is_same_v<T, StackId>;
+    std::is_same_v<T, ResourceId> || std::is_same_v<T, StackId> || std::is_same_v<T, ObjectId>;
 
 template <TableId Id>
 constexpr size_t Index(Id id) {

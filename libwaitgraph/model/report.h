@@ -22,6 +22,7 @@ enum class FindingKind {
   kLockOrder,
   kExecutorCycle,
   kWrongThread,
+  kLifecycle,
   kAnnotationMisuse,
 };
 
@@ -39,6 +40,12 @@ enum class Relation {
   kTook,
   kTookToRead,
   kReached,
+  kPosted,
+  kRan,
+  kCompleted,
+  kDestroyed,
+  kUnloaded,
+  kOrdered,
 
   kHolds,
   kReads,
@@ -50,6 +57,12 @@ enum class Relation {
   kWhileHolding,
   kWhileServing,
   kAlsoTook,
+  kServed,
+  kRuns,
+  kWorksFor,
+  kCreated,
+  kAfter,
+  kLentTo,
 };
 
 constexpr bool OpensParagraph(Relation relation) { return relation < Relation::kHolds; }
@@ -69,12 +82,14 @@ struct Finding {
   FindingKind kind = FindingKind::kDeadlock;
   Severity severity = Severity::kError;
   Confidence confidence = Confidence::kProven;
+  std::string rule;  // For a kind that has several, which one was broken.
   std::string summary;
   std::string fingerprint;
   uint64_t count = 1;
   std::vector<ActorId> culprits;
   std::vector<Step> steps;
-  std::vector<Step> victims;  // The wait of each actor that is stuck behind the culprits.
+  std::vector<Step> victims;      // The wait of each actor that is stuck behind the culprits.
+  std::vector<ObjectId> objects;  // Whose timelines are part of the evidence.
   std::vector<std::string> remarks;
   std::string advice;
 };
@@ -84,6 +99,7 @@ struct Report {
   std::vector<Finding> findings;
   std::vector<Finding> ruled_out;  // Cycles of locks that cannot deadlock, if asked for.
   std::vector<Step> chains;  // What the threads that no finding explains are doing, roots first.
+  std::vector<ObjectId> shutdowns;  // The objects that are in the middle of theirs.
 };
 
 }  // namespace waitgraph

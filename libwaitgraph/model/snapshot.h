@@ -75,6 +75,9 @@ enum class ResourceKind {
   kPipeRoom,
   kSocketData,
   kSocketRoom,
+  kObject,  // A tracked one, as what an event is about.
+  kDrain,   // The end of all of an object's tasks.
+  kStep,    // The completion of a teardown step.
 };
 
 // Which of a resource's holders must go on before its waiters can.
@@ -125,7 +128,7 @@ struct Wait {
   Confidence confidence = Confidence::kProven;
 };
 
-enum class ActorKind { kThread, kProcess };
+enum class ActorKind { kThread, kProcess, kTask, kStep };
 
 enum class Activity {
   kUnknown,
@@ -173,6 +176,20 @@ enum class EventKind {
   kWrongExecutor,
   kMisuse,
   kSelfDispatch,
+  kPostToStopped,
+  kWorkAfterClose,
+  kNotJoined,
+  kTasksInFlight,
+  kStaleTask,
+  kSelfDetached,
+  kDestroyedOnWorker,
+  kLenderDestroyed,  // The subjects are the lender and a borrower.
+  kUnloadedWithObject,
+  kUnloadedWithCallback,
+  kStepTooEarly,  // The subjects are the step and a prerequisite.
+  kStepReentered,
+  kStepCompletedTwice,
+  kStepCycle,  // Each subject comes after the next, and the last one after the first.
 };
 
 // Something that happened `count` times at one place.
@@ -187,6 +204,8 @@ struct Event {
   std::optional<ResourceId> target;
   std::vector<HeldLock> held;
   std::string text;
+  std::vector<ResourceId> subjects;  // The objects or steps that it is about.
+  std::vector<ObjectId> objects;     // As they were at the time.
 };
 
 // Why a cycle of acquisitions cannot become a deadlock.
@@ -206,11 +225,70 @@ struct OrderCycle {
   uint64_t count = 1;
 };
 
+enum class Phase { kRunning, kClosing, kDraining, kJoined, kDestroyed };
+enum class StepState { kReady, kQueued, kInvoking, kWaiting, kCompleted };
+
+enum class Transition {
+  kCreated,
+  kWorkerStarted,
+  kClosed,
+  kDrainBegan,
+  kJoined,
+  kWorkerDetached,
+  kDestroyed,
+  kTaskQueued,  // Of tasks, only the last of each of these three is known.
+  kTaskStarted,
+  kTaskFinished,
+  kStepQueued,
+  kStepInvoked,
+  kStepReturned,
+  kStepCompleted,
+};
+
+struct Moment {
+  Transition transition = Transition::kCreated;
+  std::string name;         // Of the task or the step.
+  uint64_t elapsed_us = 0;  // Since the object's creation.
+  ActorId actor{};
+  std::optional<StackId> stack;
+};
+
+struct StepStatus {
+  std::string name;
+  StepState state = StepState::kReady;
+  std::vector<std::string> unmet;  // Prerequisites.
+};
+
+struct TrackedObject {
+  ProcessId process{};
+  Address address{};
+  std::string name;
+  uint32_t generation = 1;  // It rises when the object is reused.
+  Phase phase = Phase::kRunning;
+  uint64_t queued = 0;
+  uint64_t started = 0;
+  uint64_t finished = 0;
+  uint64_t pending = 0;  // Queued, and neither started nor dropped.
+  std::vector<Moment> timeline;
+  std::vector<StepStatus> steps;
+  // The rest is known only of the present, not of an event's time.
+  bool is_current = false;
+  std::vector<ActorId> workers;  // Those that have not exited.
+  std::vector<ActorId> runners;  // Inside one of its tasks or steps.
+  std::vector<ActorId> waiters;  // For its tasks or one of its steps.
+  std::vector<std::string> borrowers;
+};
+
+inline uint64_t InFlight(const TrackedObject& object) {
+  return object.pending + object.started - object.finished;
+}
+
 struct Snapshot {
   Table<ProcessId, Process> processes;
   Table<ActorId, Actor> actors;
   Table<ResourceId, Resource> resources;
   Table<StackId, Stack> stacks;
+  Table<ObjectId, TrackedObject> objects;
   std::vector<Event> events;
   std::vector<OrderCycle> order_cycles;
   std::vector<std::string> blind_spots;  // What could not be seen, a sentence each.

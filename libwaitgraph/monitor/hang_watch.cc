@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "libwaitgraph/analysis/chains.h"
+#include "libwaitgraph/analysis/shutdowns.h"
 #include "libwaitgraph/analysis/stuck.h"
 #include "libwaitgraph/capture/capture.h"
 #include "libwaitgraph/capture/procfs.h"
@@ -140,8 +141,9 @@ bool HangWatch::Advance(const Capture& capture, const Finding& finding, Standing
     const Actor& culprit = snapshot.actors[id];
     const Target& target = *capture.targets[Index(culprit.process)];
     const auto thread = std::ranges::find(target.threads, culprit.tid, &ThreadState::tid);
-    standing.waiters.push_back({target.pid, culprit.tid,
-                                thread->recorded ? thread->recorded->name.serial : 0,
+    const bool is_thread = culprit.kind == ActorKind::kThread;
+    standing.waiters.push_back({target.pid, culprit.kind, culprit.tid,
+                                is_thread && thread->recorded ? thread->recorded->name.serial : 0,
                                 culprit.wait_token});
   }
   return is_hopeless;
@@ -193,7 +195,7 @@ std::vector<pid_t> HangWatch::Look() {
 // Builds the picture again from the processes involved, this time searching the whole machine for
 // the other ends of their pipes.
 bool HangWatch::ReportFinding(const std::string& key, const Targets& targets, bool is_hopeless) {
-  Capture capture = BuildCapture(targets, {});
+  Capture capture = BuildCapture(targets, {.objects = true});
   const auto is_other = [&](const Snapshot& in) {
     return [&](const Finding& finding) { return KeyOf(in, finding) != key; };
   };
@@ -212,7 +214,8 @@ std::vector<pid_t> HangWatch::LookAtTimeout() {
   SampleTree();
   std::this_thread::sleep_for(kTimeoutGap);
   const Targets targets = SampleTree();
-  Report report{Resolve(BuildCapture(targets, {}), {.runtime_lines = options_.render.all_frames})};
+  Report report{Resolve(BuildCapture(targets, {.objects = true}),
+                        {.runtime_lines = options_.render.all_frames})};
   report.findings = FindStuck(report.snapshot);
   if (report.findings.empty()) {
     report.findings = {StallBecause(
@@ -220,6 +223,7 @@ std::vector<pid_t> HangWatch::LookAtTimeout() {
                                      options_.timeout.value_or(milliseconds(0)).count()))};
   }
   report.chains = WaitChains(report.snapshot, report.findings);
+  report.shutdowns = ListShutdowns(report.snapshot);
   std::erase_if(report.findings, [&](const Finding& finding) {
     if (finding.kind == FindingKind::kStall) return false;
     const auto known = standing_.extract(KeyOf(report.snapshot, finding));
@@ -240,7 +244,8 @@ std::vector<pid_t> HangWatch::LookAtTimeout() {
 bool HangWatch::StillStands(const Standing& standing) const {
   return std::ranges::all_of(standing.waiters, [&](const Waiter& waiter) {
     const auto process = watched_.find(waiter.pid);
-    return process != watched_.end() && process->second.IsInWait(waiter.serial, waiter.token);
+    return process != watched_.end() && (waiter.kind != ActorKind::kThread ||
+                                         process->second.IsInWait(waiter.serial, waiter.token));
   });
 }
 

@@ -47,6 +47,7 @@ class HangWatch {
 
   struct Waiter {
     pid_t pid;
+    ActorKind kind;
     pid_t tid;
     uint32_t serial;
     uint64_t token;

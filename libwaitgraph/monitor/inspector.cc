@@ -71,7 +71,7 @@ absl::StatusOr<Capture> Inspector::LookTwice(milliseconds gap) {
   std::this_thread::sleep_until(second_look);
   auto targets = Sample();
   if (!targets.ok()) return targets.status();
-  return BuildCapture(*std::move(targets), {.history = true});
+  return BuildCapture(*std::move(targets), {.history = true, .objects = true});
 }
 
 // Returns whether there are new processes to look at.

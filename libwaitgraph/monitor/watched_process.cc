@@ -81,7 +81,8 @@ std::optional<Report> WatchedProcess::History(const Options& options) {
   const size_t budget = order_budget_ != 0 ? order_budget_ : options.order_memory;
   for (const uint64_t last = logged_events_ + kWholeLog; DrainLog(budget) && logged_events_ < last;)
     continue;
-  uint64_t events = logged_events_ + ledger_.DroppedCount() + (ledger_.CanTrustOwners() ? 0 : 1);
+  uint64_t events = logged_events_ + ledger_.DroppedCount() + ledger_.QueuedStepCount() +
+                    (ledger_.CanTrustOwners() ? 0 : 1);
   for (const LedgerIncident& recorded : ledger_.Incidents()) events += recorded.incident.count;
   if (std::exchange(events_in_history_, events) == events) return std::nullopt;
   const std::shared_ptr<Target> target = TargetFromLedger(false);

@@ -57,6 +57,18 @@ std::string_view VerbFor(Relation relation) {
     case Relation::kMayWake: return "presumably needs";
     case Relation::kSignalled: return "last signalled by";
     case Relation::kSignalledNobody: return "signalled too early by";
+    case Relation::kPosted: return "posts to";
+    case Relation::kRan: return "runs";
+    case Relation::kCompleted: return "completes";
+    case Relation::kDestroyed: return "destroys";
+    case Relation::kUnloaded: return "unloads the code of";
+    case Relation::kOrdered: return "orders";
+    case Relation::kServed: return "last served by";
+    case Relation::kRuns: return "in use by";
+    case Relation::kWorksFor: return "owns";
+    case Relation::kCreated: return "created by";
+    case Relation::kAfter: return "comes after";
+    case Relation::kLentTo: return "lent to";
     default: return "waits";
       // clang-format on
   }
@@ -209,6 +221,8 @@ class DotWriter {
               R"(shape=box, style="rounded,filled")",
               emphasis};
     if (first.kind == ActorKind::kProcess) node.shape = "shape=box3d, style=filled";
+    if (first.kind > ActorKind::kProcess)
+      node.shape = R"(shape=box, style="rounded,filled,dashed")";
     return AddNode(KeyOf(actors.front()), std::move(node));
   }
 
@@ -255,16 +269,27 @@ class DotWriter {
         from, to, text, look.line, look.width, is_tentative ? "dashed" : "solid"));
   }
 
+  // The end of an actor needs no node of its own.
+  std::optional<ActorId> ActorAwaitedIn(const Step& step) const {
+    if (!step.resource || step.relation > Relation::kJoined) return std::nullopt;
+    const Resource& resource = snapshot_.resources[*step.resource];
+    if (resource.holds.size() != 1) return std::nullopt;
+    const ActorId holder = resource.holds.front().actor;
+    const bool is_end = resource.kind == ResourceKind::kThreadExit ||
+                        (resource.kind >= ResourceKind::kStep &&
+                         snapshot_.actors[holder].kind != ActorKind::kThread);
+    return is_end ? std::optional(holder) : std::nullopt;
+  }
+
   void AddParagraph(std::span<const ActorId> actors, const Paragraph& paragraph,
                     Emphasis emphasis) {
     const Step& head = paragraph.steps.front();
     const std::string subject = AddActors(actors, emphasis);
-    const bool is_join = head.resource &&
-                         snapshot_.resources[*head.resource].kind == ResourceKind::kThreadExit &&
-                         snapshot_.resources[*head.resource].holds.size() == 1;
-    if (is_join) {
-      const ActorId& target = snapshot_.resources[*head.resource].holds.front().actor;
-      AddEdge(subject, AddActors({&target, 1}, emphasis), head, emphasis, "joins");
+    const std::optional<ActorId> joined = ActorAwaitedIn(head);
+    if (joined) {
+      const bool is_thread = snapshot_.actors[*joined].kind == ActorKind::kThread;
+      AddEdge(subject, AddActors({&*joined, 1}, emphasis), head, emphasis,
+              is_thread ? "joins" : "awaits");
     } else if (head.resource) {
       AddEdge(subject, AddResource(*head.resource, emphasis), head, emphasis);
     } else if (head.relation == Relation::kJoined) {
@@ -275,9 +300,20 @@ class DotWriter {
         label.push_back(DescribeActivity(snapshot_.actors[head.actor]));
       for (std::string& line : PlaceOf(head)) label.push_back(std::move(line));
     }
+    AddDetails(paragraph, joined.has_value(), emphasis);
+  }
+
+  void AddDetails(const Paragraph& paragraph, bool is_join, Emphasis emphasis) {
+    const Step& head = paragraph.steps.front();
+    std::optional<ResourceId> previous = head.resource;
     for (const Step& step : paragraph.steps.subspan(1)) {
       if (!step.resource || (is_join && step.resource == head.resource)) continue;
       const std::string resource = AddResource(*step.resource, emphasis);
+      if (previous && (step.relation == Relation::kAfter || step.relation == Relation::kLentTo)) {
+        AddEdge(AddResource(*previous, emphasis), resource, step, emphasis);
+        previous = step.resource;
+        continue;
+      }
       const std::string actor = AddActors({&step.actor, 1}, emphasis);
       std::vector<std::string>& label = nodes_.at(actor).label;
       const bool is_missed =

@@ -20,7 +20,7 @@ int64_t NumberOr(const std::optional<Id>& id) {
 std::vector<int64_t> GroupKey(const Snapshot& snapshot, std::span<const Step> steps) {
   const Step& head = steps.front();
   const Actor& actor = snapshot.actors[head.actor];
-  std::vector<int64_t> key = {static_cast<int64_t>(actor.process),
+  std::vector<int64_t> key = {static_cast<int64_t>(actor.process), static_cast<int64_t>(actor.kind),
                               static_cast<int64_t>(actor.activity)};
   for (const Step& step : steps) {
     // Threads that each idle on a nameless thing of their own are still alike.
@@ -79,11 +79,13 @@ std::string DescribeGroup(const Snapshot& snapshot, std::span<const ActorId> act
     members.push_back(share_name ? std::to_string(snapshot.actors[actor].tid)
                                  : DescribeActor(snapshot, actor));
   }
-  if (!share_name) return fmt::format("{} threads [{}]", actors.size(), JoinWords(members));
-  return fmt::format("{} threads \"{}\" ({})", actors.size(), name, JoinWords(members));
+  const std::string count = CountActors(snapshot, actors);
+  if (!share_name) return fmt::format("{} [{}]", count, JoinWords(members));
+  return fmt::format("{} \"{}\" ({})", count, name, JoinWords(members));
 }
 
 std::string DescribeActivity(const Actor& actor) {
+  if (actor.kind == ActorKind::kStep) return "not completed, and waits for nothing known";
   const std::string call = actor.system_call.empty() ? "" : " in " + actor.system_call;
   switch (actor.activity) {
     case Activity::kRunning:

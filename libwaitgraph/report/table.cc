@@ -44,11 +44,8 @@ Row RowOf(const Snapshot& snapshot, ActorId id) {
     behind = JoinWords(holders, 2);
     row.is_behind_another = !holders.empty();
   }
-  if (actor.stack) {
-    const Stack& stack = snapshot.stacks[*actor.stack];
-    if (const size_t site = SiteIndex(stack); site < stack.frames.size()) {
-      place = DescribeLocation(stack.frames[site]) + " " + ShortFunctionName(stack.frames[site]);
-    }
+  if (const Frame* site = SiteOf(snapshot, actor.stack)) {
+    place = DescribeLocation(*site) + " " + ShortFunctionName(*site);
   }
   for (std::string& cell : row.cells) cell = ToPrintable(cell);
   return row;
@@ -61,7 +58,7 @@ std::vector<std::string> RenderTable(const Report& report, size_t width, size_t 
   const Snapshot& snapshot = report.snapshot;
   std::vector<ActorId> threads = snapshot.actors.ids();
   std::erase_if(threads, [&](ActorId id) {
-    return snapshot.actors[id].kind != ActorKind::kThread || IsGone(snapshot.actors[id]);
+    return snapshot.actors[id].kind == ActorKind::kProcess || IsGone(snapshot.actors[id]);
   });
   std::vector<Row> rows{{true, UINT64_MAX, {"THREAD", "FOR", "WAITS FOR", "BEHIND", "AT"}}};
   for (const ActorId id : threads) rows.push_back(RowOf(snapshot, id));
@@ -71,7 +68,7 @@ std::vector<std::string> RenderTable(const Report& report, size_t width, size_t 
 
   std::vector<std::string> lines{
       ToPrintable(fmt::format("{}: {}, {} behind another", DescribeProcessesOf(snapshot, threads),
-                              Counted(threads.size(), "thread"),
+                              CountActors(snapshot, threads),
                               std::ranges::count(rows, true, &Row::is_behind_another) - 1))};
   for (const Finding& finding : report.findings) lines.push_back(ToPrintable(finding.summary));
   lines.emplace_back();

@@ -8,7 +8,8 @@
 #include "libwaitgraph/model/describe.h"
 #include "libwaitgraph/model/fields.h"
 #include "libwaitgraph/report/escape.h"
-#include "libwaitgraph/report/paragraphs.h"
+#include "libwaitgraph/report/objects.h"
+#include "libwaitgraph/report/sentences.h"
 
 namespace waitgraph {
 namespace {
@@ -16,6 +17,8 @@ namespace {
 constexpr size_t kMaxFramesShown = 16;
 constexpr size_t kFunctionColumn = 28;
 constexpr size_t kMaxVictimLines = 12;
+constexpr size_t kMaxTimelines = 6;
+constexpr size_t kFramesPerMoment = 2;
 constexpr size_t kLineWidth = 100;
 
 class TextWriter {
@@ -31,6 +34,7 @@ class TextWriter {
         finding.count > 1 ? fmt::format(" ({} times)", finding.count) : ""));
     text_ += '\n';
     WriteSteps(finding.steps);
+    WriteTimelines(finding.objects);
     WriteVictims(finding.victims);
     for (const std::string& remark : finding.remarks) WriteWrapped(remark);
     WriteWrapped("Fix: " + finding.advice);
@@ -50,17 +54,29 @@ class TextWriter {
     });
     for (const Paragraph& paragraph : GroupParagraphs(snapshot_, steps)) {
       const Step& head = paragraph.steps.front();
-      is_about_now_ = head.relation <= Relation::kRelocks;
       std::string subject = DescribeGroup(snapshot_, paragraph.actors);
       if (spans_processes) subject += fmt::format(" of pid {}", ProcessOf(head).pid);
-      Line(2, subject + " " + Predicate(paragraph));
+      Line(2, subject + " " + DescribeHead(snapshot_, paragraph));
       WriteStack(head.stack);
       for (const Step& step : paragraph.steps.subspan(1)) {
-        if (const std::string detail = Detail(step); !detail.empty()) Line(4, detail);
+        const std::string detail = DescribeDetail(snapshot_, paragraph, step);
+        if (!detail.empty()) Line(4, detail);
         WriteStack(step.stack);
       }
       text_ += '\n';
     }
+  }
+
+  void WriteShutdowns(std::span<const ObjectId> objects) {
+    WriteNotice(Counted(objects.size(), "object") + " in the middle of shutdown");
+    for (const ObjectId id : objects) {
+      text_ += '\n';
+      Line(2, DescribeObject(snapshot_.objects[id]));
+      for (const std::string& obstacle : DescribeObstacles(snapshot_, snapshot_.objects[id])) {
+        Line(4, "waits for " + obstacle);
+      }
+    }
+    text_ += '\n';
   }
 
   void WriteNotice(std::string_view text) { text_ += RenderNotice(text); }
@@ -87,114 +103,6 @@ class TextWriter {
       line.append(line.empty() ? "" : " ").append(word.data(), word.size());
     }
     Line(indent, line);
-  }
-
-  std::string Thing(const Step& step) const {
-    return step.resource ? DescribeResource(snapshot_, *step.resource) : "something unknown";
-  }
-
-  std::string WaitQualifiers(const Step& step) const {
-    const Actor& actor = snapshot_.actors[step.actor];
-    const auto wait = std::ranges::find_if(
-        actor.waits, [&](const Wait& each) { return each.resource == step.resource; });
-    if (wait == actor.waits.end()) return "";
-    const Resource& resource = snapshot_.resources[wait->resource];
-    std::string words;
-    if (wait->patience == Patience::kTimed) words += ", with a timeout";
-    if (wait->patience == Patience::kRetried) words += ", with a timeout, again and again";
-    if (IsLock(resource.kind) && resource.need == Need::kUnknown) words += ", owner unknown";
-    if (step.confidence == Confidence::kInferred) words += " (inferred)";
-    return words;
-  }
-
-  std::string Predicate(const Paragraph& paragraph) const {
-    const Step& head = paragraph.steps.front();
-    const bool is_plural = paragraph.actors.size() > 1;
-    const std::string_view wait = is_plural ? "wait" : "waits";
-    const std::string thing =
-        paragraph.has_one_resource || !head.resource
-            ? Thing(head)
-            : fmt::format("one {} each", NounFor(snapshot_.resources[*head.resource].kind));
-    switch (head.relation) {
-      case Relation::kWaits:
-        return fmt::format("{} for {}{}", wait, thing, WaitQualifiers(head));
-      case Relation::kWaitsToRead:
-        return fmt::format("{} to read {}{}", wait, thing, WaitQualifiers(head));
-      case Relation::kRelocks:
-        return fmt::format("{} {} back to leave a condition wait", is_plural ? "need" : "needs",
-                           thing);
-      case Relation::kCalled:
-        return fmt::format("called {} and waited", thing);
-      case Relation::kJoined:
-        return head.resource ? "waited for " + thing : "joined itself";
-      case Relation::kTook:
-        return "took " + thing;
-      case Relation::kTookToRead:
-        return fmt::format("took {} for reading", thing);
-      case Relation::kReached:
-        return head.resource ? "was expected on " + thing : "reached an annotation";
-      default:
-        return fmt::format("{} {}", is_plural ? "are" : "is",
-                           DescribeActivity(snapshot_.actors[head.actor]));
-    }
-  }
-
-  std::string Holder(const Step& step) const {
-    std::string holder = DescribeActor(snapshot_, step.actor);
-    const Activity activity =
-        is_about_now_ ? snapshot_.actors[step.actor].activity : Activity::kUnknown;
-    if (activity == Activity::kExited) holder += ", which has exited";
-    if (activity == Activity::kLostInFork) holder += ", which was left behind by fork";
-    return step.confidence == Confidence::kInferred ? holder + " (inferred)" : holder;
-  }
-
-  std::string ServerDetail(const Step& step) const {
-    const ResourceKind kind =
-        step.resource ? snapshot_.resources[*step.resource].kind : ResourceKind::kExecutor;
-    switch (kind) {
-      case ResourceKind::kThreadExit:
-        return "";  // The resource's own name says it.
-      case ResourceKind::kProcessExit:
-        return snapshot_.resources[*step.resource].holds.size() > 1 ? "such as " + Holder(step)
-                                                                    : "";
-      case ResourceKind::kPipeData:
-      case ResourceKind::kSocketData:
-        return "to be written by " + Holder(step);
-      case ResourceKind::kPipeRoom:
-      case ResourceKind::kSocketRoom:
-        return "to be read by " + Holder(step);
-      case ResourceKind::kCondvarWaiters:
-        return "still waited on by " + Holder(step);
-      default:
-        return "served by " + Holder(step);
-    }
-  }
-
-  std::string Detail(const Step& step) const {
-    const std::string_view taken = step.stack ? ", taken" : "";
-    const std::string actor = DescribeActor(snapshot_, step.actor);
-    switch (step.relation) {
-      case Relation::kHolds:
-        return fmt::format("held by {}{}", Holder(step), taken);
-      case Relation::kReads:
-        return fmt::format("held for reading by {}{}", Holder(step), taken);
-      case Relation::kQueued:
-        return fmt::format("behind the queued writer {}", actor);
-      case Relation::kServes:
-        return ServerDetail(step);
-      case Relation::kMayWake:
-        return fmt::format("which presumably only {} could end", actor);
-      case Relation::kSignalled:
-        return fmt::format("last signalled by {}", actor);
-      case Relation::kSignalledNobody:
-        return fmt::format("last signalled by {}, when nobody was waiting", actor);
-      case Relation::kWhileHolding:
-        return fmt::format("while holding {}{}", Thing(step), taken);
-      case Relation::kWhileServing:
-        return fmt::format("from a task of {}", Thing(step));
-      default:
-        return fmt::format("which {} also took", actor);
-    }
   }
 
   void WriteFrames(std::span<const Frame* const> frames) {
@@ -230,25 +138,40 @@ class TextWriter {
     }
   }
 
+  void WriteMoment(const Moment& moment) {
+    Line(4, fmt::format("{:>13}  {} on {}", DescribeElapsed(moment), DescribeTransition(moment),
+                        DescribeActor(snapshot_, moment.actor)));
+    if (!moment.stack) return;
+    const Stack& stack = snapshot_.stacks[*moment.stack];
+    std::vector<std::string> places;
+    for (const Frame& frame : stack.frames) {
+      if (options_.all_frames || (!frame.is_library && places.size() < kFramesPerMoment)) {
+        places.push_back(ShortFunctionName(frame) + " " + DescribeLocation(frame));
+      }
+    }
+    if (places.empty()) return;
+    Line(21, fmt::format("at {}{}", fmt::join(places, " < "),
+                         stack.is_first_seen && places.size() > 1 ? " (as first seen)" : ""));
+  }
+
+  void WriteTimelines(std::span<const ObjectId> objects) {
+    for (const ObjectId id : objects.first(std::min(objects.size(), kMaxTimelines))) {
+      const TrackedObject& object = snapshot_.objects[id];
+      Line(2, DescribeObject(object));
+      for (const Moment& moment : object.timeline) WriteMoment(moment);
+      text_ += '\n';
+    }
+    if (objects.size() > kMaxTimelines) {
+      Line(2,
+           fmt::format("The JSON report has {} more timelines.", objects.size() - kMaxTimelines));
+    }
+  }
+
   void WriteVictims(std::span<const Step> victims) {
     const std::vector<Paragraph> groups = GroupParagraphs(snapshot_, victims);
     for (size_t i = 0; i < std::min(groups.size(), kMaxVictimLines); ++i) {
-      const Step& wait = groups[i].steps.front();
-      const Resource* resource = wait.resource ? &snapshot_.resources[*wait.resource] : nullptr;
-      const bool is_join = resource != nullptr && resource->kind == ResourceKind::kThreadExit &&
-                           resource->holds.size() == 1;
-      std::string line =
-          fmt::format("Also blocked: {}, {}", DescribeGroup(snapshot_, groups[i].actors),
-                      is_join ? "joining " + DescribeActor(snapshot_, resource->holds.front().actor)
-                              : "waiting for " + Thing(wait));
-      if (wait.stack) {
-        const Stack& stack = snapshot_.stacks[*wait.stack];
-        if (const size_t site = SiteIndex(stack); site < stack.frames.size()) {
-          line += fmt::format(" in {} at {}", ShortFunctionName(stack.frames[site]),
-                              DescribeLocation(stack.frames[site]));
-        }
-      }
-      Line(2, line + ".");
+      Line(2, fmt::format("Also blocked: {}, {}.", DescribeGroup(snapshot_, groups[i].actors),
+                          DescribeVictims(snapshot_, groups[i])));
     }
     if (groups.size() > kMaxVictimLines) {
       Line(2, fmt::format("Also blocked: threads in {} more waits, which the JSON report lists.",
@@ -259,7 +182,6 @@ class TextWriter {
   const Snapshot& snapshot_;
   const RenderOptions& options_;
   std::string text_;
-  bool is_about_now_ = false;  // For a past event, it does not matter who has exited since.
 };
 
 }  // namespace
@@ -277,6 +199,7 @@ std::string RenderText(const Report& report, const RenderOptions& options) {
     writer.WriteBlankLine();
     writer.WriteSteps(report.chains);
   }
+  if (!report.shutdowns.empty()) writer.WriteShutdowns(report.shutdowns);
   for (const std::string& note : snapshot.blind_spots) writer.WriteNotice("note: " + note);
   if (report.findings.empty()) {
     writer.WriteNotice(snapshot.blind_spots.empty() ? "no findings"

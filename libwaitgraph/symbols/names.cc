@@ -72,7 +72,7 @@ bool IsLibraryFrame(const Frame& frame) {
   }
   if (!frame.file.empty()) {
     return StartsWithAny(frame.file, {"/usr/include/", "/usr/lib/gcc/", "/rustc/"}) ||
-           ContainsAny(frame.file, {"/include/c++/", "/include/boost/", "waitgraph/annotations.h"});
+           ContainsAny(frame.file, {"/include/c++/", "/include/boost/", "waitgraph/annotations"});
   }
   return frame.function == "_start" ||
          StartsWithAny(WithoutReturnType(frame.function),

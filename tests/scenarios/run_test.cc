@@ -107,7 +107,8 @@ TEST(Run, WorksFromAnInstalledTreeThatWasMovedToAPathWithSpaces) {
   EXPECT_THAT(Execute({cli, "shim-path"}).out, HasSubstr("/new place/lib/"));
   EXPECT_THAT(Execute(Words{cli, "run", "--"} + Scenario("inversion")).err,
               HasSubstr(LineOf("open_ledger")));
-  EXPECT_THAT(Contents("new place/include/waitgraph/annotations.h"), HasSubstr("ServeScope"));
+  EXPECT_THAT(Contents("new place/include/waitgraph/annotations/executors.h"),
+              HasSubstr("ServeScope"));
 }
 
 TEST(Run, GoesOnWhenNoLedgerFitsTheFileSizeLimit) {

@@ -15,7 +15,8 @@ function(add_scenarios build level)
   target_link_libraries(scenarios-${build} PRIVATE scenario_main)
 endfunction()
 
-set(everywhere locks.cc threads.cc executors.cc harmless.cc processes.cc queues.cc orders.cc)
+set(everywhere locks.cc threads.cc executors.cc harmless.cc processes.cc queues.cc orders.cc
+  lifecycles.cc teardown_steps.cc)
 add_scenarios(O0 O0 ${everywhere})
 add_scenarios(O2 O2 ${everywhere})
 add_scenarios(Og Og locks.cc)
@@ -31,7 +32,9 @@ target_link_libraries(sanitized PRIVATE Threads::Threads waitgraph_warnings)
 # Annotations from C, in a program that is not position-independent and in its plugin.
 add_library(annotated_plugin MODULE annotated_plugin.c)
 add_executable(annotated_c annotated.c)
-foreach(target annotated_plugin annotated_c)
+add_library(codec_plugin MODULE codec_plugin.c)
+add_executable(codec_host codec_host.c)
+foreach(target annotated_plugin annotated_c codec_plugin codec_host)
   target_compile_options(${target} PRIVATE -g -O2 -Wpedantic)
   target_link_libraries(${target}
     PRIVATE Threads::Threads waitgraph::annotations waitgraph_warnings ${CMAKE_DL_LIBS})

@@ -6,7 +6,7 @@
 #include <future>
 #include <latch>
 
-#include "tests/scenarios/programs/scenario.h"
+#include "tests/scenarios/programs/declared_worker.h"
 
 std::mutex document_mu;
 
@@ -23,25 +23,6 @@ VISIBLE void SaveDocument(Executor& disk, void (*task)()) {
 }
 
 void Nothing() {}
-
-class DeclaredWorker {
- public:
-  explicit DeclaredWorker(const char* name, waitgraph::ExecutorOptions options = {})
-      : executor_(name, options) {
-    worker_.Call([this] { waitgraph_serve_begin(&executor_); });
-  }
-
-  void Call(const std::function<void()>& task) {
-    const waitgraph::SyncCallScope call(executor_);
-    worker_.Call(task);
-  }
-
-  const waitgraph::Executor& executor() const { return executor_; }
-
- private:
-  waitgraph::Executor executor_;
-  Worker worker_{"declared"};
-};
 
 class SpinLock {
  public:

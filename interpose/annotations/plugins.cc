@@ -1,0 +1,80 @@
+// Code that is unloaded while tracked objects, or their tasks, still need it.
+#include <algorithm>
+
+#include "interpose/annotations/hooks.h"
+#include "interpose/annotations/tracked.h"
+#include "interpose/recorder/labels.h"
+#include "interpose/recorder/modules.h"
+#include "interpose/recorder/slots.h"
+
+namespace waitgraph::shim {
+namespace {
+
+using ledger::IncidentType;
+
+// dlclose may leave its library loaded, or take others along, so the kernel is asked.
+class UnloadedCode {
+ public:
+  // The module that held `pc` and is gone, or null.
+  const ledger::Module* ModuleOf(ledger::Pointer pc) {
+    if (pc == 0 || IsInMainProgramText(pc)) return nullptr;
+    if (module_ == nullptr || pc < module_->start || pc >= module_->end) {
+      module_ = FindModule(pc);
+      unsigned char resident = 0;
+      is_gone_ =
+          module_ != nullptr && Sys(SYS_mincore, module_->start, kPageSize, &resident) == -ENOMEM;
+    }
+    return is_gone_ ? module_ : nullptr;
+  }
+
+ private:
+  const ledger::Module* module_ = nullptr;
+  bool is_gone_ = false;
+};
+
+void BlameUnload(IncidentType type, const ledger::Module& module, Tracked& record,
+                 const ledger::ThreadName* visitor, const Caller& caller) {
+  std::string_view path(reinterpret_cast<const char*>(&module + 1), module.path_size);
+  path.remove_prefix(path.rfind('/') + 1);
+  static char name[ledger::kLabelSize];  // Its address is part of what tells incidents apart.
+  *std::copy_n(path.begin(), std::min(path.size(), sizeof(name) - 1), name) = '\0';
+  Blame({.type = type, .other = visitor, .text = name}, Evidence(record), caller);
+  record.code = record.pending_code = 0;
+  record.has_been_blamed = true;
+}
+
+}  // namespace
+
+void CheckUnloadedCode(const Caller& caller) {
+  if (Load(LedgerRoot().tracked) == 0) return;
+  const Locked locked(TrackedLock());
+  if (!locked) return;
+  UnloadedCode unloaded;
+  FindSlotIf([&](ThreadSlot& slot) {
+    const size_t depth = std::min<size_t>(slot.shared.visit_depth, ledger::kMaxVisits);
+    for (ledger::Visit& visit : std::span(slot.shared.visits, depth)) {
+      const ledger::Module* module = unloaded.ModuleOf(visit.pc);
+      Tracked* record = module != nullptr ? RecordOf(visit.subject) : nullptr;
+      if (record == nullptr) continue;
+      BlameUnload(IncidentType::kUnloadedWithCallback, *module, *record, &slot.shared.thread,
+                  caller);
+      visit.pc = 0;
+    }
+    return false;
+  });
+  for (auto* record = At<Tracked>(LedgerRoot().tracked); record != nullptr;
+       record = At<Tracked>(record->next)) {
+    if (record->self.kind != ledger::Kind::kTrackedObject ||
+        record->phase == ledger::Phase::kDestroyed) {
+      continue;
+    }
+    if (const ledger::Module* module = unloaded.ModuleOf(record->code)) {
+      BlameUnload(IncidentType::kUnloadedWithObject, *module, *record, nullptr, caller);
+    } else if (record->pending > 0 &&
+               (module = unloaded.ModuleOf(record->pending_code)) != nullptr) {
+      BlameUnload(IncidentType::kUnloadedWithCallback, *module, *record, nullptr, caller);
+    }
+  }
+}
+
+}  // namespace waitgraph::shim

@@ -1,0 +1,249 @@
+#include "interpose/annotations/tracked.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "interpose/annotations/executors.h"
+#include "interpose/recorder/depot.h"
+#include "interpose/recorder/labels.h"
+#include "interpose/recorder/recycled.h"
+#include "interpose/recorder/slots.h"
+#include "interpose/recorder/stamp.h"
+#include "interpose/recorder/waits.h"
+
+namespace waitgraph::shim {
+namespace {
+
+using ledger::Kind;
+using ledger::LinkType;
+using ledger::Phase;
+using ledger::Pointer;
+
+constexpr size_t kMaxTracked = size_t{1} << 16;
+constexpr size_t kMaxLinks = size_t{1} << 18;
+constexpr size_t kGraves = 1024;
+constexpr size_t kMomentSliceSize = size_t{8} << 10;
+
+struct Link : ledger::Link {
+  Link* chain;
+  Pointer* out_entry;  // What points to it in each list.
+  Pointer* in_entry;
+};
+
+struct {
+  ShortLock lock;
+  Pool<Tracked, kMaxTracked> records;
+  Pool<Link, kMaxLinks> links;
+  Index<Tracked, 14> index;
+  Tracked* graves[kGraves];
+  size_t burials;
+  uint32_t last_generation;
+} table;
+
+uint64_t KeyOf(Kind kind, const void* handle) { return Mix(AsWord(kind), AsWord(handle)); }
+
+void Recycle(Tracked& record) {
+  while (record.first_out != 0) RemoveLink(*At<Link>(record.first_out));
+  while (record.first_in != 0) RemoveLink(*At<Link>(record.first_in));
+  table.index.Remove(record);
+  record.self = {};
+  table.records.Give(record);
+}
+
+}  // namespace
+
+void ResetTracked() {
+  const uint32_t last_generation = table.last_generation;  // Tickets survive fork.
+  table.index.Reset();
+  if (table.records.was_used()) table = {};
+  table.lock = {};
+  table.last_generation = last_generation;
+}
+
+ShortLock& TrackedLock() { return table.lock; }
+
+uint32_t NewGeneration() {
+  return ++table.last_generation != 0 ? table.last_generation : ++table.last_generation;
+}
+
+Tracked* CreateTracked(Kind kind, const Annotation& call) {
+  CheckName(call.text, call.caller);
+  if (Tracked* former = FindTracked(kind, call.object)) {
+    if (former->phase != Phase::kDestroyed) {
+      Misuse("an object or a step was created twice", call.caller);
+      Bury(*former, call.caller);
+    }
+    table.index.Remove(*former);
+  }
+  if (!table.index.Prepare()) return nullptr;
+  Tracked* record =
+      table.records.Take([](Tracked& added) { Publish(LedgerRoot().tracked, added); });
+  if (record == nullptr) return nullptr;
+  // A reader may be on its way through the list, so `next` stays as it is.
+  __builtin_memset(At<void>(AsWord(&record->self)), 0, sizeof(Tracked) - sizeof(record->next));
+  record->handle = AsWord(call.object);
+  record->generation = NewGeneration();
+  record->code = call.caller.pc;
+  CopyName(record->name, call.text);
+  Mark(*record, ledger::kCreation, call.caller);
+  OrderStores();
+  record->self = ObjectAt(record, kind, 0, record->generation);
+  table.index.Add(*record, KeyOf(kind, call.object));
+  return record;
+}
+
+void Bury(Tracked& record, const Caller& caller) {
+  if (!HasHappened(record, ledger::kDestruction)) Mark(record, ledger::kDestruction, caller);
+  record.phase = Phase::kDestroyed;
+  while (ledger::Link* loan = FindLinkFrom(record, LinkType::kBorrows, Any)) RemoveLink(*loan);
+  if (Tracked* oldest = std::exchange(table.graves[table.burials++ % kGraves], &record)) {
+    Recycle(*oldest);
+  }
+}
+
+Tracked* FindTracked(Kind kind, const void* handle) {
+  return table.index.Find(KeyOf(kind, handle), [&](const Tracked& record) {
+    return record.self.kind == kind && record.handle == AsWord(handle);
+  });
+}
+
+Tracked* FindLiving(Kind kind, const void* handle, const Caller& caller) {
+  Tracked* record = FindTracked(kind, handle);
+  if (record != nullptr && record->phase != Phase::kDestroyed) return record;
+  MisuseUnlessBlind(kind == Kind::kTeardownStep
+                        ? "a step was used before its creation or after its end"
+                        : "an object was used before its creation or after its end",
+                    caller);
+  return nullptr;
+}
+
+Tracked* RecordOf(const ledger::Object& reference) {
+  auto* record = At<Tracked>(reference.address);
+  return record != nullptr && IsSameObject(record->self, reference) ? record : nullptr;
+}
+
+void Mark(Tracked& record, ledger::MomentIndex moment, const Caller& caller) {
+  const ledger::Site site = SiteOf(caller);
+  const uint32_t first_new_id = NextSiteId();
+  const uint32_t id = SaveSite(HashLiveSite(site), site, kMomentSliceSize);
+  record.moments[moment] = {.time_us = NowUs(),
+                            .site = id,
+                            .is_site_shared = id < first_new_id ? 1U : 0U,
+                            .thread = OwnSlot().thread};
+}
+
+void AddLink(LinkType type, Tracked& from, Tracked& to) {
+  Link* link = table.links.Take([](Link& /*added*/) {});
+  if (link == nullptr) return;
+  *link = {{AsWord(&from), AsWord(&to), from.first_out, to.first_in, type, 0},
+           nullptr,
+           &from.first_out,
+           &to.first_in};
+  if (link->next_out != 0) At<Link>(link->next_out)->out_entry = &link->next_out;
+  if (link->next_in != 0) At<Link>(link->next_in)->in_entry = &link->next_in;
+  Store(from.first_out, AsWord(link));
+  Store(to.first_in, AsWord(link));
+}
+
+void RemoveLink(ledger::Link& link) {
+  auto& own = static_cast<Link&>(link);
+  Store(*own.out_entry, own.next_out);
+  Store(*own.in_entry, own.next_in);
+  if (own.next_out != 0) At<Link>(own.next_out)->out_entry = own.out_entry;
+  if (own.next_in != 0) At<Link>(own.next_in)->in_entry = own.in_entry;
+  table.links.Give(own);
+}
+
+Evidence::Evidence(std::span<const Tracked* const> subjects) {
+  for (const Tracked* subject : subjects) Add(subject);
+  AddRelatives();
+}
+
+Evidence::Evidence(const Tracked& subject, const Tracked* second) {
+  Add(&subject);
+  Add(second);
+  AddRelatives();
+}
+
+void Evidence::Add(const Tracked* record) {
+  if (record == nullptr || size_ == kMaxRecords) return;
+  if (std::find(records_, records_ + size_, record) == records_ + size_) records_[size_++] = record;
+}
+
+void Evidence::AddRelatives() {
+  subject_count_ = size_;
+  for (size_t i = 0; i < subject_count_; ++i) Add(RecordOf(records_[i]->owner));
+  for (size_t i = 0, owners_end = size_; i < owners_end; ++i) {
+    FindLinkTo(*static_cast<const Tracked*>(records_[i]), LinkType::kIsPartOf,
+               [&](const Tracked& step) {
+                 Add(&step);
+                 return size_ == kMaxRecords;
+               });
+  }
+}
+
+IncidentReport Evidence::AddedTo(IncidentReport report) const {
+  report.tracked = {records_, size_};
+  report.subject_count = subject_count_;
+  return report;
+}
+
+ledger::Incident* Blame(const IncidentReport& report, const Evidence& evidence,
+                        const Caller& caller) {
+  return RecordIncident(evidence.AddedTo(report), caller);
+}
+
+void ExpectAtHome(const Tracked& record, const ledger::Object& executor, const char* what,
+                  const Caller& caller) {
+  std::optional<IncidentReport> report = CheckAffinity(executor);
+  if (!report) return;
+  report->text = what;
+  Blame(*report, Evidence(record), caller);
+}
+
+void BeginVisit(const Tracked* record, const Annotation& call) {
+  ledger::Slot& slot = OwnSlot();
+  if (slot.visit_depth < ledger::kMaxVisits) {
+    // A thread that runs a task in the middle of a declared wait is out of that wait meanwhile.
+    const WaitLevel level =
+        IsInsideScope() ? PushWait({.object = {}, .is_scope = true}, call.caller) : kNoWait;
+    slot.visits[slot.visit_depth] = {record != nullptr ? record->self : ledger::Object{},
+                                     AsWord(call.object), call.caller.pc,
+                                     record != nullptr ? record->generation : 0, level};
+  }
+  Store(slot.visit_depth, slot.visit_depth + 1);
+}
+
+Tracked* EndVisit(const Annotation& call, const char* complaint) {
+  ledger::Slot& slot = OwnSlot();
+  if (slot.visit_depth > ledger::kMaxVisits) {
+    Store(slot.visit_depth, slot.visit_depth - 1);
+    const bool is_step = call.operation == WAITGRAPH_OP_STEP_END;
+    Tracked* record =
+        FindTracked(is_step ? Kind::kTeardownStep : Kind::kTrackedObject, call.object);
+    return record != nullptr && record->finished < record->started ? record : nullptr;
+  }
+  // Coroutines on one thread may end their visits in any order.
+  for (size_t i = slot.visit_depth; i-- > 0;) {
+    const ledger::Visit visit = slot.visits[i];
+    if (visit.handle != AsWord(call.object)) continue;
+    std::copy(slot.visits + i + 1, slot.visits + slot.visit_depth, slot.visits + i);
+    Store(slot.visit_depth, slot.visit_depth - 1);
+    PopWait(visit.wait_level, false);
+    Tracked* record = RecordOf(visit.subject);
+    return record != nullptr && record->generation == visit.generation ? record : nullptr;
+  }
+  MisuseUnlessBlind(complaint, call.caller);
+  return nullptr;
+}
+
+const ledger::ThreadName* FindVisitor(const Tracked& record) {
+  const ThreadSlot* visitor = FindSlotIf([&](const ThreadSlot& slot) {
+    const size_t depth = std::min<size_t>(Load(slot.shared.visit_depth), ledger::kMaxVisits);
+    return std::any_of(slot.shared.visits, slot.shared.visits + depth,
+                       [&](const auto& visit) { return IsSameObject(visit.subject, record.self); });
+  });
+  return visitor != nullptr ? &visitor->shared.thread : nullptr;
+}
+
+}  // namespace waitgraph::shim

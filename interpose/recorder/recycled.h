@@ -1,0 +1,91 @@
+// Ledger records that come and go. The caller holds a ShortLock.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "interpose/recorder/arena.h"
+#include "interpose/recorder/sys.h"
+
+namespace waitgraph::shim {
+
+// A Record has a `chain` pointer, which this uses while the record is idle.
+template <typename Record, size_t kMaxRecords>
+class Pool {
+ public:
+  // A used record is as it was left. `on_new` sees a new one. Without room: null, and a drop.
+  template <typename OnNew>
+  Record* Take(OnNew on_new) {
+    if (Record* record = idle_) {
+      idle_ = record->chain;
+      return record;
+    }
+    if (count_ == kMaxRecords) {
+      CountDrop();
+      return nullptr;
+    }
+    auto* record = NewRecord<Record>(Purpose::kHistory);
+    if (record == nullptr) return nullptr;
+    ++count_;
+    on_new(*record);
+    return record;
+  }
+
+  void Give(Record& record) {
+    record.chain = idle_;
+    idle_ = &record;
+  }
+
+  bool was_used() const { return count_ > 0; }
+
+ private:
+  Record* idle_ = nullptr;
+  size_t count_ = 0;
+};
+
+// Finds records by a hash. It uses their `chain` and `key`.
+template <typename Record, size_t kBits>
+class Index {
+ public:
+  void Reset() {
+    if (buckets_ != nullptr) Sys(SYS_munmap, buckets_, kBytes);
+    buckets_ = nullptr;
+  }
+
+  // Call before the first Add. Without room: false, and a drop.
+  bool Prepare() {
+    if (buckets_ == nullptr) buckets_ = static_cast<Record**>(MapPrivate(kBytes));
+    if (buckets_ == nullptr) CountDrop();
+    return buckets_ != nullptr;
+  }
+
+  void Add(Record& record, uint64_t key) {
+    record.key = key;
+    record.chain = Bucket(key);
+    Bucket(key) = &record;
+  }
+
+  void Remove(const Record& record) {
+    Record** at = &Bucket(record.key);
+    while (*at != nullptr && *at != &record) at = &(*at)->chain;
+    if (*at != nullptr) *at = record.chain;
+  }
+
+  // The newest with this key that `matches`, or null.
+  template <typename Predicate>
+  Record* Find(uint64_t key, Predicate matches) const {
+    if (buckets_ == nullptr) return nullptr;
+    Record* record = Bucket(key);
+    while (record != nullptr && (record->key != key || !matches(*record))) record = record->chain;
+    return record;
+  }
+
+ private:
+  static constexpr size_t kBytes = sizeof(uint64_t) << kBits;
+
+  Record*& Bucket(uint64_t key) const { return buckets_[key >> (64 - kBits)]; }
+
+  Record** buckets_ = nullptr;
+};
+
+}  // namespace waitgraph::shim
