@@ -6,3 +6,5 @@ endfunction()
 
 add_benchmark(locks locks.cc)
 add_benchmark(idle_threads idle_threads.cc)
+add_benchmark(cluster cluster.cc)
+target_link_libraries(cluster PRIVATE libwaitgraph)

@@ -25,11 +25,13 @@ absl::StatusOr<Report> Watch(Inspector& inspector, ResolveOptions options) {
 }  // namespace
 
 int Attach(const AttachOptions& options) {
-  Inspector inspector(options.pids);
   const ResolveOptions resolve{.may_stop = !options.no_stop,
                                .runtime_lines = options.common.render.all_frames};
-  return Dump(options,
-              [&] { return options.watch ? Watch(inspector, resolve) : inspector.Dump(resolve); });
+  return Dump(options, [&] {
+    if (options.watch) BlockQuitSignals();
+    Inspector inspector(options.pids, options.common);
+    return options.watch ? Watch(inspector, resolve) : inspector.Dump(resolve);
+  });
 }
 
 }  // namespace waitgraph::cli

@@ -28,9 +28,15 @@ struct ShowOptions : DumpOptions {
   CoreOptions core;
 };
 
+struct ClusterOptions : DumpOptions {
+  std::string url;
+  bool watch = false;
+};
+
 int Run(const Options& options, const std::vector<std::string>& command);
 int Attach(const AttachOptions& options);
 int Show(const ShowOptions& options);
+int ShowCluster(const ClusterOptions& options);
 int PrintShimPath();
 
 // What a bare LD_PRELOAD starts.

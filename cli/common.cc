@@ -11,6 +11,7 @@
 #include <filesystem>
 
 #include "interpose/monitor_protocol.h"
+#include "libwaitgraph/monitor/reporter.h"
 #include "libwaitgraph/report/output.h"
 #include "libwaitgraph/report/text.h"
 #include "libwaitgraph/util/file.h"
@@ -59,7 +60,16 @@ void ConfigureOwnProcess(const Options& options) {
   }
 }
 
-int Dump(const DumpOptions& options, const std::function<absl::StatusOr<Report>()>& make) {
+sigset_t BlockQuitSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP}) sigaddset(&signals, signal);
+  sigprocmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
+
+int Dump(const DumpOptions& options, const std::function<absl::StatusOr<Report>()>& make,
+         bool runs_hook) {
   ConfigureOwnProcess(options.common);
   const absl::StatusOr<Format> format = FormatNamed(options.format);
   if (!format.ok()) return Fail(format.status());
@@ -72,6 +82,12 @@ int Dump(const DumpOptions& options, const std::function<absl::StatusOr<Report>(
   if (!WriteAll(STDOUT_FILENO, format->render(*report, options.common.render)) && errno != EPIPE) {
     status.Update(absl::UnavailableError(fmt::format(
         "cannot print the report ({}); save it with -o instead", std::strerror(errno))));
+  }
+  FindingHook hook(runs_hook ? options.common.on_finding : "");
+  for (const Finding& finding : report->findings) {
+    absl::Status outcome = hook.Start(report->snapshot, finding);
+    outcome.Update(hook.Await());
+    if (!outcome.ok()) Reporter::Say(std::string(outcome.message()));
   }
   if (!status.ok()) return Fail(status);
   return report->findings.empty() ? 0 : protocol::kFindingsStatus;

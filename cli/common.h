@@ -3,6 +3,7 @@
 
 #include <absl/status/statusor.h>
 
+#include <csignal>
 #include <functional>
 #include <string>
 
@@ -26,7 +27,11 @@ void ReleaseStream(int fd);
 // Call once any child has been started.
 void ConfigureOwnProcess(const Options& options);
 
+// Keeps the signals that end a live view pending, also for threads that are started later.
+sigset_t BlockQuitSignals();
+
 // Checks the options, and then prints and saves the report that `make` gives.
-int Dump(const DumpOptions& options, const std::function<absl::StatusOr<Report>()>& make);
+int Dump(const DumpOptions& options, const std::function<absl::StatusOr<Report>()>& make,
+         bool runs_hook = true);
 
 }  // namespace waitgraph::cli

@@ -10,9 +10,9 @@
 namespace waitgraph::cli {
 namespace {
 
-void AddTableOptions(CLI::App& command, Options& options, bool watches) {
+void AddTableOptions(CLI::App& command, Options& options, OptionScope scope) {
   for (const OptionSpec& spec : OptionTable()) {
-    if (spec.is_for_watching && !watches) continue;
+    if (spec.scope > scope) continue;
     const auto set = [&options, &spec](const std::string& value) {
       const absl::Status status = SetOption(options, spec, value);
       if (!status.ok()) throw CLI::ValidationError("--" + std::string(status.message()));
@@ -32,13 +32,18 @@ void AddTableOptions(CLI::App& command, Options& options, bool watches) {
   }
 }
 
-void AddDumpOptions(CLI::App& command, DumpOptions& options) {
-  AddTableOptions(command, options.common, false);
+void AddDumpOptions(CLI::App& command, DumpOptions& options, OptionScope scope) {
+  AddTableOptions(command, options.common, scope);
   command.add_option("--format", options.format, "What to print on stdout (default: text)")
       ->type_name("text|json|dot");
 }
 
 int UsageError(const CLI::App& app, std::string_view problem) {
+  // The parser repeats the arguments that it does not expect.
+  if (const bool is_ours = Contains(problem, ": that is not a ");
+      !is_ours && (Contains(problem, "://") || Contains(problem, "password"))) {
+    problem = "an argument is not expected here, and is not shown since it may hold a password";
+  }
   const auto chosen = app.get_subcommands();
   const std::string command = chosen.empty() ? "" : chosen.front()->get_name() + " ";
   return Fail(
@@ -59,11 +64,11 @@ int Main(std::vector<std::string> arguments) {
   CLI::App& run = *app.add_subcommand("run", "Watch a command and its descendants");
   run.footer("The command follows the options: waitgraph run [OPTIONS] -- COMMAND...");
   run.prefix_command();
-  AddTableOptions(run, run_options, true);
+  AddTableOptions(run, run_options, OptionScope::kRun);
 
   AttachOptions attach_options;
   CLI::App& attach = *app.add_subcommand("attach", "Dump the graph of running processes");
-  AddDumpOptions(attach, attach_options);
+  AddDumpOptions(attach, attach_options, OptionScope::kAttachAndCluster);
   attach.add_flag("--no-stop", attach_options.no_stop,
                   "Never stop a thread, even if stacks are then cut short");
   attach.add_flag("--watch", attach_options.watch, "Keep a live view in the terminal, until q");
@@ -71,7 +76,7 @@ int Main(std::vector<std::string> arguments) {
 
   ShowOptions show_options;
   CLI::App& show = *app.add_subcommand("show", "The same from core files or saved reports");
-  AddDumpOptions(show, show_options);
+  AddDumpOptions(show, show_options, OptionScope::kShow);
   show.add_option("--exe", show_options.core.executable, "The program that made the core")
       ->type_name("")
       ->check(CLI::ExistingFile);
@@ -80,6 +85,16 @@ int Main(std::vector<std::string> arguments) {
       ->type_name("")
       ->check(CLI::ExistingDirectory);
   show.add_option("FILE", show_options.files, "Several are merged")->required()->type_name("");
+
+  ClusterOptions cluster_options;
+  CLI::App& cluster =
+      *app.add_subcommand("cluster", "The same across the hosts that publish to Redis");
+  AddDumpOptions(cluster, cluster_options, OptionScope::kAttachAndCluster);
+  cluster.add_flag("--watch", cluster_options.watch,
+                   "Report findings as they come, until interrupted");
+  cluster.add_option("REDIS_URL", cluster_options.url, "As given to run --publish")
+      ->required()
+      ->type_name("");
 
   const CLI::App& shim_path = *app.add_subcommand("shim-path", "Print the path for LD_PRELOAD");
 
@@ -100,8 +115,9 @@ int Main(std::vector<std::string> arguments) {
 
   if (attach) return Attach(attach_options);
   if (show) return Show(show_options);
+  if (cluster) return ShowCluster(cluster_options);
   if (shim_path) return PrintShimPath();
-  if (!run) return UsageError(app, "choose a command: run, attach, show or shim-path");
+  if (!run) return UsageError(app, "choose a command: run, attach, show, cluster or shim-path");
   const std::vector<std::string> rest = run.remaining();
   if (!rest.empty() && rest.front().starts_with('-')) {
     return UsageError(app, fmt::format("there is no option {}", rest.front()));

@@ -9,6 +9,7 @@
 #include <array>
 #include <csignal>
 
+#include "cli/common.h"
 #include "libwaitgraph/report/table.h"
 
 namespace waitgraph::cli {
@@ -24,10 +25,7 @@ constexpr size_t kUnlimited = 1'000'000;
 }  // namespace
 
 Screen::Screen() : is_terminal_(isatty(STDOUT_FILENO) == 1) {
-  sigset_t quitting;
-  sigemptyset(&quitting);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP}) sigaddset(&quitting, signal);
-  sigprocmask(SIG_BLOCK, &quitting, nullptr);
+  const sigset_t quitting = BlockQuitSignals();
   signals_ = UniqueFd(signalfd(-1, &quitting, SFD_CLOEXEC));
   if (!is_terminal_) return;
   if (termios modes{}; tcgetattr(STDIN_FILENO, &modes) == 0) {

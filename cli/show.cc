@@ -5,7 +5,7 @@
 #include "cli/commands.h"
 #include "cli/common.h"
 #include "libwaitgraph/analysis/analyze.h"
-#include "libwaitgraph/analysis/merge.h"
+#include "libwaitgraph/analysis/services.h"
 #include "libwaitgraph/capture/capture.h"
 #include "libwaitgraph/report/json.h"
 #include "libwaitgraph/util/file.h"
@@ -35,17 +35,16 @@ absl::StatusOr<Report> Load(const std::string& path, const ShowOptions& options)
 
 int Show(const ShowOptions& options) {
   return Dump(options, [&]() -> absl::StatusOr<Report> {
-    Report merged;
+    std::vector<Report> reports;
     for (const std::string& path : options.files) {
       absl::StatusOr<Report> report = Load(path, options);
       if (!report.ok()) {
         return absl::InvalidArgumentError(path + " " + std::string(report.status().message()));
       }
-      Append(merged, *std::move(report));
+      reports.push_back(*std::move(report));
     }
     // A single report is shown as it was saved, even by a release with other rules.
-    if (options.files.size() > 1) Consolidate(merged);
-    return merged;
+    return reports.size() == 1 ? std::move(reports.front()) : MergeSaved(std::move(reports));
   });
 }
 

@@ -21,3 +21,12 @@ target_link_libraries(decoder PRIVATE example_settings)
 # GCC's unique symbols would keep dlclose from unloading it.
 target_compile_options(decoder PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
 add_dependencies(plugin_teardown decoder)
+
+find_package(Boost REQUIRED)
+add_example(asio_tasks asio_tasks.cc)
+target_link_libraries(asio_tasks PRIVATE Boost::headers)
+
+foreach(service orders inventory)
+  add_example(shop_${service} shop/${service}.cc)
+  target_link_libraries(shop_${service} PRIVATE PkgConfig::clients)
+endforeach()

@@ -54,6 +54,9 @@ struct Site {
   Trail trail_kind() const { return static_cast<Trail>(sp_and_trail & 7); }
 };
 
+// Added to a site's id where its stack was saved on an earlier occasion, whose callers may differ.
+inline constexpr uint32_t kRepeatedSite = 1U << 31;
+
 // A site that is kept for good. `slice_size` bytes of stack, from its sp, follow it.
 struct SavedSite {
   Pointer next;
@@ -107,6 +110,12 @@ enum class Kind : uint8_t {
   // The address is that of a Tracked, and the generation is its `life`.
   kTrackedObject = 80,
   kTeardownStep,
+  // What a Claim is about.
+  kTask = 96,  // The address is that of a Task, and the generation is its number.
+  kAsyncLock,
+  kNamedLock,  // The address is a hash of its name or, in a Party, of its class.
+  kRequest,    // The address is a hash of its id.
+  kSession,    // The address is the pid of a PostgreSQL backend.
 };
 
 constexpr bool HasOwner(Kind kind) { return kind > Kind::kNone && kind < Kind::kCondvar; }
@@ -205,6 +214,7 @@ struct Slot {
   Pointer first_log_block;
   Service services[kMaxServices];
   Wait waits[kMaxNestedWaits];
+  Object task;           // The innermost one that it runs.
   Object owner;          // The tracked object whose worker it is.
   uint64_t visit_depth;  // May pass kMaxVisits; deeper ones are not recorded.
   Visit visits[kMaxVisits];
@@ -249,6 +259,7 @@ struct Party {
   int32_t layer;
   uint32_t reserved;
   LabelText name;
+  LabelText lock_class;
 };
 
 enum class IncidentType : uint32_t {
@@ -273,7 +284,24 @@ enum class IncidentType : uint32_t {
   kStepReentered,
   kStepCompletedTwice,
   kStepCycle,  // Each subject comes after the next, and the last one after the first.
+  kSuspendedUnderLock,
+  kRemoteCall,
+  kNamedAcquire,
+  kNamedRelease,  // While serving a request.
+  kPastLease,
+  kCallOutlastsLease,
+  kPastDeadline,
 };
+
+// One occurrence of an incident between services, as the hashes that match it with others.
+struct Trace {
+  uint64_t served;  // The request that was being served, or 0.
+  uint64_t called;
+  uint64_t pair;  // Two locks of one class. The low bit tells their order.
+  uint64_t ms;    // A call's deadline, or how long after the request began a lock was released.
+};
+
+inline constexpr size_t kTraces = 512;
 
 // Something that happened, once for each place. `held_count` parties follow it.
 struct Incident {
@@ -293,6 +321,10 @@ struct Incident {
   Pointer copies;
   uint32_t copy_count;
   uint32_t subject_count;
+  Pointer traces;  // A ring of kTraces.
+  uint64_t trace_count;
+  uint64_t actual_ms;  // Of the first occurrence: a time, and the limit that it passed.
+  uint64_t limit_ms;
 };
 
 // --- Tracked objects and their teardown steps ---
@@ -300,7 +332,7 @@ struct Incident {
 struct Moment {
   uint64_t time_us;  // CLOCK_MONOTONIC. 0 if it has not happened.
   uint32_t site;
-  uint32_t is_site_shared;  // The site's stack was saved on an earlier occasion.
+  uint32_t reserved;
   ThreadName thread;
 };
 
@@ -361,6 +393,36 @@ inline bool HasHappened(const Tracked& record, MomentIndex moment) {
   return record.moments[moment].time_us != 0;
 }
 
+// --- Tasks, and what tasks and threads have declared that they hold or await ---
+
+struct Task {
+  Object self;  // Its kind is kNone while the record is unused.
+  Object executor;
+  uint32_t thread;    // The serial of the one that runs it. 0 while it is suspended.
+  uint32_t site;      // Where it was suspended.
+  uint64_t since_us;  // Both change whenever it is resumed or suspended.
+  uint64_t token;
+  LabelText name;
+};
+
+enum class Role : uint32_t { kNone, kWaits, kHolds, kServes };
+
+// A connection to PostgreSQL is a claim of whoever used it last, and kWaits while that is in libpq.
+struct Claim {
+  Pointer next;
+  uint64_t token;  // Changes with anything below but `expiry_us`.
+  Role role;
+  uint32_t thread;  // The serial of its actor, unless that is `task`. With neither, it is gone.
+  Object task;
+  Object subject;
+  uint32_t site;
+  uint32_t limit_ms;  // Its lease, timeout or deadline, or 0.
+  uint64_t since_us;
+  uint64_t expiry_us;
+  LabelText name;    // Of a lock, a request or a database.
+  LabelText detail;  // A lock's class, or the service that is called.
+};
+
 // The last wake-up sent to an address. Addresses share cells.
 struct Wake {
   Pointer address;
@@ -399,6 +461,7 @@ struct Root {
   Pointer labels;
   Pointer incidents;
   Pointer tracked;
+  Pointer claims;
   uint64_t queued_steps;
   uint64_t dropped;     // Records that found no room.
   uint32_t has_forked;  // A child may be about to register.

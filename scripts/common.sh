@@ -3,7 +3,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 BUILD_PACKAGES=(g++ cmake ninja-build pkg-config graphviz libabsl-dev libboost-dev libcli11-dev
-  libdw-dev libelf-dev libfmt-dev nlohmann-json3-dev)
+  libdw-dev libelf-dev libfmt-dev libhiredis-dev libpq-dev libssl-dev nlohmann-json3-dev)
 
 # Installs those of the given Debian packages that are missing.
 need_packages() {

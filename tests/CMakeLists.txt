@@ -3,7 +3,7 @@ include(GoogleTest)
 
 add_subdirectory(scenarios/programs)
 
-add_library(test_support STATIC support/command.cc support/harness.cc)
+add_library(test_support STATIC support/command.cc support/harness.cc support/servers.cc)
 target_link_libraries(test_support
   PUBLIC libwaitgraph GTest::gmock GTest::gtest_main waitgraph_warnings)
 target_compile_definitions(test_support

@@ -1,7 +1,9 @@
 #include "interpose/annotations/annotation.h"
 
+#include "interpose/annotations/claims.h"
 #include "interpose/annotations/executors.h"
 #include "interpose/annotations/hooks.h"
+#include "interpose/annotations/tasks.h"
 #include "interpose/annotations/tracked.h"
 #include "interpose/recorder/arena.h"
 #include "interpose/recorder/incidents.h"
@@ -12,7 +14,6 @@ namespace waitgraph::shim {
 namespace {
 
 constexpr int kOperationsPerFamily = 100;
-constexpr size_t kHugeName = 1024;
 
 bool has_annotated;  // Both survive fork.
 bool has_inherited_annotations;
@@ -31,6 +32,11 @@ int64_t Annotate(const Annotation& call) {
     case WAITGRAPH_OP_STEP_CREATE / kOperationsPerFamily:
       AnnotateStep(call);
       return 0;
+    case WAITGRAPH_OP_TASK_CREATE / kOperationsPerFamily:
+      AnnotateTask(call);
+      return 0;
+    case WAITGRAPH_OP_CLAIM_END / kOperationsPerFamily:
+      return AnnotateClaim(call);
     default:
       return 0;
   }
@@ -42,6 +48,13 @@ void ResetAnnotations() {
   has_inherited_annotations = has_annotated;
   ResetExecutors();
   ResetTracked();
+  ResetClaims();
+  ResetTasks();
+}
+
+void CloseOpenScopes(const Caller& caller) {
+  AbandonVisits(caller);
+  AbandonTasks(caller);
 }
 
 void Misuse(const char* text, const Caller& caller) {

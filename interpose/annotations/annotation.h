@@ -24,6 +24,10 @@ void AnnotateExecutor(const Annotation& call);
 void AnnotateLock(const Annotation& call);
 int64_t AnnotateObject(const Annotation& call);
 void AnnotateStep(const Annotation& call);
+void AnnotateTask(const Annotation& call);
+int64_t AnnotateClaim(const Annotation& call);
+
+inline constexpr size_t kHugeName = 1024;
 
 // `text` is a literal of up to 63 bytes.
 void Misuse(const char* text, const Caller& caller);

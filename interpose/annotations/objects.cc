@@ -301,19 +301,4 @@ void NoteSelfDetach(const Caller& caller) {
   }
 }
 
-void CloseOpenScopes(const Caller& caller) {
-  ledger::Slot& slot = OwnSlot();
-  if (slot.visit_depth == 0) return;
-  // The thread's own frames are gone, so the place to show is where the innermost scope began.
-  const Locked locked(TrackedLock());
-  const Tracked* record =
-      locked ? RecordOf(slot.visits[std::min(slot.visit_depth, ledger::kMaxVisits) - 1].subject)
-             : nullptr;
-  RecordIncident({.type = IncidentType::kMisuse,
-                  .text = "a thread ended inside a task or a step",
-                  .moment = record != nullptr ? &record->moments[ledger::kLastStarted] : nullptr},
-                 caller);
-  Store(slot.visit_depth, 0);
-}
-
 }  // namespace waitgraph::shim

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "interpose/annotations/executors.h"
-#include "interpose/recorder/depot.h"
 #include "interpose/recorder/labels.h"
 #include "interpose/recorder/recycled.h"
 #include "interpose/recorder/slots.h"
@@ -22,7 +21,6 @@ using ledger::Pointer;
 constexpr size_t kMaxTracked = size_t{1} << 16;
 constexpr size_t kMaxLinks = size_t{1} << 18;
 constexpr size_t kGraves = 1024;
-constexpr size_t kMomentSliceSize = size_t{8} << 10;
 
 struct Link : ledger::Link {
   Link* chain;
@@ -123,13 +121,8 @@ Tracked* RecordOf(const ledger::Object& reference) {
 }
 
 void Mark(Tracked& record, ledger::MomentIndex moment, const Caller& caller) {
-  const ledger::Site site = SiteOf(caller);
-  const uint32_t first_new_id = NextSiteId();
-  const uint32_t id = SaveSite(HashLiveSite(site), site, kMomentSliceSize);
-  record.moments[moment] = {.time_us = NowUs(),
-                            .site = id,
-                            .is_site_shared = id < first_new_id ? 1U : 0U,
-                            .thread = OwnSlot().thread};
+  record.moments[moment] = {
+      .time_us = NowUs(), .site = SaveLiveSite(caller), .thread = OwnSlot().thread};
 }
 
 void AddLink(LinkType type, Tracked& from, Tracked& to) {
@@ -235,6 +228,21 @@ Tracked* EndVisit(const Annotation& call, const char* complaint) {
   }
   MisuseUnlessBlind(complaint, call.caller);
   return nullptr;
+}
+
+void AbandonVisits(const Caller& caller) {
+  ledger::Slot& slot = OwnSlot();
+  if (slot.visit_depth == 0) return;
+  // The thread's own frames are gone, so the place to show is where the innermost scope began.
+  const Locked locked(TrackedLock());
+  const Tracked* record =
+      locked ? RecordOf(slot.visits[std::min(slot.visit_depth, ledger::kMaxVisits) - 1].subject)
+             : nullptr;
+  RecordIncident({.type = ledger::IncidentType::kMisuse,
+                  .text = "a thread ended inside a task or a step",
+                  .moment = record != nullptr ? &record->moments[ledger::kLastStarted] : nullptr},
+                 caller);
+  Store(slot.visit_depth, 0);
 }
 
 const ledger::ThreadName* FindVisitor(const Tracked& record) {

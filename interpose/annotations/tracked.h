@@ -112,6 +112,9 @@ void BeginVisit(const Tracked* record, const Annotation& call);
 // Returns the record, unless it is unknown, or has been reused or recycled meanwhile.
 Tracked* EndVisit(const Annotation& call, const char* complaint);
 
+// The thread is exiting. This takes the lock itself.
+void AbandonVisits(const Caller& caller);
+
 // Some thread that is inside the record, or null.
 const ledger::ThreadName* FindVisitor(const Tracked& record);
 

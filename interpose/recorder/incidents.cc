@@ -1,5 +1,7 @@
 #include "interpose/recorder/incidents.h"
 
+#include <algorithm>
+
 #include "interpose/recorder/arena.h"
 #include "interpose/recorder/depot.h"
 #include "interpose/recorder/holds.h"
@@ -36,7 +38,8 @@ Party Describe(const ledger::Object& object) {
 template <typename Visit>
 void ForEachHeld(const IncidentReport& report, Visit visit) {
   size_t count = 0;
-  for (const Hold& hold : CurrentHolds()) {
+  const std::span<Hold> holds = CurrentHolds();
+  for (const Hold& hold : holds.subspan(std::min(report.first_hold, holds.size()))) {
     if (!CountsAsHeld(hold) || hold.lock.address == report.excepted_lock) continue;
     const ledger::Site* other_site =
         report.other_slot != nullptr ? FindTakenLock(*report.other_slot, hold.lock) : nullptr;
@@ -57,7 +60,7 @@ void CopyTracked(const IncidentReport& report, Incident& incident) {
 }
 
 Incident* NewIncident(const IncidentReport& report, const ledger::Site& site, uint64_t key) {
-  size_t held_count = 0;
+  size_t held_count = report.claimed.size();
   ForEachHeld(report, [&](const Hold&, const ledger::Site*) { ++held_count; });
   auto* incident = NewRecord<Incident>(Purpose::kHistory, held_count * sizeof(Party));
   if (incident == nullptr) return nullptr;
@@ -74,9 +77,11 @@ Incident* NewIncident(const IncidentReport& report, const ledger::Site& site, ui
   CopyTracked(report, *incident);
   if (report.other != nullptr) incident->other = *report.other;
   incident->origin = Describe(report.origin);
-  incident->target = Describe(report.target);
+  incident->target =
+      report.named_target != nullptr ? *report.named_target : Describe(report.target);
   CopyName(incident->text, report.text);
   auto* held = reinterpret_cast<Party*>(incident + 1);
+  for (const Party& claimed : report.claimed) held[incident->held_count++] = claimed;
   ForEachHeld(report, [&](const Hold& hold, const ledger::Site* other_site) {
     if (incident->held_count == held_count) return;
     Party& party = held[incident->held_count++];
@@ -88,14 +93,6 @@ Incident* NewIncident(const IncidentReport& report, const ledger::Site& site, ui
   return incident;
 }
 
-uint64_t MixObject(uint64_t hash, const ledger::Object& object) {
-  return Mix(Mix(hash, object.address), object.generation);
-}
-
-}  // namespace
-
-void ResetIncidents() { incidents.Reset(); }
-
 uint64_t HashLiveSite(const ledger::Site& site) {
   // Library code hides the user's line from the trail; the depth of the stack tells paths apart.
   const uint64_t depth = site.trail_kind() == ledger::Trail::kNone
@@ -104,14 +101,37 @@ uint64_t HashLiveSite(const ledger::Site& site) {
   return Mix(HashSite(site), depth);
 }
 
+uint64_t MixObject(uint64_t hash, const ledger::Object& object) {
+  return Mix(Mix(hash, object.address), object.generation);
+}
+
+}  // namespace
+
+void ResetIncidents() { incidents.Reset(); }
+
+uint32_t SaveLiveSite(const Caller& caller) {
+  const ledger::Site site = SiteOf(caller);
+  const uint32_t first_new_id = NextSiteId();
+  const uint32_t id = SaveSite(HashLiveSite(site), site, kSliceSize);
+  return id != 0 && id < first_new_id ? id | ledger::kRepeatedSite : id;
+}
+
 Incident* RecordIncident(const IncidentReport& report, const Caller& caller) {
   const ledger::Site site = SiteOf(caller);
-  uint64_t place = report.moment != nullptr ? report.moment->site : HashLiveSite(site);
+  uint64_t place =
+      report.moment != nullptr ? report.moment->site | ledger::kRepeatedSite : HashLiveSite(site);
   place = Mix(Mix(place, AsWord(report.type)), AsWord(report.text));
   ForEachHeld(report, [&](const Hold& hold, const ledger::Site*) {
     place = Mix(place, HashSite(hold.site));
   });
-  const uint64_t variant = MixObject(MixObject(place, report.origin), report.target);
+  for (const Party& claimed : report.claimed)
+    place = Mix(place, claimed.site | ledger::kRepeatedSite);
+  uint64_t variant = MixObject(MixObject(place, report.origin), report.target);
+  if (report.named_target != nullptr) variant = Mix(variant, report.named_target->object.address);
+  for (const Party& claimed : report.claimed) {
+    if (claimed.object.kind == ledger::Kind::kNamedLock)
+      variant = MixObject(variant, claimed.object);
+  }
 
   Incident* incident = incidents.Find(variant);
   if (incident == nullptr) {

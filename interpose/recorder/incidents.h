@@ -13,8 +13,11 @@ struct IncidentReport {
   ledger::Object origin = {};
   ledger::Object target = {};
   const ledger::ThreadName* other = nullptr;
-  const ThreadSlot* other_slot = nullptr;  // To look up where it took the locks that are held.
-  ledger::Pointer excepted_lock = 0;       // Held, but part of the mechanism.
+  const ThreadSlot* other_slot = nullptr;       // To look up where it took the locks that are held.
+  ledger::Pointer excepted_lock = 0;            // Held, but part of the mechanism.
+  size_t first_hold = 0;                        // Older ones are not its concern.
+  std::span<const ledger::Party> claimed = {};  // Locks that are held besides the thread's own.
+  const ledger::Party* named_target = nullptr;  // In place of `target`.
   const char* text = nullptr;
   const ledger::Moment* moment = nullptr;  // Where it happened, if that is not the caller.
   // Copied with the first occurrence. See Incident::copies.
@@ -24,8 +27,8 @@ struct IncidentReport {
 
 void ResetIncidents();
 
-// Tells call paths apart better than HashSite, for a site whose frames are live.
-uint64_t HashLiveSite(const ledger::Site& site);
+// Saves the caller's stack, unless its call path has been seen before. Returns the site's id.
+uint32_t SaveLiveSite(const Caller& caller);
 
 // The locks that the thread holds are recorded with it. Returns null without room.
 ledger::Incident* RecordIncident(const IncidentReport& report, const Caller& caller);

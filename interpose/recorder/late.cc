@@ -12,7 +12,7 @@ constexpr Elf64_Half kHiddenVersion = 0x8000;
 
 class SymbolTable {
  public:
-  explicit SymbolTable(const link_map& object) : bias_(object.l_addr) {
+  explicit SymbolTable(const link_map& object) : bias_(object.l_addr), dynamic_(object.l_ld) {
     for (const Elf64_Dyn* entry = object.l_ld; entry != nullptr && entry->d_tag != DT_NULL;
          ++entry) {
       // The loader adds the bias in place, unless the section is read-only.
@@ -34,7 +34,23 @@ class SymbolTable {
     return nullptr;
   }
 
+  bool Needs(const SymbolTable& library) const {
+    const char* wanted =
+        library.FindName(DT_SONAME, [](std::string_view /*name*/) { return true; });
+    return wanted != nullptr &&
+           FindName(DT_NEEDED, [&](std::string_view name) { return name == wanted; }) != nullptr;
+  }
+
  private:
+  template <typename Predicate>
+  const char* FindName(Elf64_Sxword tag, Predicate matches) const {
+    for (const Elf64_Dyn* entry = dynamic_; names_ != nullptr && entry->d_tag != DT_NULL; ++entry) {
+      if (entry->d_tag == tag && matches(names_ + entry->d_un.d_val))
+        return names_ + entry->d_un.d_val;
+    }
+    return nullptr;
+  }
+
   // Four counts, a Bloom filter of 64-bit words, the buckets, and a hash for each symbol.
   void* FindByGnuHash(std::string_view name) const {
     uint32_t hash = 5381;
@@ -60,6 +76,7 @@ class SymbolTable {
   }
 
   uint64_t bias_;
+  const Elf64_Dyn* dynamic_;
   const Elf64_Sym* symbols_ = nullptr;
   const char* names_ = nullptr;
   const Elf64_Half* versions_ = nullptr;
@@ -75,16 +92,48 @@ void* SearchAfterShim(const link_map* object, const char* name) {
   return nullptr;
 }
 
-}  // namespace
+// An object's dynamic section lies after its code, so the nearest one above an address is its own.
+const link_map* ObjectAround(const link_map* object, uint64_t address) {
+  const link_map* nearest = nullptr;
+  for (; object != nullptr; object = object->l_next) {
+    if (AsWord(object->l_ld) > address && (nearest == nullptr || object->l_ld < nearest->l_ld)) {
+      nearest = object;
+    }
+  }
+  return nearest;
+}
 
-void* FindLateSymbol(const char* name) {
+void* SearchLinked(const link_map* first, const char* name, uint64_t pc) {
+  const link_map* caller = ObjectAround(first, pc);
+  for (const link_map* object = first; caller != nullptr && object != nullptr;
+       object = object->l_next) {
+    const SymbolTable library(*object);
+    const bool is_callers =
+        object == caller ? object != first : SymbolTable(*caller).Needs(library);
+    if (void* address = is_callers && object->l_ld != _DYNAMIC ? library.Find(name) : nullptr)
+      return address;
+  }
+  return SearchAfterShim(first, name);
+}
+
+template <typename Search>
+void* SearchLoadedObjects(Search search) {
   for (int attempt = 0; attempt < kMaxYields; ++attempt) {
-    if (const LoadedObjects objects; objects.first() != nullptr)
-      return SearchAfterShim(objects.first(), name);
+    if (const LoadedObjects objects; objects.first() != nullptr) return search(objects.first());
     Sys(SYS_sched_yield);
   }
   // The other thread is stuck in a destructor, where it changes nothing.
-  return SearchAfterShim(_r_debug.r_map, name);
+  return search(_r_debug.r_map);
+}
+
+}  // namespace
+
+void* FindLateSymbol(const char* name) {
+  return SearchLoadedObjects([&](const link_map* first) { return SearchAfterShim(first, name); });
+}
+
+void* FindLinkedSymbol(const char* name, uint64_t pc) {
+  return SearchLoadedObjects([&](const link_map* first) { return SearchLinked(first, name, pc); });
 }
 
 void DieWithoutSymbol(const char* name) {

@@ -12,6 +12,10 @@ namespace waitgraph::shim {
 // loaded with RTLD_LOCAL, clear dlerror, and wait for the loader's lock.
 void* FindLateSymbol(const char* name);
 
+// The same, but from the library that the code at `pc` was linked to, if it names one that defines
+// the function. Python's wheels, for one, each bring a copy of a library under a name of its own.
+void* FindLinkedSymbol(const char* name, uint64_t pc);
+
 // The program called a function that only the shim defines.
 [[noreturn]] void DieWithoutSymbol(const char* name);
 

@@ -78,7 +78,7 @@ void ReapDetachedThreads() {
 void Clean(ThreadSlot& slot) {
   slot.shared.wait_depth = 0;
   slot.shared.visit_depth = 0;
-  slot.shared.owner = {};
+  slot.shared.owner = slot.shared.task = {};
   slot.shared.thread = {};
   std::ranges::fill(slot.shared.services, ledger::Service{});
   for (ledger::Hold& hold : slot.inline_holds) hold.lock = {};

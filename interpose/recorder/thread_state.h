@@ -32,6 +32,8 @@ struct Batch {
   uint32_t end;
 };
 
+struct Claim;
+
 // A slot, and the parts of it that no reader looks at.
 struct ThreadSlot {
   ledger::Slot shared;
@@ -43,6 +45,7 @@ struct ThreadSlot {
   void* start_routine;
   void* start_argument;
   size_t stack_size;
+  Claim* claims;
   ledger::LogBlock* oldest_log_block;
   ledger::LogBlock* log_block;
   // Like every array of holds, it has a sentinel at either end that matches no lock.

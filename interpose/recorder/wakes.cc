@@ -28,6 +28,9 @@ void ConfirmCall(const WaitRequest& request, const Caller& caller) {
     if (!IsSameObject(post.queue, wake.queue) || !took_it_later) continue;
     ledger::Object origin = CurrentExecutor();
     if (origin.address == request.mutex.address) origin = {};
+    // Every user of a lock that is built from a mutex and a condition variable, as CPython's GIL
+    // is, looks like both a caller and a server of it. That is no call between two executors.
+    if (FindService(post.queue) != nullptr) origin = post.queue;
     const ThreadSlot* server = FindSlot(wake.handle);
     RecordIncident({.type = ledger::IncidentType::kSyncCall,
                     .origin = origin,

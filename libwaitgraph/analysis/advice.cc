@@ -54,12 +54,25 @@ const char* SelfDeadlockAdvice(const Evidence& evidence) {
          "that code a variant that expects the lock to be held.";
 }
 
-const char* DeadlockAdvice(const Evidence& evidence) {
-  if (evidence.Has(ResourceKind::kPipeRoom) || evidence.Has(ResourceKind::kSocketRoom)) {
-    return "read the other side's output while it is written, not after waiting for that side.";
+// Null for a deadlock that involves none of these.
+const char* AdviceOnAnnotated(const Evidence& evidence) {
+  if (evidence.Has(ResourceKind::kRemoteCall)) {
+    return "commit and release locks before calling another service, or pass it what it needs so "
+           "that it takes none of them.";
   }
-  if (evidence.Has(ResourceKind::kPipeData) || evidence.Has(ResourceKind::kSocketData)) {
-    return "close the ends that a process does not use, and hold no lock while waiting for input.";
+  if (evidence.Has(ResourceKind::kSessionClient)) {
+    return "run all of one unit of work on one connection, or commit before waiting for anything "
+           "else.";
+  }
+  if (evidence.Has(ResourceKind::kTask) && evidence.Has(ResourceKind::kExecutor)) {
+    return "co_await the task instead of blocking on it, or block only on a thread that it never "
+           "needs.";
+  }
+  if (evidence.Has(ResourceKind::kTask))
+    return "hold no lock while awaiting a task that may need it.";
+  if (!evidence.IsAlone() &&
+      (evidence.Has(ResourceKind::kNamedLock) || evidence.Has(ResourceKind::kAsyncLock))) {
+    return "take these locks in one order everywhere.";
   }
   if (evidence.Has(ResourceKind::kDrain)) {
     return "never drain from one of the object's own tasks, or while holding what they need: close "
@@ -70,6 +83,17 @@ const char* DeadlockAdvice(const Evidence& evidence) {
                ? "do not block a loop on a step that it must run: go on from the step's completion."
                : "let no step wait for one that comes after it, and hold no lock while waiting for "
                  "one.";
+  }
+  return nullptr;
+}
+
+const char* DeadlockAdvice(const Evidence& evidence) {
+  if (const char* advice = AdviceOnAnnotated(evidence)) return advice;
+  if (evidence.Has(ResourceKind::kPipeRoom) || evidence.Has(ResourceKind::kSocketRoom)) {
+    return "read the other side's output while it is written, not after waiting for that side.";
+  }
+  if (evidence.Has(ResourceKind::kPipeData) || evidence.Has(ResourceKind::kSocketData)) {
+    return "close the ends that a process does not use, and hold no lock while waiting for input.";
   }
   if (evidence.IsAlone()) return SelfDeadlockAdvice(evidence);
   if (evidence.Has(ResourceKind::kGil)) {
@@ -144,7 +168,8 @@ std::string AdviceFor(const Snapshot& snapshot, const Finding& finding) {
       return "let synchronous calls go one way only, and post in the other direction.";
     case FindingKind::kWrongThread:
       return "post this work to the executor that it belongs on.";
-    case FindingKind::kLifecycle:  // Each of its rules has its own.
+    case FindingKind::kLifecycle:  // Each rule of these two has its own.
+    case FindingKind::kLease:
     case FindingKind::kAnnotationMisuse:
       break;
   }

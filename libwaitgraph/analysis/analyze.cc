@@ -8,6 +8,7 @@
 #include "libwaitgraph/analysis/history.h"
 #include "libwaitgraph/analysis/lock_order.h"
 #include "libwaitgraph/analysis/merge.h"
+#include "libwaitgraph/analysis/services.h"
 #include "libwaitgraph/analysis/shutdowns.h"
 #include "libwaitgraph/analysis/stuck.h"
 
@@ -17,6 +18,7 @@ std::vector<Finding> FindInHistory(const Snapshot& snapshot) {
   std::vector<Finding> findings = FindInEvents(snapshot);
   std::ranges::move(FindExecutorCycles(snapshot), std::back_inserter(findings));
   std::ranges::move(FindLockOrders(snapshot), std::back_inserter(findings));
+  std::ranges::move(FindInExchanges(snapshot), std::back_inserter(findings));
   return findings;
 }
 

@@ -142,7 +142,7 @@ std::vector<Step> WaitChains(const Snapshot& snapshot, const std::vector<Finding
   for (const Finding& finding : findings) {
     if (finding.severity != Severity::kError) continue;
     for (const ActorId culprit : finding.culprits) is_explained[Index(culprit)] = true;
-    for (const Step& victim : finding.victims) is_explained[Index(victim.actor)] = true;
+    for (const Step& wait : finding.blocked) is_explained[Index(wait.actor)] = true;
   }
   const ChainIndex index(snapshot);
   std::vector<Step> steps;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "libwaitgraph/analysis/advice.h"
+#include "libwaitgraph/analysis/leases.h"
 #include "libwaitgraph/analysis/lifecycle.h"
 #include "libwaitgraph/analysis/steps.h"
 #include "libwaitgraph/model/describe.h"
@@ -31,6 +32,14 @@ class EventExplainer {
         return WrongExecutor();
       case EventKind::kSelfDispatch:
         return SelfDispatch();
+      case EventKind::kSuspendedUnderLock:
+        return event_.held.empty() ? std::nullopt : std::optional(SuspendedUnderLock());
+      case EventKind::kRemoteCall:
+        return event_.held.empty() ? std::nullopt : std::optional(RemoteCallUnderLock());
+      case EventKind::kPastLease:
+      case EventKind::kCallOutlastsLease:
+      case EventKind::kPastDeadline:
+        return ExplainOverrun(snapshot_, event_);
       case EventKind::kPostToStopped:
         return PostToStopped();
       case EventKind::kMisuse:
@@ -99,6 +108,25 @@ class EventExplainer {
     finding.remarks.emplace_back(
         is_needed ? "The executor has been seen taking that lock, so this can deadlock today."
                   : "The executor has not been seen taking that lock. It deadlocks once it does.");
+    return finding;
+  }
+
+  Finding SuspendedUnderLock() const {
+    Finding finding =
+        Start(FindingKind::kLockHeldDispatch, Relation::kSuspended,
+              fmt::format("lock held across a suspension: {} in {}", HeldLocks(), Target()));
+    ListHeldLocks(finding);
+    finding.advice =
+        "release a thread's lock before co_await, or use an async lock: other tasks on that thread "
+        "may need it, and the task may resume on another.";
+    return finding;
+  }
+
+  Finding RemoteCallUnderLock() const {
+    Finding finding = Start(
+        FindingKind::kLockHeldDispatch, Relation::kCalled,
+        fmt::format("lock held across a remote call: {} over a call to {}", HeldLocks(), Target()));
+    ListHeldLocks(finding);
     return finding;
   }
 

@@ -132,6 +132,24 @@ std::string IdentityOf(const Snapshot& snapshot, const Finding& finding) {
   return KeyOf(snapshot, finding, Lines::kInclude);
 }
 
+std::string OccurrenceOf(const Snapshot& snapshot, const Finding& finding) {
+  std::set<std::string> waits;
+  for (const ActorId id : finding.culprits) {
+    const Actor& actor = snapshot.actors[id];
+    waits.insert(fmt::format("{}:{}:{}", DescribeProcess(snapshot, actor.process), actor.tid,
+                             actor.wait_token));
+  }
+  // More threads may queue for a lock that has been abandoned.
+  const std::optional<ResourceId> first =
+      finding.steps.empty() ? std::nullopt : finding.steps.front().resource;
+  if (finding.kind == FindingKind::kAbandonedLock && first) {
+    const Resource& lock = snapshot.resources[*first];
+    waits = {fmt::format("{}:{}", snapshot.processes[lock.process].pid, Raw(lock.address))};
+  }
+  return fmt::format("{} {} {}", NameOf(finding.kind), NameOf(finding.confidence),
+                     fmt::join(waits, " "));
+}
+
 void Consolidate(Report& report) {
   DropHazardsThatStruck(report);
   std::vector<Finding> merged;

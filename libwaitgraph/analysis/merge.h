@@ -15,4 +15,7 @@ void Append(Report& report, Report addition);
 // Equal for findings of one kind from the same source lines.
 std::string IdentityOf(const Snapshot& snapshot, const Finding& finding);
 
+// The same for as long as the same actors are in the same waits.
+std::string OccurrenceOf(const Snapshot& snapshot, const Finding& finding);
+
 }  // namespace waitgraph

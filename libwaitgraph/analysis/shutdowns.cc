@@ -21,7 +21,7 @@ std::vector<ObjectId> ObjectsInvolvedIn(const Snapshot& snapshot, const Finding&
   std::vector<ObjectId> objects = snapshot.objects.ids();
   if (objects.empty()) return objects;
   absl::flat_hash_set<ActorId> actors(finding.culprits.begin(), finding.culprits.end());
-  for (const Step& victim : finding.victims) actors.insert(victim.actor);
+  for (const Step& wait : finding.blocked) actors.insert(wait.actor);
   const auto has_one = [&](const std::vector<ActorId>& some) {
     return std::ranges::any_of(some, [&](ActorId actor) { return actors.contains(actor); });
   };

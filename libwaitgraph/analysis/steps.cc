@@ -56,7 +56,7 @@ void ExplainWait(const Snapshot& snapshot, ActorId actor, const Wait& wait,
 Finding NewFinding(FindingKind kind, Confidence confidence) {
   const bool is_hazard = kind == FindingKind::kLockHeldDispatch ||
                          kind == FindingKind::kLockHeldJoin || kind == FindingKind::kLockOrder ||
-                         kind == FindingKind::kExecutorCycle ||
+                         kind == FindingKind::kExecutorCycle || kind == FindingKind::kLease ||
                          kind == FindingKind::kAnnotationMisuse;
   return {.kind = kind,
           .severity = is_hazard ? Severity::kWarning : Severity::kError,

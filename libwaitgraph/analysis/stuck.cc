@@ -8,6 +8,7 @@
 #include "libwaitgraph/analysis/advice.h"
 #include "libwaitgraph/analysis/shutdowns.h"
 #include "libwaitgraph/analysis/steps.h"
+#include "libwaitgraph/analysis/victim.h"
 #include "libwaitgraph/analysis/wait_graph.h"
 #include "libwaitgraph/model/describe.h"
 #include "libwaitgraph/model/fields.h"
@@ -25,11 +26,20 @@ class KnotExplainer {
         confidence_(confidence),
         members_(knot.members.begin(), knot.members.end()) {}
 
-  std::optional<Finding> Explain() const {
+  std::optional<Finding> Explain(const std::vector<uint32_t>& held_locks) const {
     const std::optional<ResourceId> resource = graph_.ResourceAt(knot_.members.front());
     Finding finding = resource ? ExplainDeadEnd(*resource) : ExplainCycle();
-    if (finding.culprits.empty()) return std::nullopt;
-    ListVictims(finding);
+    // PostgreSQL breaks a cycle of its own sessions by itself.
+    if (std::ranges::all_of(finding.culprits, [&](ActorId id) {
+          return snapshot_.actors[id].kind == ActorKind::kSession;
+        })) {
+      return std::nullopt;
+    }
+    if (finding.kind == FindingKind::kDeadlock || finding.kind == FindingKind::kPoolStarvation) {
+      finding.victim = ChooseVictim(snapshot_, graph_, knot_, finding.culprits, held_locks);
+    }
+    NoteTimeLeft(snapshot_, finding);
+    ListBlocked(finding);
     finding.objects = ObjectsInvolvedIn(snapshot_, finding);
     finding.advice = AdviceFor(snapshot_, finding);
     return finding;
@@ -155,18 +165,18 @@ class KnotExplainer {
     });
   }
 
-  void ListVictims(Finding& finding) const {
+  void ListBlocked(Finding& finding) const {
     absl::flat_hash_set<uint32_t> stuck = members_;
     stuck.insert(knot_.behind.begin(), knot_.behind.end());
     const absl::flat_hash_set<ActorId> culprits(finding.culprits.begin(), finding.culprits.end());
     for (const uint32_t node : knot_.behind) {
       const std::optional<ActorId> actor = graph_.ActorAt(node);
       if (!actor || culprits.contains(*actor)) continue;
-      const Actor& victim = snapshot_.actors[*actor];
+      const Actor& blocked = snapshot_.actors[*actor];
       const auto wait = std::ranges::find_if(
-          victim.waits, [&](const Wait& each) { return stuck.contains(graph_.NodeOf(each)); });
-      if (victim.kind != ActorKind::kProcess && wait != victim.waits.end()) {
-        finding.victims.push_back(WaitStep(snapshot_, *actor, *wait));
+          blocked.waits, [&](const Wait& each) { return stuck.contains(graph_.NodeOf(each)); });
+      if (blocked.kind != ActorKind::kProcess && wait != blocked.waits.end()) {
+        finding.blocked.push_back(WaitStep(snapshot_, *actor, *wait));
       }
     }
   }
@@ -191,6 +201,7 @@ std::vector<Finding> FindStuck(const Snapshot& snapshot) {
   }
 
   std::vector<Finding> findings;
+  const std::vector<uint32_t> held_locks = CountHeldLocks(snapshot);
   const WaitGraph strict(snapshot, Confidence::kProven);
   std::vector<bool> is_explained(trusting.graph().nodes.size());
   for (Knot& knot : FindKnots(strict.graph())) {
@@ -199,7 +210,8 @@ std::vector<Finding> FindStuck(const Snapshot& snapshot) {
     if (wider != suspected.end() && wider->members == knot.members && knot.members.size() > 1) {
       knot.behind = wider->behind;
     }
-    if (auto finding = KnotExplainer(snapshot, strict, knot, Confidence::kProven).Explain()) {
+    if (auto finding =
+            KnotExplainer(snapshot, strict, knot, Confidence::kProven).Explain(held_locks)) {
       findings.push_back(*std::move(finding));
       for (const uint32_t member : knot.members) is_explained[member] = true;
     }
@@ -207,7 +219,8 @@ std::vector<Finding> FindStuck(const Snapshot& snapshot) {
   for (const Knot& knot : suspected) {
     if (std::ranges::any_of(knot.members, [&](uint32_t node) { return is_explained[node]; }))
       continue;
-    if (auto finding = KnotExplainer(snapshot, trusting, knot, Confidence::kInferred).Explain()) {
+    if (auto finding =
+            KnotExplainer(snapshot, trusting, knot, Confidence::kInferred).Explain(held_locks)) {
       finding->summary = "suspected " + finding->summary;
       findings.push_back(*std::move(finding));
     }
@@ -219,7 +232,8 @@ bool IsHopeless(const Snapshot& snapshot, const Finding& finding) {
   if (finding.confidence == Confidence::kProven) return true;
   const std::vector<bool> is_frozen = FindFrozenProcesses(snapshot);
   return std::ranges::all_of(finding.culprits, [&](ActorId culprit) {
-    return is_frozen[Index(snapshot.actors[culprit].process)];
+    const Actor& actor = snapshot.actors[culprit];
+    return actor.kind == ActorKind::kSession || is_frozen[Index(actor.process)];
   });
 }
 

@@ -1,11 +1,15 @@
 // Findings about what is stuck now: deadlock, pool-starvation, abandoned-lock and dead-executor.
 #pragma once
 
+#include <chrono>
 #include <vector>
 
 #include "libwaitgraph/model/report.h"
 
 namespace waitgraph {
+
+// How long a finding with an inferred edge must stand before it is reported.
+inline constexpr std::chrono::milliseconds kSuspicionDelay{2000};
 
 // Needs no names or stacks, so it can run before anything is symbolised.
 std::vector<Finding> FindStuck(const Snapshot& snapshot);

@@ -127,6 +127,12 @@ CaptureBuilder::Found CaptureBuilder::ResourceAt(ProcessId process, ResourceKind
   return {entry->second, is_new};
 }
 
+ResourceId CaptureBuilder::GlobalResource(ProcessId process, ResourceKind kind, Address address,
+                                          std::string_view scope) {
+  const Place place{UINT64_MAX - 1, std::hash<std::string_view>()(scope), Raw(address)};
+  return ResourceAt(process, kind, address, place).id;
+}
+
 ResourceId CaptureBuilder::ExitOf(ActorId thread) {
   const auto [id, is_new] =
       ResourceAt((*this)[thread].process, ResourceKind::kThreadExit, Address{Index(thread)});
@@ -146,6 +152,8 @@ StackId CaptureBuilder::AddStack(StackSource source) {
 
 std::optional<StackId> CaptureBuilder::SavedStack(ProcessId process, uint32_t site_id,
                                                   bool stands_for_many) {
+  stands_for_many |= (site_id & ledger::kRepeatedSite) != 0;
+  site_id &= ~ledger::kRepeatedSite;
   if (site_id == 0) return std::nullopt;
   const auto [entry, is_new] =
       saved_stacks_.try_emplace(std::tuple(process, site_id, stands_for_many));
@@ -178,6 +186,11 @@ std::optional<ResourceKind> KindFromLedger(ledger::Kind kind) {
     case Kind::kThreadLoop: case Kind::kExecutor: case Kind::kQueue: return ResourceKind::kExecutor;
     case Kind::kTrackedObject: return ResourceKind::kDrain;
     case Kind::kTeardownStep: return ResourceKind::kStep;
+    case Kind::kTask: return ResourceKind::kTask;
+    case Kind::kAsyncLock: return ResourceKind::kAsyncLock;
+    case Kind::kNamedLock: return ResourceKind::kNamedLock;
+    case Kind::kRequest: return ResourceKind::kRemoteCall;
+    case Kind::kSession: return ResourceKind::kSessionReply;
     case Kind::kNone: break;
       // clang-format on
   }

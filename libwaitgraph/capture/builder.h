@@ -70,11 +70,16 @@ class CaptureBuilder {
   Resource& operator[](ResourceId id) { return snapshot().resources[id]; }
   Actor& operator[](ActorId id) { return snapshot().actors[id]; }
 
+  // One that all targets share. Its address means something only within `scope`.
+  ResourceId GlobalResource(ProcessId process, ResourceKind kind, Address address,
+                            std::string_view scope = "");
+
   // The resource that is the exit of `thread`.
   ResourceId ExitOf(ActorId thread);
 
   StackId AddStack(StackSource source);
-  std::optional<StackId> SavedStack(ProcessId process, uint32_t site_id, bool stands_for_many);
+  std::optional<StackId> SavedStack(ProcessId process, uint32_t site_id,
+                                    bool stands_for_many = false);
 
  private:
   void AddTarget(ProcessId process);

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "libwaitgraph/capture/builder.h"
+#include "libwaitgraph/capture/claims.h"
 #include "libwaitgraph/capture/executors.h"
 #include "libwaitgraph/capture/futex_waits.h"
 #include "libwaitgraph/capture/gil.h"
@@ -15,6 +16,7 @@
 #include "libwaitgraph/capture/order_cycles.h"
 #include "libwaitgraph/capture/process_waits.h"
 #include "libwaitgraph/capture/procfs.h"
+#include "libwaitgraph/capture/sessions.h"
 #include "libwaitgraph/capture/timelines.h"
 #include "libwaitgraph/model/describe.h"
 
@@ -39,14 +41,14 @@ void AddWaits(CaptureBuilder& builder, ExecutorTables& executors, const CaptureO
 
 // Owners were read after the threads were, so a thread counts as stuck only if it was still in the
 // same wait after that.
-void RecheckWaiters(CaptureBuilder& builder) {
+void RecheckWaiters(CaptureBuilder& builder, const ClaimTable& claims) {
   for (const Subject& subject : builder.subjects()) {
     Actor& actor = builder[subject.actor];
     const bool has_edge = std::ranges::any_of(actor.waits, [&](const Wait& wait) {
       return !builder[wait.resource].holds.empty() &&
              builder[wait.resource].kind != ResourceKind::kGil;
     });
-    if (subject.target.is_live && actor.is_settled && has_edge) {
+    if (subject.target.is_live && actor.is_settled && has_edge && !claims.Explains(subject.actor)) {
       actor.is_settled = IsStillWaiting(subject.target, subject.thread);
     }
   }
@@ -93,7 +95,10 @@ Capture BuildCapture(std::vector<std::shared_ptr<Target>> targets, const Capture
   }
   if (options.waits) {
     AddWaits(builder, executors, options);
-    RecheckWaiters(builder);
+    ClaimTable claims(builder);
+    for (auto& [process, table] : executors) claims.Add(process, table);
+    RecheckWaiters(builder, claims);
+    claims.Recheck();
   }
   if (options.orders != nullptr) {
     AddOrderCycles(builder, builder.target_ids().front(), *options.orders, options.order_cycles);
@@ -105,7 +110,10 @@ Capture BuildCapture(std::vector<std::shared_ptr<Target>> targets, const Capture
   if (options.objects) {
     for (const auto& [process, table] : executors) AddCurrentObjects(builder, process);
   }
-  return builder.Take();
+  Capture capture = builder.Take();
+  if (options.sessions != nullptr) AddSessions(capture.snapshot, *options.sessions);
+  capture.targets.resize(capture.snapshot.processes.size());
+  return capture;
 }
 
 }  // namespace waitgraph

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "libwaitgraph/capture/target.h"
+#include "libwaitgraph/model/database.h"
 #include "libwaitgraph/model/order_history.h"
 #include "libwaitgraph/model/snapshot.h"
 
@@ -43,6 +44,7 @@ struct CaptureOptions {
   bool objects = false;  // The timelines of tracked objects, as they are now.
   // Search every process on the machine for the other ends of pipes, sockets and file locks.
   bool searches_machine = true;
+  const DatabaseSessions* sessions = nullptr;
   // The lock orders of the one target, and the cycles among them.
   const OrderCollector* orders = nullptr;
   OrderSearchResult order_cycles;

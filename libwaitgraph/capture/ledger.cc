@@ -91,6 +91,7 @@ std::optional<LedgerThread> Ledger::ReadThread(Address address) const {
     for (const ledger::Service& service : slot->services) {
       if (service.queue.kind != ledger::Kind::kNone) thread.services.push_back(service.queue);
     }
+    thread.task = slot->task;
     thread.owner = slot->owner;
     for (size_t i = 0; i < std::min<size_t>(slot->visit_depth, ledger::kMaxVisits); ++i) {
       thread.visits.push_back(slot->visits[i].subject);
@@ -139,7 +140,9 @@ std::vector<LedgerIncident> Ledger::Incidents() const {
     const size_t held_count = std::min<size_t>(incident->held_count, kMaxHeldInIncident);
     incidents.push_back(
         {*incident, memory_->ReadArray<ledger::Party>(address + sizeof(*incident), held_count),
-         memory_->ReadArray<ledger::Tracked>(Address{incident->copies}, copy_count)});
+         memory_->ReadArray<ledger::Tracked>(Address{incident->copies}, copy_count),
+         memory_->ReadArray<ledger::Trace>(Address{incident->traces},
+                                           std::min(incident->trace_count, ledger::kTraces))});
   }
   std::ranges::reverse(incidents);
   return incidents;
@@ -225,6 +228,30 @@ std::vector<ledger::Tracked> Ledger::Borrowers(const ledger::Tracked& lender) co
 
 uint64_t Ledger::QueuedStepCount() const {
   return memory_->Read<uint64_t>(InRoot(offsetof(Root, queued_steps))).value_or(0);
+}
+
+std::vector<LedgerClaim> Ledger::Claims() const {
+  std::vector<LedgerClaim> claims;
+  for (const Address address : ListAt(offsetof(Root, claims))) {
+    const Address token = address + offsetof(ledger::Claim, token);
+    const uint64_t before = memory_->Read<uint64_t>(token).value_or(0);
+    const auto claim = memory_->Read<ledger::Claim>(address);
+    if (claim && claim->role != ledger::Role::kNone && before != 0 &&
+        before == memory_->Read<uint64_t>(token)) {
+      claims.push_back({address, *claim});
+    }
+  }
+  std::ranges::sort(claims, {}, [](const LedgerClaim& each) { return each.claim.token; });
+  return claims;
+}
+
+bool Ledger::HasHadClaims() const {
+  return memory_->Read<uint64_t>(InRoot(offsetof(Root, claims))).value_or(0) != 0;
+}
+
+std::optional<ledger::Task> Ledger::ReadTask(const ledger::Object& reference) const {
+  const auto task = memory_->Read<ledger::Task>(Address{reference.address});
+  return task && IsSameObject(task->self, reference) ? task : std::nullopt;
 }
 
 std::optional<ledger::Wake> Ledger::LastWakeOf(Address address) const {

@@ -23,6 +23,7 @@ struct LedgerThread {
   std::vector<ledger::Hold> holds;
   std::vector<ledger::Wait> waits;  // Outermost first.
   std::vector<ledger::Object> services;
+  ledger::Object task{};
   ledger::Object owner{};
   std::vector<ledger::Object> visits;
 };
@@ -39,6 +40,12 @@ struct LedgerIncident {
   ledger::Incident incident{};
   std::vector<ledger::Party> held;
   std::vector<ledger::Tracked> copies;
+  std::vector<ledger::Trace> traces;
+};
+
+struct LedgerClaim {
+  Address record{};
+  ledger::Claim claim{};
 };
 
 struct LedgerModule {
@@ -87,6 +94,11 @@ class Ledger {
   std::vector<ledger::Tracked> Prerequisites(const ledger::Tracked& step) const;
   std::vector<ledger::Tracked> Borrowers(const ledger::Tracked& lender) const;
   uint64_t QueuedStepCount() const;
+
+  // Those that are in force, and were not being changed.
+  std::vector<LedgerClaim> Claims() const;
+  bool HasHadClaims() const;
+  std::optional<ledger::Task> ReadTask(const ledger::Object& reference) const;
 
   std::optional<ledger::Wake> LastWakeOf(Address address) const;
   std::vector<ledger::FormerServer> FormerServers() const;

@@ -9,10 +9,14 @@ namespace {
 
 std::optional<EventKind> EventKindOf(ledger::IncidentType type) {
   // The two lists are in the same order, and the ledger's starts at 1.
-  constexpr auto kLast = static_cast<uint32_t>(EventKind::kStepCycle);
-  static_assert(kLast + 1 == static_cast<uint32_t>(ledger::IncidentType::kStepCycle));
+  constexpr auto kLast = static_cast<uint32_t>(EventKind::kPastDeadline);
+  static_assert(kLast + 1 == static_cast<uint32_t>(ledger::IncidentType::kPastDeadline));
   const uint32_t position = static_cast<uint32_t>(type) - 1;
   return position <= kLast ? std::optional(static_cast<EventKind>(position)) : std::nullopt;
+}
+
+std::optional<Address> Unless0(uint64_t hash) {
+  return hash != 0 ? std::optional(Address{hash}) : std::nullopt;
 }
 
 class IncidentDecoder {
@@ -39,15 +43,21 @@ class IncidentDecoder {
     event.target = ResourceOf(incident.target, event.other);
     if (*kind == EventKind::kJoinUnderLock && event.other)
       event.target = builder_.ExitOf(*event.other);
+    event.is_shared = (incident.target.object.mode & ledger::kShared) != 0;
     event.text = TextOf(incident.text.text);
+    if (incident.limit_ms != 0) event.overrun = {incident.actual_ms, incident.limit_ms};
+    for (const ledger::Trace& trace : recorded.traces) {
+      event.traces.push_back(
+          {Unless0(trace.served), Unless0(trace.called), Unless0(trace.pair), trace.ms});
+    }
     AddSubjects(event, recorded.copies, incident.subject_count);
     for (const ledger::Party& held : recorded.held) {
       const std::optional<ResourceId> lock =
           IsReliable(held.object) ? ResourceOf(held, {}) : std::nullopt;
       if (!lock) continue;
       event.held.push_back({*lock, (held.object.mode & ledger::kShared) != 0,
-                            builder_.SavedStack(process_, held.site, false),
-                            builder_.SavedStack(process_, held.other_site, false)});
+                            builder_.SavedStack(process_, held.site),
+                            builder_.SavedStack(process_, held.other_site)});
     }
     builder_.snapshot().events.push_back(std::move(event));
   }
@@ -64,7 +74,7 @@ class IncidentDecoder {
       const ledger::Moment& post = step.moments[ledger::kLastQueued];
       Event event{.kind = EventKind::kPostToStopped,
                   .actor = builder_.RecordedThread(process_, post.thread),
-                  .stack = builder_.SavedStack(process_, post.site, post.is_site_shared != 0),
+                  .stack = builder_.SavedStack(process_, post.site),
                   .target = executors_.Find(step.queued_on)};
       if (label->has_been_served != 0) {
         event.other = builder_.RecordedThread(process_, label->last_server);
@@ -102,14 +112,19 @@ class IncidentDecoder {
   std::optional<ResourceId> ResourceOf(const ledger::Party& party, std::optional<ActorId> server) {
     const std::optional<ResourceKind> kind = KindFromLedger(party.object.kind);
     if (!kind) return std::nullopt;
-    const ResourceId id = *kind == ResourceKind::kExecutor
-                              ? executors_.Find(party.object)
-                              : builder_
-                                    .ResourceAt(process_, *kind, Address{party.object.address},
-                                                party.object.generation)
-                                    .id;
+    // These are known by their names, and named locks have their class's address.
+    const bool is_named =
+        party.object.kind >= ledger::Kind::kTask && *kind != ResourceKind::kAsyncLock;
+    const uint32_t generation =
+        is_named ? static_cast<uint32_t>(std::hash<std::string>()(TextOf(party.name.text)))
+                 : party.object.generation;
+    const ResourceId id =
+        *kind == ResourceKind::kExecutor
+            ? executors_.Find(party.object)
+            : builder_.ResourceAt(process_, *kind, Address{party.object.address}, generation).id;
     Resource& resource = builder_[id];
     if (std::string name = TextOf(party.name.text); !name.empty()) resource.name = std::move(name);
+    resource.detail = TextOf(party.lock_class.text);
     if (party.layer != ledger::kNoLayer) resource.layer = party.layer;
     if (resource.name.empty() && *kind == ResourceKind::kExecutor && server) {
       resource.name = builder_[*server].name;

@@ -106,7 +106,7 @@ void NameLocksOnTheHeap(Capture& capture) {
   for (const Actor& actor : snapshot.actors.rows) {
     if (actor.waits.empty() || !actor.stack || searched.size() == kMaxSearches) continue;
     Resource& lock = snapshot.resources[actor.waits.back().resource];
-    if (IsLock(lock.kind) && lock.name.empty() &&
+    if (IsLock(lock.kind) && lock.name.empty() && capture.targets[Index(lock.process)] != nullptr &&
         searched.insert(actor.waits.back().resource).second) {
       lock.name = NameOfPointerTo(*capture.targets[Index(lock.process)], lock.address,
                                   snapshot.stacks[*actor.stack]);

@@ -85,8 +85,7 @@ class TeardownDecoder {
     const bool is_queued = record.pending != 0;
     const ledger::Moment& moment =
         record.moments[is_queued ? ledger::kLastQueued : ledger::kCreation];
-    const std::optional<StackId> stack =
-        builder_.SavedStack(process_, moment.site, moment.is_site_shared != 0);
+    const std::optional<StackId> stack = builder_.SavedStack(process_, moment.site);
     const bool is_awaited_for_good =
         waiter_.thread.is_settled && builder_[waiter_.actor].activity != Activity::kTimer;
     return builder_.snapshot().actors.Add({.kind = kind,

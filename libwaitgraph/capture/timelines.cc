@@ -72,10 +72,10 @@ class TimelineWriter {
  private:
   void Add(const ledger::Moment& moment, Transition transition, std::string name) {
     if (moment.time_us == 0) return;
-    object_.timeline.push_back(
-        {transition, std::move(name), moment.time_us - std::min(start_us_, moment.time_us),
-         builder_.RecordedThread(object_.process, moment.thread),
-         builder_.SavedStack(object_.process, moment.site, moment.is_site_shared != 0)});
+    object_.timeline.push_back({transition, std::move(name),
+                                moment.time_us - std::min(start_us_, moment.time_us),
+                                builder_.RecordedThread(object_.process, moment.thread),
+                                builder_.SavedStack(object_.process, moment.site)});
   }
 
   CaptureBuilder& builder_;

@@ -56,6 +56,11 @@ bool IsLockWrapper(const Frame& frame) {
 
 bool IsLock(ResourceKind kind) { return kind <= ResourceKind::kFileLock; }
 
+bool IsGlobal(ResourceKind kind) {
+  return kind == ResourceKind::kNamedLock ||
+         (kind >= ResourceKind::kRemoteCall && kind <= ResourceKind::kSessionClient);
+}
+
 std::string_view NounFor(ResourceKind kind) {
   switch (kind) {
     // clang-format off
@@ -76,6 +81,9 @@ std::string_view NounFor(ResourceKind kind) {
     case ResourceKind::kGil: return "Python's GIL";
     case ResourceKind::kLoaderLock: return "the dynamic loader's lock";
     case ResourceKind::kStreamLock: return "the stdio FILE lock";
+    case ResourceKind::kAsyncLock: return "async lock";
+    case ResourceKind::kNamedLock: return "named lock";
+    case ResourceKind::kDatabaseLock: return "the database lock on";
     case ResourceKind::kFileLock: return "the lock on file";
     case ResourceKind::kCondvar: return "condition variable";
     case ResourceKind::kCondvarWaiters: return "the waiters to leave condition variable";
@@ -91,6 +99,10 @@ std::string_view NounFor(ResourceKind kind) {
     case ResourceKind::kPipeRoom: return "room in full";
     case ResourceKind::kSocketData: return "data on";
     case ResourceKind::kSocketRoom: return "room in full";
+    case ResourceKind::kRemoteCall: return "service";
+    case ResourceKind::kSessionReply: return "the reply of session";
+    case ResourceKind::kSessionClient: return "the next statement of session";
+    case ResourceKind::kTask: return "task";
     case ResourceKind::kObject: return "object";
     case ResourceKind::kDrain: return "the tasks of object";
     case ResourceKind::kStep: return "step";
@@ -101,12 +113,15 @@ std::string_view NounFor(ResourceKind kind) {
 
 std::string DescribeProcess(const Snapshot& snapshot, ProcessId id) {
   const Process& process = snapshot.processes[id];
-  return fmt::format("{} (pid {})", process.name.empty() ? "process" : process.name, process.pid);
+  if (process.pid == 0 && !process.name.empty()) return process.name;  // A database server.
+  return fmt::format("{} (pid {}{}{})", process.name.empty() ? "process" : process.name,
+                     process.pid, process.host.empty() ? "" : " on ", process.host);
 }
 
 std::string DescribeActor(const Snapshot& snapshot, ActorId id) {
   const Actor& actor = snapshot.actors[id];
   if (actor.kind == ActorKind::kProcess) return DescribeProcess(snapshot, actor.process);
+  if (actor.kind == ActorKind::kSession) return fmt::format("session {}", actor.tid);
   if (actor.kind == ActorKind::kStep) return fmt::format("step \"{}\"", actor.name);
   if (actor.kind == ActorKind::kTask) {
     return actor.tid == 0 ? fmt::format("task \"{}\"", actor.name)
@@ -122,6 +137,14 @@ std::string DescribeResource(const Snapshot& snapshot, ResourceId id) {
   const std::string_view noun = NounFor(resource.kind);
   if (resource.kind == ResourceKind::kGil || resource.kind == ResourceKind::kLoaderLock) {
     return std::string(noun);
+  }
+  if (resource.kind == ResourceKind::kSessionReply ||
+      resource.kind == ResourceKind::kSessionClient) {
+    return fmt::format("{} {}", noun, Raw(resource.address));
+  }
+  if (resource.kind == ResourceKind::kRemoteCall && !resource.detail.empty()) {
+    return fmt::format("the reply {}{}to request {}", resource.name.empty() ? "" : "of ",
+                       resource.name.empty() ? "" : resource.name + " ", resource.detail);
   }
   // Their names are often phrases.
   if (resource.kind >= ResourceKind::kObject) return fmt::format("{} \"{}\"", noun, resource.name);
@@ -152,7 +175,11 @@ std::string DescribeProcessesOf(const Snapshot& snapshot, std::span<const ActorI
   for (const ActorId actor : actors) processes.insert(snapshot.actors[actor].process);
   std::vector<std::string> names;
   names.reserve(processes.size());
-  for (const ProcessId process : processes) names.push_back(DescribeProcess(snapshot, process));
+  std::set<std::string> known;  // A process appears once for each look at it.
+  for (const ProcessId process : processes) {
+    std::string name = DescribeProcess(snapshot, process);
+    if (known.insert(name).second) names.push_back(std::move(name));
+  }
   return JoinWords(names);
 }
 
@@ -168,6 +195,10 @@ std::string JoinWords(std::span<const std::string> words, size_t limit) {
 std::string Counted(uint64_t count, std::string_view noun) {
   if (count == 1) return fmt::format("1 {}", noun);
   return fmt::format("{} {}{}", count, noun, noun.ends_with('s') ? "es" : "s");
+}
+
+std::string DescribeDuration(uint64_t ms) {
+  return ms < 1000 ? fmt::format("{} ms", ms) : fmt::format("{}.{} s", ms / 1000, ms % 1000 / 100);
 }
 
 size_t SiteIndex(const Stack& stack) {

@@ -13,6 +13,9 @@ namespace waitgraph {
 // Whether one actor at a time, or a set of readers, holds it.
 bool IsLock(ResourceKind kind);
 
+// Whether it is one thing for every process and host that names it.
+bool IsGlobal(ResourceKind kind);
+
 std::string_view NounFor(ResourceKind kind);
 
 // bank (pid 4121)
@@ -35,6 +38,9 @@ std::string JoinWords(std::span<const std::string> words, size_t limit = 4);
 
 // "1 thread", "2 threads".
 std::string Counted(uint64_t count, std::string_view noun);
+
+// "250 ms", "4.2 s".
+std::string DescribeDuration(uint64_t ms);
 
 // The position of the frame that a person would call the place: the innermost that is neither
 // library code nor a lock wrapper. `frames.size()` if there is none.

@@ -32,6 +32,7 @@ void Fields(Is<Stack> auto& it, auto& visit) {
 void Fields(Is<Process> auto& it, auto& visit) {
   visit("pid", it.pid);
   visit("name", it.name);
+  visit("host", it.host);
   visit("has_ledger", it.has_ledger);
   visit("expects_alarm", it.expects_alarm);
 }
@@ -39,6 +40,7 @@ void Fields(Is<Process> auto& it, auto& visit) {
 void Fields(Is<Hold> auto& it, auto& visit) {
   visit("actor", it.actor);
   visit("mode", it.mode);
+  visit("lease_left_ms", it.lease_left_ms);
   visit("confidence", it.confidence);
   visit("stack", it.stack);
 }
@@ -54,6 +56,7 @@ void Fields(Is<Resource> auto& it, auto& visit) {
   visit("process", it.process);
   visit("address", it.address);
   visit("name", it.name);
+  visit("detail", it.detail);
   visit("need", it.need);
   visit("holds", it.holds);
   visit("last_signal", it.last_signal);
@@ -65,6 +68,7 @@ void Fields(Is<Wait> auto& it, auto& visit) {
   visit("shared", it.is_shared);
   visit("relock", it.is_relock);
   visit("patience", it.patience);
+  visit("time_left_ms", it.time_left_ms);
   visit("confidence", it.confidence);
 }
 
@@ -75,7 +79,9 @@ void Fields(Is<Actor> auto& it, auto& visit) {
   visit("name", it.name);
   visit("activity", it.activity);
   visit("system_call", it.system_call);
+  visit("query", it.query);
   visit("waits", it.waits);
+  visit("wait_token", it.wait_token);
   visit("settled", it.is_settled);
   visit("waited_ms", it.waited_ms);
   visit("stack", it.stack);
@@ -88,6 +94,18 @@ void Fields(Is<HeldLock> auto& it, auto& visit) {
   visit("other_stack", it.other_stack);
 }
 
+void Fields(Is<Trace> auto& it, auto& visit) {
+  visit("served", it.served);
+  visit("called", it.called);
+  visit("pair", it.pair);
+  visit("ms", it.ms);
+}
+
+void Fields(Is<Overrun> auto& it, auto& visit) {
+  visit("actual_ms", it.actual_ms);
+  visit("limit_ms", it.limit_ms);
+}
+
 void Fields(Is<Event> auto& it, auto& visit) {
   visit("kind", it.kind);
   visit("confidence", it.confidence);
@@ -97,9 +115,12 @@ void Fields(Is<Event> auto& it, auto& visit) {
   visit("other", it.other);
   visit("origin", it.origin);
   visit("target", it.target);
+  visit("shared", it.is_shared);
   visit("held", it.held);
   visit("text", it.text);
   visit("subjects", it.subjects);
+  visit("traces", it.traces);
+  visit("overrun", it.overrun);
   visit("objects", it.objects);
 }
 
@@ -169,6 +190,16 @@ void Fields(Is<Step> auto& it, auto& visit) {
   visit("confidence", it.confidence);
 }
 
+void Fields(Is<Victim> auto& it, auto& visit) {
+  visit("actor", it.actor);
+  visit("kind", it.kind);
+  visit("id", it.id);
+  visit("name", it.name);
+  visit("pid", it.pid);
+  visit("host", it.host);
+  visit("reason", it.reason);
+}
+
 void Fields(Is<Finding> auto& it, auto& visit) {
   visit("kind", it.kind);
   visit("severity", it.severity);
@@ -179,7 +210,9 @@ void Fields(Is<Finding> auto& it, auto& visit) {
   visit("count", it.count);
   visit("culprits", it.culprits);
   visit("steps", it.steps);
-  visit("victims", it.victims);
+  visit("victim", it.victim);
+  visit("time_left_ms", it.time_left_ms);
+  visit("blocked", it.blocked);
   visit("objects", it.objects);
   visit("remarks", it.remarks);
   visit("advice", it.advice);
@@ -203,29 +236,34 @@ constexpr auto NamesOf(Confidence /*tag*/) { return NameList("proven", "inferred
 constexpr auto NamesOf(Severity /*tag*/) { return NameList("warning", "error"); }
 constexpr auto NamesOf(Need /*tag*/) { return NameList("all", "any", "unknown"); }
 constexpr auto NamesOf(Patience /*tag*/) { return NameList("forever", "timed", "retried"); }
-constexpr auto NamesOf(ActorKind /*tag*/) { return NameList("thread", "process", "task", "step"); }
+constexpr auto NamesOf(ActorKind /*tag*/) {
+  return NameList("thread", "process", "task", "step", "session");
+}
 constexpr auto NamesOf(HoldMode /*tag*/) {
   return NameList("exclusive", "shared", "queued", "serves");
 }
 constexpr auto NamesOf(Activity /*tag*/) {
   return NameList("unknown", "running", "polling", "blocked", "timer", "input", "uninterruptible",
-                  "stopped", "exited", "lost-in-fork");
+                  "stopped", "exited", "lost-in-fork", "suspended", "idle");
 }
 constexpr auto NamesOf(ResourceKind /*tag*/) {
   return NameList("mutex", "rwlock", "spinlock", "once", "static-guard", "custom-lock",
                   "glib-mutex", "qt-mutex", "qt-rwlock", "absl-mutex", "openmp-lock",
                   "dispatch-queue", "rust-mutex", "rust-rwlock", "gil", "loader-lock",
-                  "stream-lock", "file-lock", "condvar", "condvar-waiters", "semaphore", "barrier",
-                  "future", "futex", "dispatch-group", "thread-exit", "process-exit", "any-thread",
-                  "executor", "pipe-data", "pipe-room", "socket-data", "socket-room", "object",
-                  "drain", "step");
+                  "stream-lock", "async-lock", "named-lock", "database-lock", "file-lock",
+                  "condvar", "condvar-waiters", "semaphore", "barrier", "future", "futex",
+                  "dispatch-group", "thread-exit", "process-exit", "any-thread", "executor",
+                  "pipe-data", "pipe-room", "socket-data", "socket-room", "remote-call",
+                  "session-reply", "session-client", "object", "drain", "step", "task");
 }
 constexpr auto NamesOf(EventKind /*tag*/) {
   return NameList("self-join", "sync-call", "join-under-lock", "unexpected-locks", "wrong-executor",
                   "misuse", "self-dispatch", "post-to-stopped", "work-after-close", "not-joined",
                   "tasks-in-flight", "stale-task", "self-detached", "destroyed-on-worker",
                   "lender-destroyed", "unloaded-with-object", "unloaded-with-callback",
-                  "step-too-early", "step-reentered", "step-completed-twice", "step-cycle");
+                  "step-too-early", "step-reentered", "step-completed-twice", "step-cycle",
+                  "suspended-under-lock", "remote-call", "named-acquire", "named-release",
+                  "past-lease", "call-outlasts-lease", "past-deadline");
 }
 constexpr auto NamesOf(Phase /*tag*/) {
   return NameList("running", "closing", "draining", "joined", "destroyed");
@@ -244,14 +282,14 @@ constexpr auto NamesOf(Excuse /*tag*/) {
 constexpr auto NamesOf(FindingKind /*tag*/) {
   return NameList("deadlock", "self-join", "abandoned-lock", "pool-starvation", "dead-executor",
                   "stall", "lock-held-dispatch", "lock-held-join", "lock-order", "executor-cycle",
-                  "wrong-thread", "lifecycle", "annotation-misuse");
+                  "wrong-thread", "lifecycle", "lease", "annotation-misuse");
 }
 constexpr auto NamesOf(Relation /*tag*/) {
   return NameList("is", "waits", "waits-to-read", "relocks", "called", "joined", "took",
                   "took-to-read", "reached", "posted", "ran", "completed", "destroyed", "unloaded",
-                  "ordered", "holds", "reads", "queued", "serves", "may-wake", "signalled",
-                  "signalled-nobody", "while-holding", "while-serving", "also-took", "served",
-                  "runs", "works-for", "created", "after", "lent-to");
+                  "ordered", "suspended", "used", "holds", "reads", "queued", "serves", "may-wake",
+                  "signalled", "signalled-nobody", "while-holding", "while-serving", "also-took",
+                  "served", "runs", "works-for", "created", "after", "lent-to");
 }
 
 template <typename T>

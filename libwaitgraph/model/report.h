@@ -23,6 +23,7 @@ enum class FindingKind {
   kExecutorCycle,
   kWrongThread,
   kLifecycle,
+  kLease,
   kAnnotationMisuse,
 };
 
@@ -46,6 +47,8 @@ enum class Relation {
   kDestroyed,
   kUnloaded,
   kOrdered,
+  kSuspended,
+  kUsed,
 
   kHolds,
   kReads,
@@ -78,6 +81,17 @@ struct Step {
   bool operator==(const Step&) const = default;
 };
 
+// Whom to abort in order to end a deadlock. It repeats what a recovery script needs of the actor.
+struct Victim {
+  ActorId actor{};
+  ActorKind kind = ActorKind::kThread;
+  int32_t id = 0;
+  std::string name;
+  int32_t pid = 0;
+  std::string host;
+  std::string reason;
+};
+
 struct Finding {
   FindingKind kind = FindingKind::kDeadlock;
   Severity severity = Severity::kError;
@@ -88,7 +102,9 @@ struct Finding {
   uint64_t count = 1;
   std::vector<ActorId> culprits;
   std::vector<Step> steps;
-  std::vector<Step> victims;      // The wait of each actor that is stuck behind the culprits.
+  std::optional<Victim> victim;
+  std::optional<uint64_t> time_left_ms;  // Until a lease or a deadline breaks the cycle.
+  std::vector<Step> blocked;      // The wait of each actor that is stuck behind the culprits.
   std::vector<ObjectId> objects;  // Whose timelines are part of the evidence.
   std::vector<std::string> remarks;
   std::string advice;

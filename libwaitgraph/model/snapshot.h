@@ -37,6 +37,7 @@ enum class Confidence { kProven, kInferred };
 struct Process {
   int32_t pid = 0;
   std::string name;
+  std::string host;  // Only in a cluster.
   bool has_ledger = false;
   bool expects_alarm = false;  // It handles SIGALRM, which may be the timeout of any wait.
 };
@@ -59,6 +60,9 @@ enum class ResourceKind {
   kGil,
   kLoaderLock,
   kStreamLock,
+  kAsyncLock,
+  kNamedLock,  // Its address is a hash of its name or, in an event, of its class.
+  kDatabaseLock,
   kFileLock,
   kCondvar,
   kCondvarWaiters,
@@ -75,9 +79,13 @@ enum class ResourceKind {
   kPipeRoom,
   kSocketData,
   kSocketRoom,
-  kObject,  // A tracked one, as what an event is about.
-  kDrain,   // The end of all of an object's tasks.
-  kStep,    // The completion of a teardown step.
+  kRemoteCall,     // Its address is a hash of the request's id.
+  kSessionReply,   // For these two, the address is the backend's pid and the name its database.
+  kSessionClient,  // The next statement on the connection.
+  kObject,         // A tracked one, as what an event is about.
+  kDrain,          // The end of all of an object's tasks.
+  kStep,           // The completion of a teardown step.
+  kTask,           // The end of a task.
 };
 
 // Which of a resource's holders must go on before its waiters can.
@@ -95,6 +103,7 @@ struct Hold {
   HoldMode mode = HoldMode::kExclusive;
   Confidence confidence = Confidence::kProven;
   std::optional<StackId> stack;  // Where it was taken.
+  std::optional<uint64_t> lease_left_ms;
 };
 
 struct Signal {
@@ -108,6 +117,7 @@ struct Resource {
   ProcessId process{};
   Address address{};
   std::string name;
+  std::string detail;  // A named lock's class, or the id of a remote call.
   Need need = Need::kUnknown;
   std::vector<Hold> holds;
   std::optional<Signal> last_signal;
@@ -126,9 +136,10 @@ struct Wait {
   bool is_relock = false;  // The mutex that a condition wait needs back.
   Patience patience = Patience::kForever;
   Confidence confidence = Confidence::kProven;
+  std::optional<uint64_t> time_left_ms;  // Between services, a deadline does not excuse a cycle.
 };
 
-enum class ActorKind { kThread, kProcess, kTask, kStep };
+enum class ActorKind { kThread, kProcess, kTask, kStep, kSession };
 
 enum class Activity {
   kUnknown,
@@ -141,15 +152,18 @@ enum class Activity {
   kStopped,
   kExited,
   kLostInFork,
+  kSuspended,
+  kIdle,  // A session between statements.
 };
 
 struct Actor {
   ActorKind kind = ActorKind::kThread;
   ProcessId process{};
-  int32_t tid = 0;  // 0 if unknown.
+  int32_t tid = 0;  // 0 if unknown. A task's number, or a session's backend.
   std::string name;
   Activity activity = Activity::kUnknown;
   std::string system_call;
+  std::string query;        // Of a session, if asked for.
   std::vector<Wait> waits;  // It needs all of them.
   uint64_t wait_token = 0;  // Tells this wait from the actor's other ones.
   bool is_settled = false;  // It was seen in this same wait before. If not, it can go on.
@@ -190,6 +204,31 @@ enum class EventKind {
   kStepReentered,
   kStepCompletedTwice,
   kStepCycle,  // Each subject comes after the next, and the last one after the first.
+  kSuspendedUnderLock,
+  kRemoteCall,
+  kNamedAcquire,
+  kNamedRelease,  // While serving a request.
+  kPastLease,
+  kCallOutlastsLease,
+  kPastDeadline,
+};
+
+// What services do, which is a finding only beside what others did.
+constexpr bool IsExchange(EventKind kind) {
+  return kind >= EventKind::kRemoteCall && kind <= EventKind::kNamedRelease;
+}
+
+// One of an exchange's latest occurrences, as the hashes that match it with others.
+struct Trace {
+  std::optional<Address> served;  // The request that was being served.
+  std::optional<Address> called;
+  std::optional<Address> pair;  // Two locks of one class. The low bit tells their order.
+  uint64_t ms = 0;  // A call's deadline, or how long after the request began a lock was released.
+};
+
+struct Overrun {
+  uint64_t actual_ms = 0;
+  uint64_t limit_ms = 0;
 };
 
 // Something that happened `count` times at one place.
@@ -202,10 +241,13 @@ struct Event {
   std::optional<ActorId> other;      // The thread that was joined, or that serves `target`.
   std::optional<ResourceId> origin;  // The executor whose task `actor` was running.
   std::optional<ResourceId> target;
+  bool is_shared = false;  // It took `target` for reading.
   std::vector<HeldLock> held;
   std::string text;
   std::vector<ResourceId> subjects;  // The objects or steps that it is about.
   std::vector<ObjectId> objects;     // As they were at the time.
+  std::vector<Trace> traces;
+  std::optional<Overrun> overrun;
 };
 
 // Why a cycle of acquisitions cannot become a deadlock.

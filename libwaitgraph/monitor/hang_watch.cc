@@ -8,12 +8,11 @@
 #include <thread>
 
 #include "libwaitgraph/analysis/chains.h"
+#include "libwaitgraph/analysis/merge.h"
 #include "libwaitgraph/analysis/shutdowns.h"
 #include "libwaitgraph/analysis/stuck.h"
 #include "libwaitgraph/capture/capture.h"
 #include "libwaitgraph/capture/procfs.h"
-#include "libwaitgraph/model/describe.h"
-#include "libwaitgraph/model/fields.h"
 #include "libwaitgraph/monitor/missing_shim.h"
 
 namespace waitgraph {
@@ -21,7 +20,6 @@ namespace {
 
 using std::chrono::milliseconds;
 
-constexpr auto kSuspicionDelay = milliseconds(2000);
 constexpr auto kConfirmationGap = milliseconds(30);
 constexpr auto kRoutineGap = milliseconds(140);
 constexpr auto kTimeoutGap = milliseconds(100);
@@ -34,23 +32,6 @@ Clock::duration CpuTime() {
   timespec used{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
   return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
-}
-
-// The same for as long as the same threads are in the same waits.
-std::string KeyOf(const Snapshot& snapshot, const Finding& finding) {
-  std::set<std::pair<int32_t, uint64_t>> waits;
-  for (const ActorId id : finding.culprits) {
-    waits.emplace(snapshot.actors[id].tid, snapshot.actors[id].wait_token);
-  }
-  // More threads may queue for a lock that has been abandoned.
-  const std::optional<ResourceId> first = finding.steps.front().resource;
-  if (finding.kind == FindingKind::kAbandonedLock && first) {
-    const Resource& lock = snapshot.resources[*first];
-    waits = {{snapshot.processes[lock.process].pid, Raw(lock.address)}};
-  }
-  std::string key = fmt::format("{} {}", NameOf(finding.kind), NameOf(finding.confidence));
-  for (const auto& [id, token] : waits) key += fmt::format(" {}:{}", id, token);
-  return key;
 }
 
 std::vector<std::shared_ptr<Target>> TargetsOf(const Capture& capture, const Finding& finding) {
@@ -129,7 +110,7 @@ bool HangWatch::Advance(const Capture& capture, const Finding& finding, Standing
   const bool is_hopeless = IsHopeless(snapshot, finding);
   if (standing.is_suspected && !is_hopeless) return false;
   standing.is_refuted =
-      !ReportFinding(KeyOf(snapshot, finding), TargetsOf(capture, finding), is_hopeless);
+      !ReportFinding(OccurrenceOf(snapshot, finding), TargetsOf(capture, finding), is_hopeless);
   if (standing.is_refuted) {
     standing.due = Clock::now() + kSuspicionDelay;
     return false;
@@ -139,6 +120,7 @@ bool HangWatch::Advance(const Capture& capture, const Finding& finding, Standing
   standing.waiters.clear();
   for (const ActorId id : finding.culprits) {
     const Actor& culprit = snapshot.actors[id];
+    if (culprit.kind == ActorKind::kSession) continue;
     const Target& target = *capture.targets[Index(culprit.process)];
     const auto thread = std::ranges::find(target.threads, culprit.tid, &ThreadState::tid);
     const bool is_thread = culprit.kind == ActorKind::kThread;
@@ -151,7 +133,9 @@ bool HangWatch::Advance(const Capture& capture, const Finding& finding, Standing
 
 std::vector<pid_t> HangWatch::Look() {
   const Clock::duration cpu_before = CpuTime();
-  const Capture capture = BuildCapture(SampleTree(), {.searches_machine = false});
+  sessions_ = database_.Recent();
+  const Capture capture =
+      BuildCapture(SampleTree(), {.searches_machine = false, .sessions = sessions_.get()});
   const Snapshot& snapshot = capture.snapshot;
   const std::vector<Finding> findings = FindStuck(snapshot);
   const Clock::duration cost = CpuTime() - cpu_before;
@@ -159,13 +143,14 @@ std::vector<pid_t> HangWatch::Look() {
   std::vector<pid_t> stuck;
   std::map<std::string, Standing> before = std::exchange(standing_, {});
   for (const Finding& finding : findings) {
-    const std::string key = KeyOf(snapshot, finding);
+    const std::string key = OccurrenceOf(snapshot, finding);
     const auto delay =
         finding.confidence == Confidence::kProven ? milliseconds(0) : kSuspicionDelay;
     auto known = before.extract(key);
     Standing& standing = standing_[key] =
         known ? std::move(known.mapped()) : Standing{Clock::now() + delay};
-    if (!Advance(capture, finding, standing)) continue;
+    // A cycle that a timeout will break is a bug, but no reason to end a process.
+    if (!Advance(capture, finding, standing) || finding.time_left_ms) continue;
     for (const Waiter& waiter : standing.waiters) stuck.push_back(waiter.pid);
   }
   // A thread that a signal or a debugger has roused drops out of one look, but is in the same wait.
@@ -182,10 +167,13 @@ std::vector<pid_t> HangWatch::Look() {
     }
   }
 
-  const bool is_pending = std::ranges::any_of(
-      standing_, [](const auto& each) { return !each.second.is_final && !each.second.is_refuted; });
+  const bool is_pending =
+      database_.Follow(snapshot) || std::ranges::any_of(standing_, [](const auto& each) {
+        return !each.second.is_final && !each.second.is_refuted;
+      });
   urgent_looks_ = findings.empty() ? std::max(urgent_looks_ - 1, 0) : 0;
   earliest_look_ = Clock::now() + std::max<Clock::duration>(kConfirmationGap, cost);
+  earliest_nudged_look_ = std::max(earliest_look_, Clock::now() + cost * kSuspicionShare);
   const Clock::duration gap = cost * (is_pending ? kSuspicionShare : kRoutineShare);
   next_look_ = urgent_looks_ > 0 ? earliest_look_
                                  : Clock::now() + std::max<Clock::duration>(kRoutineGap, gap);
@@ -194,27 +182,28 @@ std::vector<pid_t> HangWatch::Look() {
 
 // Builds the picture again from the processes involved, this time searching the whole machine for
 // the other ends of their pipes.
-bool HangWatch::ReportFinding(const std::string& key, const Targets& targets, bool is_hopeless) {
-  Capture capture = BuildCapture(targets, {.objects = true});
+bool HangWatch::ReportFinding(const std::string& key, const Targets& targets, bool is_final) {
+  Capture capture = BuildCapture(targets, {.objects = true, .sessions = sessions_.get()});
   const auto is_other = [&](const Snapshot& in) {
-    return [&](const Finding& finding) { return KeyOf(in, finding) != key; };
+    return [&](const Finding& finding) { return OccurrenceOf(in, finding) != key; };
   };
   if (std::ranges::all_of(FindStuck(capture.snapshot), is_other(capture.snapshot))) return false;
   Report report{Resolve(std::move(capture),
-                        {.may_stop = is_hopeless, .runtime_lines = options_.render.all_frames})};
+                        {.may_stop = is_final, .runtime_lines = options_.render.all_frames})};
   report.findings = FindStuck(report.snapshot);
   std::erase_if(report.findings, is_other(report.snapshot));
   report.chains = WaitChains(report.snapshot, report.findings);
   reporter_.Propose(key, std::move(report));
-  if (is_hopeless) reporter_.Keep(key);
+  if (is_final) reporter_.Keep(key);
   return true;
 }
 
 std::vector<pid_t> HangWatch::LookAtTimeout() {
+  sessions_ = database_.Fresh();
   SampleTree();
   std::this_thread::sleep_for(kTimeoutGap);
   const Targets targets = SampleTree();
-  Report report{Resolve(BuildCapture(targets, {.objects = true}),
+  Report report{Resolve(BuildCapture(targets, {.objects = true, .sessions = sessions_.get()}),
                         {.runtime_lines = options_.render.all_frames})};
   report.findings = FindStuck(report.snapshot);
   if (report.findings.empty()) {
@@ -223,10 +212,11 @@ std::vector<pid_t> HangWatch::LookAtTimeout() {
                                      options_.timeout.value_or(milliseconds(0)).count()))};
   }
   report.chains = WaitChains(report.snapshot, report.findings);
+  database_.NoteUnknownSessions(report.snapshot);
   report.shutdowns = ListShutdowns(report.snapshot);
   std::erase_if(report.findings, [&](const Finding& finding) {
     if (finding.kind == FindingKind::kStall) return false;
-    const auto known = standing_.extract(KeyOf(report.snapshot, finding));
+    const auto known = standing_.extract(OccurrenceOf(report.snapshot, finding));
     if (known) reporter_.Keep(known.key());
     return known && (known.mapped().is_final || known.mapped().is_suspected);
   });

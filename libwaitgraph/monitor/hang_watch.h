@@ -10,6 +10,7 @@
 
 #include "libwaitgraph/capture/capture.h"
 #include "libwaitgraph/capture/sampler.h"
+#include "libwaitgraph/monitor/database.h"
 #include "libwaitgraph/monitor/reporter.h"
 #include "libwaitgraph/monitor/watched_process.h"
 
@@ -21,11 +22,18 @@ using WatchedProcesses = std::map<pid_t, WatchedProcess>;
 class HangWatch {
  public:
   HangWatch(const Options& options, Reporter& reporter, const WatchedProcesses& watched,
-            pid_t first_pid)
-      : options_(options), reporter_(reporter), watched_(watched), first_process_(first_pid) {}
+            Database& database, pid_t first_pid)
+      : options_(options),
+        reporter_(reporter),
+        watched_(watched),
+        database_(database),
+        first_process_(first_pid) {}
 
   // The ledger suggests that something is stuck.
   void Alert();
+
+  // A declared wait has lasted. That is common, so it brings the next look forward less.
+  void Nudge() { next_look_ = std::min(next_look_, earliest_nudged_look_); }
 
   Clock::time_point next_look() const { return next_look_; }
 
@@ -65,12 +73,13 @@ class HangWatch {
   Targets SampleTree();
   void NoteBlindness(const Target& target);
   bool Advance(const Capture& capture, const Finding& finding, Standing& standing);
-  bool ReportFinding(const std::string& key, const Targets& targets, bool is_hopeless);
+  bool ReportFinding(const std::string& key, const Targets& targets, bool is_final);
   bool StillStands(const Standing& standing) const;
 
   const Options& options_;
   Reporter& reporter_;
   const WatchedProcesses& watched_;
+  Database& database_;
   ProcessHandle first_process_;
   Sampler sampler_;
   std::set<pid_t> tree_;
@@ -79,6 +88,8 @@ class HangWatch {
   std::map<std::string, Standing> standing_;
   Clock::time_point next_look_ = Clock::now() + std::chrono::milliseconds(100);
   Clock::time_point earliest_look_;
+  Clock::time_point earliest_nudged_look_;
+  Database::Sessions sessions_;  // Of the current look.
   int urgent_looks_ = 0;
 };
 

@@ -9,7 +9,9 @@
 #include "libwaitgraph/analysis/analyze.h"
 #include "libwaitgraph/analysis/chains.h"
 #include "libwaitgraph/analysis/stuck.h"
+#include "libwaitgraph/capture/claims.h"
 #include "libwaitgraph/capture/procfs.h"
+#include "libwaitgraph/model/describe.h"
 
 namespace waitgraph {
 namespace {
@@ -28,6 +30,15 @@ bool NeedsLongerLook(const Snapshot& snapshot) {
   }
   return !std::ranges::all_of(findings,
                               [&](const Finding& each) { return IsHopeless(snapshot, each); });
+}
+
+bool HasYoungClaim(const Snapshot& snapshot) {
+  return std::ranges::any_of(snapshot.actors.rows, [&](const Actor& actor) {
+    return !actor.is_settled && !actor.waits.empty() &&
+           (actor.kind == ActorKind::kTask ||
+            IsGlobal(snapshot.resources[actor.waits.back().resource].kind) ||
+            snapshot.resources[actor.waits.back().resource].kind == ResourceKind::kTask);
+  });
 }
 
 }  // namespace
@@ -69,9 +80,11 @@ absl::StatusOr<Capture> Inspector::LookTwice(milliseconds gap) {
   const auto second_look = std::chrono::steady_clock::now() + gap;
   if (const auto first = Sample(); !first.ok()) return first.status();
   std::this_thread::sleep_until(second_look);
+  const Database::Sessions sessions = database_.Fresh();
   auto targets = Sample();
   if (!targets.ok()) return targets.status();
-  return BuildCapture(*std::move(targets), {.history = true, .objects = true});
+  return BuildCapture(*std::move(targets),
+                      {.history = true, .objects = true, .sessions = sessions.get()});
 }
 
 // Returns whether there are new processes to look at.
@@ -90,11 +103,15 @@ bool Inspector::FollowWaits(const Capture& capture) {
 absl::StatusOr<Report> Inspector::Dump(const ResolveOptions& options) {
   absl::StatusOr<Capture> capture = LookTwice(kGap);
   while (capture.ok() && FollowWaits(*capture)) capture = LookTwice(kGap);
+  if (capture.ok() && HasYoungClaim(capture->snapshot))
+    capture = LookTwice(milliseconds(kSettledClaimUs / 1000));
   if (capture.ok() && NeedsLongerLook(capture->snapshot)) capture = LookTwice(kSuspicionGap);
   if (!capture.ok()) return capture.status();
   const std::vector<std::shared_ptr<Target>> targets = capture->targets;
   Snapshot snapshot = Resolve(*std::move(capture), options);
   std::ranges::copy(notes_, std::back_inserter(snapshot.blind_spots));
+  if (auto problem = database_.TakeProblem()) snapshot.blind_spots.push_back(*std::move(problem));
+  database_.NoteUnknownSessions(snapshot);
   for (const std::shared_ptr<Target>& target : targets) {
     if (target == nullptr || ProcessOfThread(target->pid)) continue;
     snapshot.blind_spots.push_back(fmt::format(

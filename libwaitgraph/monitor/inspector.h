@@ -9,12 +9,14 @@
 #include "libwaitgraph/capture/capture.h"
 #include "libwaitgraph/capture/sampler.h"
 #include "libwaitgraph/model/report.h"
+#include "libwaitgraph/monitor/database.h"
 
 namespace waitgraph {
 
 class Inspector {
  public:
-  explicit Inspector(std::vector<pid_t> pids) : requested_(std::move(pids)) {}
+  Inspector(std::vector<pid_t> pids, const Options& options)
+      : requested_(std::move(pids)), database_(options) {}
 
   // May be called again and again. Fails if a requested process cannot be read.
   absl::StatusOr<Report> Dump(const ResolveOptions& options);
@@ -25,6 +27,7 @@ class Inspector {
   bool FollowWaits(const Capture& capture);
 
   std::vector<pid_t> requested_;
+  Database database_;
   std::vector<pid_t> followed_;
   std::vector<std::string> notes_;
   Sampler sampler_;

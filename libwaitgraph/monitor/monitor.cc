@@ -30,8 +30,10 @@ Monitor::Monitor(Options options, OutputFiles outputs, Listener listener, pid_t 
     : options_(std::move(options)),
       reporter_(options_, std::move(outputs)),
       listener_(std::move(listener)),
-      hangs_(options_, reporter_, watched_, first_pid),
+      database_(options_),
+      hangs_(options_, reporter_, watched_, database_, first_pid),
       first_(first_pid) {
+  if (options_.publish) publishing_.emplace(*options_.publish, reporter_, watched_, database_);
   if (options_.timeout) {
     deadline_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(*options_.timeout);
   }
@@ -45,6 +47,7 @@ void Monitor::Step(int wake_fd) {
   if (is_glance_due) {
     for (auto& [pid, process] : watched_) {
       if (process.MayHaveBecomeStuck()) hangs_.Alert();
+      if (process.TakeClaimNews()) hangs_.Nudge();
     }
     next_glance_ = Clock::now() + kGlanceGap;
   }
@@ -55,6 +58,8 @@ void Monitor::Step(int wake_fd) {
   } else if (Clock::now() >= hangs_.next_look()) {
     End(hangs_.Look(), false);
   }
+  if (publishing_ && Clock::now() >= publishing_->next_turn()) publishing_->TakeTurn();
+  if (const auto problem = database_.TakeProblem()) reporter_.Note(*problem);
   KillSurvivors();
   reporter_.FlushFindings();
 }
@@ -77,8 +82,9 @@ void Monitor::Wait(int wake_fd) {
   for (const auto& [pid, process] : watched_) {
     descriptors.push_back({process.handle().descriptor(), POLLIN, 0});
   }
-  const Clock::duration left =
-      std::min({next_glance_, hangs_.next_look(), deadline_}) - Clock::now();
+  const Clock::duration left = std::min({next_glance_, hangs_.next_look(), deadline_,
+                                         publishing_ ? publishing_->next_turn() : deadline_}) -
+                               Clock::now();
   const auto timeout =
       has_busy_log_ ? 0 : std::max<int64_t>(std::chrono::ceil<milliseconds>(left).count(), 0);
   poll(descriptors.data(), descriptors.size(), static_cast<int>(timeout));
@@ -131,6 +137,7 @@ void Monitor::Retire(pid_t pid) {
   hangs_.CloseSuspicions(pid);
   ProposeHistory(process);
   reporter_.Keep(HistoryKey(process));
+  if (publishing_) publishing_->Retire(process);
   if (process.ledger().HasForked()) forks_due_by_ = Clock::now() + kForkPatience;
   watched_.erase(pid);
 }
@@ -157,10 +164,10 @@ void Monitor::End(const std::vector<pid_t>& pids, bool is_timeout) {
     if (const auto process = watched_.find(pid); process != watched_.end())
       ProposeHistory(process->second);
   }
-  // Whoever waits for one of them may read the report at once.
+  reporter_.Flush();       // Whoever waits for one of them may read the report at once.
+  reporter_.AwaitHooks();  // One may want a core, or a last look.
   Reporter::Say(fmt::format("ending {} {} with {}", names.size() == 1 ? "process" : "processes",
                             JoinWords(names), aborts ? "SIGABRT" : "SIGKILL"));
-  reporter_.Flush();
   // The first process goes first, so that it is not woken by the end of another and exits with 0.
   std::partition(doomed.begin(), doomed.end(),
                  [&](const ProcessHandle& each) { return each.pid() == first_.pid(); });
@@ -187,6 +194,8 @@ void Monitor::Finish() {
   }
   hangs_.CloseSuspicions();
   for (auto& [pid, process] : watched_) ProposeHistory(process);
+  if (publishing_) publishing_->Finish();
+  if (const auto problem = database_.TakeProblem()) reporter_.Note(*problem);
   reporter_.Finish();
 }
 

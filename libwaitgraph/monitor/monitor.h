@@ -10,6 +10,7 @@
 
 #include "libwaitgraph/monitor/hang_watch.h"
 #include "libwaitgraph/monitor/listener.h"
+#include "libwaitgraph/monitor/publishing.h"
 #include "libwaitgraph/monitor/reporter.h"
 
 namespace waitgraph {
@@ -61,7 +62,9 @@ class Monitor {
   Reporter reporter_;
   Listener listener_;
   WatchedProcesses watched_;
+  Database database_;
   HangWatch hangs_;
+  std::optional<Publishing> publishing_;
   ProcessHandle first_;
   bool has_first_ledger_ = false;
   bool has_busy_log_ = false;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "libwaitgraph/services/postgres.h"
 #include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
@@ -37,34 +38,63 @@ constexpr std::string_view kOnDeadlock = "kill|abort|wait";
 constexpr std::string_view kFailOn = "warning|error|never";
 
 constexpr OptionSpec kOptions[] = {
-    {"output", "FILE", "Also write the report to FILE: .txt, .json or .dot (repeatable)", false,
+    {"output", "FILE", "Also write the report to FILE: .txt, .json or .dot (repeatable)",
+     OptionScope::kShow,
      [](Options& options, std::string_view value) {
        options.outputs.emplace_back(value);
        return !value.empty();
      }},
-    {"all-frames", "", "Also show the frames of the standard library and the shim", false,
+    {"all-frames", "", "Also show the frames of the standard library and the shim",
+     OptionScope::kShow,
      [](Options& options, std::string_view value) {
        return Switch(options.render.all_frames, value);
      }},
-    {"executors", "", "Also draw the executors and the synchronous calls between them", false,
+    {"executors", "", "Also draw the executors and the synchronous calls between them",
+     OptionScope::kShow,
      [](Options& options, std::string_view value) {
        return Switch(options.render.executors, value);
      }},
-    {"debuginfod", "", "Fetch missing debug files from the servers in DEBUGINFOD_URLS", false,
+    {"debuginfod", "", "Fetch missing debug files from the servers in DEBUGINFOD_URLS",
+     OptionScope::kShow,
      [](Options& options, std::string_view value) { return Switch(options.debuginfod, value); }},
+    {"postgres", "CONNINFO", "Also read the sessions and locks of this PostgreSQL server",
+     OptionScope::kAttachAndCluster,
+     [](Options& options, std::string_view value) {
+       return CheckConninfo(options.postgres.emplace(value)).ok();
+     }},
+    {"postgres-queries", "", "Include the text of its queries", OptionScope::kAttachAndCluster,
+     [](Options& options, std::string_view value) {
+       return Switch(options.postgres_queries, value);
+     }},
+    {"on-finding", "COMMAND", "Run this shell command for each finding, with it as JSON on stdin",
+     OptionScope::kAttachAndCluster,
+     [](Options& options, std::string_view value) {
+       return !(options.on_finding = value).empty();
+     }},
+    {"publish", "REDIS_URL", "Publish waits and lock orders, for waitgraph cluster",
+     OptionScope::kRun,
+     [](Options& options, std::string_view value) {
+       const absl::StatusOr<RedisUrl> url = ParseRedisUrl(value);
+       if (url.ok()) options.publish = *url;
+       return url.ok();
+     }},
     {"timeout", "SECONDS", "After this long, report what every thread is doing and end them all",
-     true, SetTimeout},
-    {"on-deadlock", kOnDeadlock, "What to do with a process that is stuck (default: kill)", true,
+     OptionScope::kRun, SetTimeout},
+    {"on-deadlock", kOnDeadlock, "What to do with a process that is stuck (default: kill)",
+     OptionScope::kRun,
      [](Options& options, std::string_view value) {
        return Choose(options.on_deadlock, kOnDeadlock, value);
      }},
-    {"fail-on", kFailOn, "The least severity that gives exit status 66 (default: warning)", true,
+    {"fail-on", kFailOn, "The least severity that gives exit status 66 (default: warning)",
+     OptionScope::kRun,
      [](Options& options, std::string_view value) {
        return Choose(options.fail_on, kFailOn, value);
      }},
-    {"strict", "", "Also list the cycles of locks that were ruled out, with the reason", true,
+    {"strict", "", "Also list the cycles of locks that were ruled out, with the reason",
+     OptionScope::kRun,
      [](Options& options, std::string_view value) { return Switch(options.strict, value); }},
-    {"order-memory", "MIB", "The monitor's budget for lock orders (default: 256)", true,
+    {"order-memory", "MIB", "The monitor's budget for lock orders (default: 256)",
+     OptionScope::kRun,
      [](Options& options, std::string_view value) {
        options.order_memory = size_t{ParseNumber<uint32_t>(value).value_or(0)} << 20;
        return options.order_memory > 0;
@@ -113,6 +143,13 @@ std::span<const OptionSpec> OptionTable() { return kOptions; }
 
 absl::Status SetOption(Options& options, const OptionSpec& spec, std::string_view value) {
   if (spec.set(options, value)) return absl::OkStatus();
+  // These two may hold a password.
+  if (spec.value == "CONNINFO" || spec.value == "REDIS_URL") {
+    const absl::Status problem = spec.value == "CONNINFO" ? CheckConninfo(std::string(value))
+                                                          : ParseRedisUrl(value).status();
+    return absl::InvalidArgumentError(
+        fmt::format("{}: {}", spec.name, std::string(problem.message())));
+  }
   std::string wanted(spec.value.empty() ? "1 or 0" : spec.value);
   if (spec.value == "SECONDS" || spec.value == "MIB") wanted = "a positive number of " + wanted;
   return absl::InvalidArgumentError(
@@ -128,6 +165,12 @@ absl::StatusOr<Options> ParsePreloadOptions(std::string_view text) {
     if (!Trimmed(setting).empty()) status.Update(Apply(options, setting));
   }
   if (status.ok()) return options;
+  // A colon outside quotes cuts a URL or a password into pieces, which no message may repeat.
+  if (Contains(text, "://") || Contains(text, "password")) {
+    status = absl::InvalidArgumentError(
+        "a setting is wrong, and is not shown since it may hold a password; put a value with a "
+        "colon in quotes");
+  }
   return absl::InvalidArgumentError("in WAITGRAPH_OPTIONS, " + std::string(status.message()));
 }
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "libwaitgraph/report/render_options.h"
+#include "libwaitgraph/services/redis_url.h"
 
 namespace waitgraph {
 
@@ -22,6 +23,11 @@ struct Options {
   RenderOptions render;
   bool debuginfod = false;
 
+  std::optional<std::string> postgres;
+  bool postgres_queries = false;
+  std::string on_finding;
+
+  std::optional<RedisUrl> publish;
   std::optional<std::chrono::duration<double>> timeout;
   OnDeadlock on_deadlock = OnDeadlock::kKill;
   FailOn fail_on = FailOn::kWarning;
@@ -29,11 +35,14 @@ struct Options {
   size_t order_memory = size_t{256} << 20;  // In bytes, for all processes together.
 };
 
+// Which commands take an option. Each includes those after it.
+enum class OptionScope { kShow, kAttachAndCluster, kRun };
+
 struct OptionSpec {
   std::string_view name;
   std::string_view value;  // What it takes. Empty for a switch.
   std::string_view help;
-  bool is_for_watching;  // If not, `attach` and `show` take it too.
+  OptionScope scope;
   bool (*set)(Options&, std::string_view value);
 };
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "libwaitgraph/analysis/merge.h"
+#include "libwaitgraph/analysis/services.h"
 #include "libwaitgraph/model/describe.h"
 #include "libwaitgraph/model/fields.h"
 #include "libwaitgraph/report/text.h"
@@ -22,7 +23,7 @@ std::string PrintKey(const Snapshot& snapshot, const Finding& finding) {
 // Counts `repeat` towards `report` if that has every finding in it, so that a thousand tests with
 // one warning do not keep a thousand snapshots.
 bool CountAsRepeat(Report& report, const Report& repeat) {
-  if (!repeat.ruled_out.empty()) return false;
+  if (!repeat.ruled_out.empty() || HasExchanges(repeat.snapshot)) return false;
   std::vector<std::pair<Finding*, uint64_t>> counts;
   for (const Finding& finding : repeat.findings) {
     const std::string key = PrintKey(repeat.snapshot, finding);
@@ -44,13 +45,29 @@ void Reporter::Propose(const std::string& key, Report report) {
       report.snapshot.processes.size() == 0 && report.snapshot.blind_spots.empty();
   if (is_empty) return;
   Consolidate(report);
-  has_had_finding_ |= !report.findings.empty();
-  proposed_[key] = std::move(report);
+  const Report& proposal = proposed_[key] = std::move(report);
   has_changed_ = true;
   PrintNews();
+  // A bug is printed once, but each time that it strikes needs its own recovery.
+  for (const Finding& finding : proposal.findings) {
+    if (finding.severity == Severity::kError) RunHook(key, proposal.snapshot, finding);
+  }
+}
+
+void Reporter::RunHook(const std::string& key, const Snapshot& snapshot, const Finding& finding) {
+  if (options_.on_finding.empty() || !hooked_.insert(key + PrintKey(snapshot, finding)).second)
+    return;
+  if (const absl::Status status = hook_.Start(snapshot, finding); !status.ok())
+    Say(std::string(status.message()));
+}
+
+void Reporter::AwaitHooks() {
+  if (const absl::Status status = hook_.Await(); !status.ok()) Say(std::string(status.message()));
 }
 
 void Reporter::Withdraw(const std::string& key) {
+  // It may well have been the user's recovery that freed the threads.
+  if (!options_.on_finding.empty()) return Keep(key);
   const auto entry = proposed_.extract(key);
   if (!entry) return;
   for (const Finding& finding : entry.mapped().findings) {
@@ -79,6 +96,7 @@ void Reporter::Say(std::string_view text) { WriteAll(STDERR_FILENO, RenderNotice
 Report Reporter::Merged() const {
   Report merged = kept_;
   for (const auto& [key, report] : proposed_) Append(merged, report);
+  AddFindingsInExchanges(merged);
   Consolidate(merged);
   return merged;
 }
@@ -88,6 +106,8 @@ void Reporter::PrintNews() {
   for (const Finding& finding : merged.findings) {
     if (!printed_.insert(PrintKey(merged.snapshot, finding)).second) continue;
     WriteAll(STDERR_FILENO, RenderFinding(merged.snapshot, finding, options_.render));
+    if (finding.severity == Severity::kWarning) RunHook("", merged.snapshot, finding);
+    has_had_finding_ = true;
   }
   for (const Finding& cycle : merged.ruled_out) {
     if (!printed_.insert("ruled out " + IdentityOf(merged.snapshot, cycle)).second) continue;
@@ -106,11 +126,13 @@ void Reporter::Flush() {
 }
 
 void Reporter::FlushFindings() {
+  if (const absl::Status status = hook_.Reap(); !status.ok()) Say(std::string(status.message()));
   if (has_had_finding_) Flush();
 }
 
 void Reporter::Finish() {
   Flush();
+  AwaitHooks();
   const std::vector<Finding> findings = Merged().findings;
   if (findings.size() <= summed_up_) return;
   summed_up_ = findings.size();

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "libwaitgraph/model/report.h"
+#include "libwaitgraph/monitor/finding_hook.h"
 #include "libwaitgraph/monitor/options.h"
 #include "libwaitgraph/report/output.h"
 
@@ -14,7 +15,7 @@ namespace waitgraph {
 class Reporter {
  public:
   Reporter(const Options& options, OutputFiles outputs)
-      : options_(options), outputs_(std::move(outputs)) {}
+      : options_(options), outputs_(std::move(outputs)), hook_(options.on_finding) {}
 
   // Findings that may yet be replaced under the same key, or withdrawn.
   void Propose(const std::string& key, Report report);
@@ -36,15 +37,21 @@ class Reporter {
   // Flushes, and sums up if there were several findings.
   void Finish();
 
+  // Gives the --on-finding commands time to end.
+  void AwaitHooks();
+
+  Report Merged() const;
   bool HasFailed() const;
   bool CouldNotWrite() const { return could_not_write_; }
 
  private:
-  Report Merged() const;
+  void RunHook(const std::string& key, const Snapshot& snapshot, const Finding& finding);
   void PrintNews();
 
   const Options& options_;
   OutputFiles outputs_;
+  FindingHook hook_;
+  std::set<std::string> hooked_;
   Report kept_;
   std::map<std::string, Report> proposed_;
   std::set<std::string> printed_;

@@ -7,8 +7,10 @@
 #include "libwaitgraph/analysis/analyze.h"
 #include "libwaitgraph/analysis/lock_order.h"
 #include "libwaitgraph/analysis/order_search.h"
+#include "libwaitgraph/analysis/services.h"
 #include "libwaitgraph/analysis/stuck.h"
 #include "libwaitgraph/capture/capture.h"
+#include "libwaitgraph/capture/claims.h"
 #include "libwaitgraph/model/describe.h"
 
 namespace waitgraph {
@@ -39,6 +41,7 @@ bool WatchedProcess::MayHaveBecomeStuck() {
   // Nothing changes in a process that has not run.
   const std::optional<std::chrono::nanoseconds> cpu_time = handle_.CpuTime();
   if (!cpu_time || std::exchange(cpu_time_, *cpu_time) != cpu_time) idle_glances_ = 0;
+  if (idle_glances_ <= kGlancesToSettle || claim_glances_to_skip_ > 0) GlanceAtClaims();
   if (++idle_glances_ > kGlancesToSettle) return false;
   slots_ = ledger_.Glance();
   bool has_news = false;
@@ -58,7 +61,25 @@ bool WatchedProcess::MayHaveBecomeStuck() {
   return !FindStuck(BuildCapture({target}, {}).snapshot).empty();
 }
 
+void WatchedProcess::GlanceAtClaims() {
+  constexpr size_t kClaimsPerGlance = 1000;
+  if (claim_glances_to_skip_ > 0 && --claim_glances_to_skip_ > 0) return;
+  const std::vector<LedgerClaim> claims = ledger_.Claims();
+  const uint64_t now_us = MonotonicUs();
+  uint64_t newest = 0;
+  for (const auto& [record, claim] : claims) {
+    if (claim.role == ledger::Role::kWaits && claim.since_us + kSettledClaimUs <= now_us)
+      newest = claim.token;
+  }
+  has_claim_news_ |= newest > std::exchange(newest_lasting_claim_, newest);
+  if (idle_glances_ <= kGlancesToSettle) claim_glances_to_skip_ = claims.size() / kClaimsPerGlance;
+}
+
 bool WatchedProcess::IsInWait(uint32_t serial, uint64_t token) const {
+  const auto is_the_wait = [&](const LedgerClaim& each) {
+    return each.claim.role == ledger::Role::kWaits && each.claim.token == token;
+  };
+  if (std::ranges::any_of(ledger_.Claims(), is_the_wait)) return true;
   return std::ranges::any_of(ledger_.Threads(), [&](const LedgerThread& thread) {
     return thread.name.serial == serial && !thread.waits.empty() &&
            thread.waits.back().token == token;
@@ -72,6 +93,9 @@ std::shared_ptr<Target> WatchedProcess::TargetFromLedger(bool is_live) const {
                      .ledger = ledger_};
   auto target = std::make_shared<Target>(std::move(facts));
   target->ReadLedgerThreads();
+  if (const std::vector<LedgerModule> modules = ledger_.Modules(); !modules.empty()) {
+    target->name = BaseName(modules.back().module.path);
+  }
   return target;
 }
 
@@ -86,9 +110,6 @@ std::optional<Report> WatchedProcess::History(const Options& options) {
   for (const LedgerIncident& recorded : ledger_.Incidents()) events += recorded.incident.count;
   if (std::exchange(events_in_history_, events) == events) return std::nullopt;
   const std::shared_ptr<Target> target = TargetFromLedger(false);
-  if (const std::vector<LedgerModule> modules = ledger_.Modules(); !modules.empty()) {
-    target->name = BaseName(modules.back().module.path);
-  }
   for (const ledger::Object& lock : ledger_.HandedOverLocks()) orders_.Distrust(lock);
   orders_.ExpandBatches();
   CaptureOptions wanted{.waits = false, .history = true, .orders = &orders_};
@@ -108,7 +129,7 @@ std::optional<Report> WatchedProcess::History(const Options& options) {
   Capture capture = BuildCapture({target}, wanted);
   Report report;
   const bool draws_calls = options.render.executors && !capture.snapshot.events.empty();
-  if (!draws_calls && capture.snapshot.order_cycles.empty() &&
+  if (!draws_calls && capture.snapshot.order_cycles.empty() && !HasExchanges(capture.snapshot) &&
       FindInHistory(capture.snapshot).empty()) {
     report.snapshot.blind_spots = std::move(capture.snapshot.blind_spots);
     return report;

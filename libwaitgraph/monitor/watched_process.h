@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "libwaitgraph/capture/ledger.h"
@@ -35,7 +36,15 @@ class WatchedProcess {
   // Call at intervals. From the ledger alone, and cheaply: whether threads have just become stuck.
   bool MayHaveBecomeStuck();
 
-  // Whether the ledger shows the thread in this wait, or did when the process ended.
+  // As of the last such call: whether a declared wait has lasted, and whether one newly has.
+  bool has_lasting_claim() const { return newest_lasting_claim_ != 0; }
+  bool TakeClaimNews() { return std::exchange(has_claim_news_, false); }
+
+  // What the ledger alone says of it.
+  std::shared_ptr<Target> TargetFromLedger(bool is_live) const;
+
+  // Whether the ledger shows the thread in this wait or a claim with this token, or did when the
+  // process ended.
   bool IsInWait(uint32_t serial, uint64_t token) const;
 
   // The findings about everything that it has done so far. Works after it has exited, too. Null
@@ -49,7 +58,7 @@ class WatchedProcess {
     int glances = 0;
   };
 
-  std::shared_ptr<Target> TargetFromLedger(bool is_live) const;
+  void GlanceAtClaims();
 
   ProcessHandle handle_;
   std::shared_ptr<ChunkMemory> memory_;
@@ -62,6 +71,9 @@ class WatchedProcess {
   uint64_t idle_glances_ = 0;
   uint64_t logged_events_ = 0;
   uint64_t events_in_history_ = 0;
+  uint64_t newest_lasting_claim_ = 0;
+  bool has_claim_news_ = false;
+  size_t claim_glances_to_skip_ = 0;
   std::vector<SlotGlance> slots_;
   absl::flat_hash_map<Address, Seen> seen_;
 };

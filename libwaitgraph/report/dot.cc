@@ -62,6 +62,8 @@ std::string_view VerbFor(Relation relation) {
     case Relation::kCompleted: return "completes";
     case Relation::kDestroyed: return "destroys";
     case Relation::kUnloaded: return "unloads the code of";
+    case Relation::kSuspended: return "suspends";
+    case Relation::kUsed: return "uses";
     case Relation::kOrdered: return "orders";
     case Relation::kServed: return "last served by";
     case Relation::kRuns: return "in use by";
@@ -103,12 +105,12 @@ class DotWriter {
     }
   }
 
-  // Victims' waits come without their holders, which may be other victims.
-  void AddVictims(std::span<const Step> victims) {
+  // These waits come without their holders, which may be blocked too.
+  void AddBlocked(std::span<const Step> waits) {
     std::set<ActorId> stuck;
-    for (const Step& wait : victims) stuck.insert(wait.actor);
+    for (const Step& wait : waits) stuck.insert(wait.actor);
     std::vector<Step> steps;
-    for (const Step& wait : victims) {
+    for (const Step& wait : waits) {
       steps.push_back(wait);
       if (!wait.resource) continue;
       for (const Hold& hold : snapshot_.resources[*wait.resource].holds) {
@@ -164,23 +166,19 @@ class DotWriter {
         "  node [fontname=Helvetica, fontsize=11];\n"
         "  edge [fontname=Helvetica, fontsize=9];\n",
         Quoted(title));
-    std::map<int32_t, std::string> bodies;
+    std::map<std::string, std::string> bodies;
     for (const auto& [key, node] : nodes_) {
       const Look look = LookOf(node.emphasis);
-      bodies[PidOf(node.process)] +=
+      bodies[DescribeProcess(snapshot_, node.process)] +=
           fmt::format("    {} [label={}, {}, color=\"{}\", fillcolor=\"{}\", penwidth={}];\n", key,
                       Quoted(node.label), node.shape, look.line, look.fill, look.width);
     }
-    for (const auto& [pid, body] : bodies) {
-      if (bodies.size() == 1) {
-        dot += body;
-      } else {
-        dot += fmt::format(
-            "  subgraph \"cluster_{0}\" {{\n    label=\"pid {0}\"; fontsize=11; "
-            "color=\"#b0bec5\";\n"
-            "{1}  }}\n",
-            pid, body);
-      }
+    for (size_t number = 0; const auto& [process, body] : bodies) {
+      dot += bodies.size() == 1 ? body
+                                : fmt::format(
+                                      "  subgraph cluster_{} {{\n    label={}; fontsize=11; "
+                                      "color=\"#b0bec5\";\n{}  }}\n",
+                                      number++, Quoted({process}), body);
     }
     return fmt::format("{}{}}}\n", dot, fmt::join(edges_, ""));
   }
@@ -198,7 +196,6 @@ class DotWriter {
   }
 
   static std::string KeyOf(ActorId actor) { return fmt::format("a{}", Index(actor)); }
-  int32_t PidOf(ProcessId process) const { return snapshot_.processes[process].pid; }
 
   std::string AddNode(const std::string& key, Node node) {
     Node& known = nodes_.try_emplace(key, node).first->second;
@@ -223,6 +220,7 @@ class DotWriter {
     if (first.kind == ActorKind::kProcess) node.shape = "shape=box3d, style=filled";
     if (first.kind > ActorKind::kProcess)
       node.shape = R"(shape=box, style="rounded,filled,dashed")";
+    if (first.kind == ActorKind::kSession) node.shape = "shape=cylinder, style=filled";
     return AddNode(KeyOf(actors.front()), std::move(node));
   }
 
@@ -276,6 +274,7 @@ class DotWriter {
     if (resource.holds.size() != 1) return std::nullopt;
     const ActorId holder = resource.holds.front().actor;
     const bool is_end = resource.kind == ResourceKind::kThreadExit ||
+                        resource.kind == ResourceKind::kSessionReply ||
                         (resource.kind >= ResourceKind::kStep &&
                          snapshot_.actors[holder].kind != ActorKind::kThread);
     return is_end ? std::optional(holder) : std::nullopt;
@@ -364,7 +363,7 @@ std::string RenderDot(const Report& report, const RenderOptions& options) {
     } else {
       writer.AddSteps(finding.steps, is_error ? Emphasis::kError : Emphasis::kWarning, is_stall);
     }
-    writer.AddVictims(finding.victims);
+    writer.AddBlocked(finding.blocked);
     if (title.size() < kMaxTitleLines) title.push_back(finding.summary);
   }
   writer.AddSteps(report.chains, Emphasis::kBackground, true);

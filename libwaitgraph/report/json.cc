@@ -37,7 +37,9 @@ Json Encode(const T& value) {
   } else if constexpr (std::is_class_v<T>) {
     Json object = Json::object();
     const auto add = [&](const char* name, const auto& field) {
-      if (Json encoded = Encode(field); !encoded.is_null()) object[name] = std::move(encoded);
+      Json encoded = Encode(field);
+      const bool is_blank = encoded.is_string() && encoded.get_ref<const std::string&>().empty();
+      if (!encoded.is_null() && !is_blank) object[name] = std::move(encoded);
     };
     Fields(value, add);
     return object;
@@ -128,12 +130,22 @@ absl::Status Damaged(std::string_view reason) {
       fmt::format("is a damaged report ({}); copy it again, or save a new one", reason));
 }
 
+Json Versioned(const Json& fields) {
+  Json document = {{"format_version", kReportFormatVersion}};
+  document.update(fields);
+  return document;
+}
+
 }  // namespace
 
-std::string RenderJson(const Report& report) {
-  Json document = {{"format_version", kReportFormatVersion}};
-  document.update(Encode(report));
-  return document.dump(1) + "\n";
+std::string RenderJson(const Report& report) { return Versioned(Encode(report)).dump(1) + "\n"; }
+
+std::string RenderCompactJson(const Report& report) { return Versioned(Encode(report)).dump(); }
+
+std::string RenderFindingJson(const Snapshot& snapshot, const Finding& finding) {
+  Json document = Versioned(Encode(finding));
+  document["snapshot"] = Encode(snapshot);
+  return document.dump() + "\n";
 }
 
 absl::StatusOr<Report> ParseJsonReport(std::string_view text) {

@@ -14,6 +14,12 @@ inline constexpr int kReportFormatVersion = 1;
 
 std::string RenderJson(const Report& report);
 
+// The same on one line.
+std::string RenderCompactJson(const Report& report);
+
+// The finding's fields, and the snapshot that its ids refer to.
+std::string RenderFindingJson(const Snapshot& snapshot, const Finding& finding);
+
 // Every id in the result is in range. An error says what is wrong, and what to try.
 absl::StatusOr<Report> ParseJsonReport(std::string_view text);
 

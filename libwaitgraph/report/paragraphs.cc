@@ -86,7 +86,9 @@ std::string DescribeGroup(const Snapshot& snapshot, std::span<const ActorId> act
 
 std::string DescribeActivity(const Actor& actor) {
   if (actor.kind == ActorKind::kStep) return "not completed, and waits for nothing known";
-  const std::string call = actor.system_call.empty() ? "" : " in " + actor.system_call;
+  const std::string call = actor.system_call.empty() || actor.kind == ActorKind::kSession
+                               ? ""
+                               : " in " + actor.system_call;
   switch (actor.activity) {
     case Activity::kRunning:
       return "running";
@@ -105,6 +107,10 @@ std::string DescribeActivity(const Actor& actor) {
     case Activity::kExited:
     case Activity::kLostInFork:
       return "gone";
+    case Activity::kSuspended:
+      return "suspended";
+    case Activity::kIdle:
+      return "idle";
     case Activity::kUnknown:
       break;
   }

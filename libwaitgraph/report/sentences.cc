@@ -27,6 +27,8 @@ class Narrator {
     std::string words;
     if (wait->patience == Patience::kTimed) words += ", with a timeout";
     if (wait->patience == Patience::kRetried) words += ", with a timeout, again and again";
+    if (wait->time_left_ms)
+      words += fmt::format(", with {} left", DescribeDuration(*wait->time_left_ms));
     if (IsLock(resource.kind) && resource.need == Need::kUnknown) words += ", owner unknown";
     if (step.confidence == Confidence::kInferred) words += " (inferred)";
     return words;
@@ -34,6 +36,7 @@ class Narrator {
 
   std::string Predicate() const {
     const Step& head = paragraph_.steps.front();
+    const Actor& actor = snapshot_.actors[head.actor];
     const bool is_plural = paragraph_.actors.size() > 1;
     const std::string_view wait = is_plural ? "wait" : "waits";
     const std::string thing =
@@ -42,6 +45,13 @@ class Narrator {
             : fmt::format("one {} each", NounFor(snapshot_.resources[*head.resource].kind));
     switch (head.relation) {
       case Relation::kWaits:
+        if (actor.kind == ActorKind::kTask && actor.tid != 0 &&
+            KindOf(head) == ResourceKind::kExecutor) {
+          return fmt::format("{} {} in order to resume", is_plural ? "need" : "needs", thing);
+        }
+        if (KindOf(head) == ResourceKind::kSessionClient) {
+          return fmt::format("is {}, until its client goes on", actor.system_call);
+        }
         return fmt::format("{} for {}{}", wait, thing, WaitQualifiers(head));
       case Relation::kWaitsToRead:
         return fmt::format("{} to read {}{}", wait, thing, WaitQualifiers(head));
@@ -68,11 +78,14 @@ class Narrator {
         return "destroyed " + thing;
       case Relation::kUnloaded:
         return "unloaded the code of " + thing;
+      case Relation::kSuspended:
+        return "suspended " + thing;
+      case Relation::kUsed:
+        return "used " + thing;
       case Relation::kOrdered:
         return "gave a prerequisite to " + thing;
       default:
-        return fmt::format("{} {}", is_plural ? "are" : "is",
-                           DescribeActivity(snapshot_.actors[head.actor]));
+        return fmt::format("{} {}", is_plural ? "are" : "is", DescribeActivity(actor));
     }
   }
 
@@ -82,6 +95,11 @@ class Narrator {
     const bool is_about_now = paragraph_.steps.front().relation <= Relation::kRelocks;
     const Activity activity =
         is_about_now ? snapshot_.actors[step.actor].activity : Activity::kUnknown;
+    const ProcessId process = snapshot_.actors[step.actor].process;
+    if (step.resource && IsGlobal(KindOf(step)) &&
+        process != snapshot_.actors[paragraph_.actors.front()].process) {
+      holder += " of " + DescribeProcess(snapshot_, process);
+    }
     if (activity == Activity::kExited) holder += ", which has exited";
     if (activity == Activity::kLostInFork) holder += ", which was left behind by fork";
     return step.confidence == Confidence::kInferred ? holder + " (inferred)" : holder;
@@ -102,6 +120,14 @@ class Narrator {
         return "to be read by " + Holder(step);
       case ResourceKind::kCondvarWaiters:
         return "still waited on by " + Holder(step);
+      case ResourceKind::kSessionReply:
+        return "";
+      case ResourceKind::kSessionClient:
+        return "last used by " + Holder(step);
+      case ResourceKind::kTask:
+        return snapshot_.actors[step.actor].kind == ActorKind::kTask
+                   ? ""
+                   : "being run by " + Holder(step);
       case ResourceKind::kDrain:
       case ResourceKind::kStep:
         if (snapshot_.actors[step.actor].kind == ActorKind::kStep) return "";
@@ -132,6 +158,8 @@ class Narrator {
       case Relation::kSignalledNobody:
         return fmt::format("last signalled by {}, when nobody was waiting", actor);
       case Relation::kWhileHolding:
+        if (step.resource == paragraph_.steps.front().resource && step.stack)
+          return "which it had taken";
         return fmt::format("while holding {}{}", Thing(step), taken);
       case Relation::kWhileServing:
         return fmt::format("from a task of {}", Thing(step));
@@ -171,7 +199,7 @@ std::string DescribeDetail(const Snapshot& snapshot, const Paragraph& paragraph,
   return Narrator(snapshot, paragraph).Detail(step);
 }
 
-std::string DescribeVictims(const Snapshot& snapshot, const Paragraph& paragraph) {
+std::string DescribeBlocked(const Snapshot& snapshot, const Paragraph& paragraph) {
   const Step& wait = paragraph.steps.front();
   const Resource* resource = wait.resource ? &snapshot.resources[*wait.resource] : nullptr;
   const bool is_join = resource != nullptr && resource->kind == ResourceKind::kThreadExit &&

@@ -14,6 +14,6 @@ std::string DescribeHead(const Snapshot& snapshot, const Paragraph& paragraph);
 std::string DescribeDetail(const Snapshot& snapshot, const Paragraph& paragraph, const Step& step);
 
 // What threads behind the culprits do: "joining "teller" (4123) in main at bank.cc:32".
-std::string DescribeVictims(const Snapshot& snapshot, const Paragraph& paragraph);
+std::string DescribeBlocked(const Snapshot& snapshot, const Paragraph& paragraph);
 
 }  // namespace waitgraph

@@ -16,7 +16,7 @@ namespace {
 
 constexpr size_t kMaxFramesShown = 16;
 constexpr size_t kFunctionColumn = 28;
-constexpr size_t kMaxVictimLines = 12;
+constexpr size_t kMaxBlockedLines = 12;
 constexpr size_t kMaxTimelines = 6;
 constexpr size_t kFramesPerMoment = 2;
 constexpr size_t kLineWidth = 100;
@@ -35,8 +35,13 @@ class TextWriter {
     text_ += '\n';
     WriteSteps(finding.steps);
     WriteTimelines(finding.objects);
-    WriteVictims(finding.victims);
+    WriteBlocked(finding.blocked);
     for (const std::string& remark : finding.remarks) WriteWrapped(remark);
+    if (finding.victim && finding.culprits.size() > 1) {
+      WriteWrapped(fmt::format("Cheapest to abort: {}, as {}.",
+                               DescribeActor(snapshot_, finding.victim->actor),
+                               finding.victim->reason));
+    }
     WriteWrapped("Fix: " + finding.advice);
     Line(2, fmt::format("[{}, {}, fingerprint {}]", NameOf(finding.kind),
                         NameOf(finding.confidence), finding.fingerprint));
@@ -49,15 +54,16 @@ class TextWriter {
   }
 
   void WriteSteps(std::span<const Step> steps) {
-    const bool spans_processes = std::ranges::any_of(steps, [&](const Step& step) {
-      return ProcessOf(step).pid != ProcessOf(steps.front()).pid;
-    });
+    const bool spans_processes = std::ranges::any_of(
+        steps, [&](const Step& step) { return ProcessOf(step) != ProcessOf(steps.front()); });
     for (const Paragraph& paragraph : GroupParagraphs(snapshot_, steps)) {
       const Step& head = paragraph.steps.front();
       std::string subject = DescribeGroup(snapshot_, paragraph.actors);
-      if (spans_processes) subject += fmt::format(" of pid {}", ProcessOf(head).pid);
+      if (spans_processes) subject += " of " + ProcessOf(head);
       Line(2, subject + " " + DescribeHead(snapshot_, paragraph));
       WriteStack(head.stack);
+      if (const std::string& query = snapshot_.actors[head.actor].query; !query.empty())
+        Line(6, "in " + query);
       for (const Step& step : paragraph.steps.subspan(1)) {
         const std::string detail = DescribeDetail(snapshot_, paragraph, step);
         if (!detail.empty()) Line(4, detail);
@@ -83,8 +89,8 @@ class TextWriter {
   void WriteBlankLine() { text_ += '\n'; }
 
  private:
-  const Process& ProcessOf(const Step& step) const {
-    return snapshot_.processes[snapshot_.actors[step.actor].process];
+  std::string ProcessOf(const Step& step) const {
+    return DescribeProcess(snapshot_, snapshot_.actors[step.actor].process);
   }
 
   void Line(size_t indent, std::string_view text) {
@@ -167,15 +173,15 @@ class TextWriter {
     }
   }
 
-  void WriteVictims(std::span<const Step> victims) {
-    const std::vector<Paragraph> groups = GroupParagraphs(snapshot_, victims);
-    for (size_t i = 0; i < std::min(groups.size(), kMaxVictimLines); ++i) {
+  void WriteBlocked(std::span<const Step> waits) {
+    const std::vector<Paragraph> groups = GroupParagraphs(snapshot_, waits);
+    for (size_t i = 0; i < std::min(groups.size(), kMaxBlockedLines); ++i) {
       Line(2, fmt::format("Also blocked: {}, {}.", DescribeGroup(snapshot_, groups[i].actors),
-                          DescribeVictims(snapshot_, groups[i])));
+                          DescribeBlocked(snapshot_, groups[i])));
     }
-    if (groups.size() > kMaxVictimLines) {
+    if (groups.size() > kMaxBlockedLines) {
       Line(2, fmt::format("Also blocked: threads in {} more waits, which the JSON report lists.",
-                          groups.size() - kMaxVictimLines));
+                          groups.size() - kMaxBlockedLines));
     }
   }
 

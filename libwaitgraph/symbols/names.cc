@@ -1,5 +1,6 @@
 #include "libwaitgraph/symbols/names.h"
 
+#include <absl/strings/str_replace.h>
 #include <cxxabi.h>
 
 #include <algorithm>
@@ -44,6 +45,10 @@ std::string Demangle(std::string_view symbol) {
   if (demangled == nullptr) return name;
   name = demangled.get();
   name.resize(std::min(name.size(), name.find(" [clone ")));
+  name = absl::StrReplaceAll(
+      name, {{"[abi:cxx11]", ""},
+             {"std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >",
+              "std::string"}});
   constexpr size_t kRustHashSize = std::string_view("::h0123456789abcdef").size();
   if (name.size() > kRustHashSize && name.compare(name.size() - kRustHashSize, 3, "::h") == 0 &&
       name.find_first_not_of("0123456789abcdef", name.size() - kRustHashSize + 3) ==

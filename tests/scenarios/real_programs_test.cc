@@ -1,12 +1,10 @@
 // Programs from Debian give their native results, and no finding.
 #include <sys/syscall.h>
-#include <unistd.h>
-
-#include <csignal>
 
 #include "libwaitgraph/capture/procfs.h"
 #include "libwaitgraph/util/text.h"
 #include "tests/support/harness.h"
+#include "tests/support/servers.h"
 
 namespace waitgraph::test {
 namespace {
@@ -102,20 +100,9 @@ for i in range(int(sys.argv[2])):
 }
 
 TEST(HealthyServers, PostgreSql) {
-  const std::string bin(Trimmed(Shell("ls -d /usr/lib/postgresql/*/bin | tail -n 1").out));
-  const Words as_owner = geteuid() == 0
-                             ? Words{"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"}
-                             : Words();
-  Shell("mkdir -m 777 database");
-  ASSERT_EQ(Execute(as_owner + Words{bin + "/initdb", "-N", "-U", "test", "database/data"}).status,
-            0);
-  const std::string port = FreePort();
-  Command server(as_owner + Words{bin + "/postgres", "-D", "database/data", "-h", "127.0.0.1", "-p",
-                                  port, "-k", "", "-F"});
-  const Words bench = {bin + "/pgbench", "-h", "127.0.0.1", "-p", port, "-U", "test", "postgres"};
-  ExpectHealthy(server, bench + Words{"-i"}, bench + Words{"-c", "4", "-T", "2"});
-  kill(server.pid(), SIGINT);
-  EXPECT_EQ(server.Finish().status, 0);
+  const Postgres postgres;
+  const Words bench = postgres.Environment() + Words{Postgres::Program("pgbench")};
+  ExpectHealthy(postgres.server(), bench + Words{"-i"}, bench + Words{"-c", "4", "-T", "2"});
 }
 
 }  // namespace

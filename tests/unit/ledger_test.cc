@@ -1,11 +1,12 @@
-// The ledger's reader, on a sample of each version. A sample is the used part of the first chunk of
-// a process in the scenario call_needs_the_held_lock, once it has deadlocked.
+// The ledger's reader, on samples of each version. A sample is the used part of the only chunk of a
+// process that has deadlocked, in the scenario call_needs_the_held_lock or every_record.
 #include "libwaitgraph/capture/ledger.h"
 
 #include <random>
 
 #include "libwaitgraph/analysis/analyze.h"
 #include "libwaitgraph/analysis/history.h"
+#include "libwaitgraph/analysis/stuck.h"
 #include "libwaitgraph/capture/capture.h"
 #include "libwaitgraph/report/text.h"
 #include "tests/support/harness.h"
@@ -13,8 +14,8 @@
 namespace waitgraph::test {
 namespace {
 
-std::vector<std::byte> LedgerSample() {
-  const std::string file = Contents(SOURCE_DIR "/tests/samples/ledger-v1.bin");
+std::vector<std::byte> LedgerSample(const std::string& name = "ledger-v1.bin") {
+  const std::string file = Contents(SOURCE_DIR "/tests/samples/" + name);
   const auto bytes = std::as_bytes(std::span(file));
   return {bytes.begin(), bytes.end()};
 }
@@ -33,7 +34,7 @@ Capture CaptureFrom(const std::vector<std::byte>& chunk) {
   }
   auto target = std::make_shared<Target>(std::move(facts));
   target->ReadLedgerThreads();
-  return BuildCapture({target}, {.history = true});
+  return BuildCapture({target}, {.history = true, .objects = true});
 }
 
 TEST(Ledger, Version1OpensWhole) {
@@ -48,8 +49,17 @@ TEST(Ledger, Version1OpensWhole) {
   EXPECT_EQ(report.findings.at(0).culprits.size(), 2U);
 }
 
-TEST(Ledger, OverwrittenWordsGiveAReportAllTheSame) {
-  const std::vector<std::byte> sample = LedgerSample();
+TEST(Ledger, Version1OpensWithItsAnnotations) {
+  const Snapshot snapshot = CaptureFrom(LedgerSample("ledger-v1-annotated.bin")).snapshot;
+  EXPECT_THAT(FindStuck(snapshot).at(0).summary, HasSubstr("deadlock of a task with itself"));
+  const std::vector<Finding> history = FindInEvents(snapshot);
+  EXPECT_THAT(history.at(0).summary, HasSubstr("object \"service\" accepted work"));
+  EXPECT_THAT(history.at(1).summary, HasSubstr("order:42 over a call to service inventory"));
+  EXPECT_EQ(snapshot.events.back().traces.size(), 1U);
+  EXPECT_EQ(snapshot.objects.rows.back().steps.at(0).name, "flush");
+}
+
+void ExpectReportsDespiteDamage(const std::vector<std::byte>& sample) {
   std::vector<size_t> used_words;
   for (size_t at = ledger::kRootOffset; at + 8 <= sample.size(); at += 8) {
     if (std::any_of(&sample[at], &sample[at + 7],
@@ -67,6 +77,11 @@ TEST(Ledger, OverwrittenWordsGiveAReportAllTheSame) {
     EXPECT_THAT(RenderText(AnalyzeDump(CaptureFrom(damaged).snapshot), {}),
                 HasSubstr("waitgraph: "));
   }
+}
+
+TEST(Ledger, OverwrittenWordsGiveAReportAllTheSame) {
+  ExpectReportsDespiteDamage(LedgerSample());
+  ExpectReportsDespiteDamage(LedgerSample("ledger-v1-annotated.bin"));
 }
 
 }  // namespace

@@ -96,7 +96,7 @@ TEST(Stuck, AgreesWithANaiveReferenceOnRandomGraphs) {
       // Culprits need nobody else in order to be stuck.
       ASSERT_EQ(NaiveStuck(snapshot, culprits), culprits) << "seed " << seed;
       reported.insert(culprits.begin(), culprits.end());
-      for (const Step& victim : finding.victims) reported.insert(victim.actor);
+      for (const Step& victim : finding.blocked) reported.insert(victim.actor);
     }
     ASSERT_EQ(reported, NaiveStuck(snapshot, {all.begin(), all.end()})) << "seed " << seed;
     with_findings += reported.empty() ? 0 : 1;
@@ -114,7 +114,7 @@ TEST(Stuck, APoolThreadBehindAnotherDeadlockIsAVictim) {
   const std::vector<Finding> findings = FindStuck(snapshot);
   ASSERT_EQ(findings.size(), 1U);
   EXPECT_EQ(findings[0].culprits, std::vector{relocker});
-  EXPECT_EQ(findings[0].victims.at(0).actor, caller);
+  EXPECT_EQ(findings[0].blocked.at(0).actor, caller);
 }
 
 TEST(Stuck, AnInferredEdgeIsHopelessOnlyWhenNothingCanRun) {

@@ -9,6 +9,8 @@
 #include "annotations/executors.h"
 #include "annotations/locks.h"
 #include "annotations/objects.h"
+#include "annotations/services.h"
 #include "annotations/steps.h"
+#include "annotations/tasks.h"
 
 #endif /* WAITGRAPH_ANNOTATIONS_H_ */

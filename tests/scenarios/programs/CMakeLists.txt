@@ -16,7 +16,7 @@ function(add_scenarios build level)
 endfunction()
 
 set(everywhere locks.cc threads.cc executors.cc harmless.cc processes.cc queues.cc orders.cc
-  lifecycles.cc teardown_steps.cc)
+  lifecycles.cc teardown_steps.cc tasks.cc services.cc)
 add_scenarios(O0 O0 ${everywhere})
 add_scenarios(O2 O2 ${everywhere})
 add_scenarios(Og Og locks.cc)
@@ -69,6 +69,7 @@ add_framework(glib glib.cc PkgConfig::glib)
 add_framework(python python.cc PkgConfig::python)
 add_framework(asio asio.cc Boost::headers)
 add_framework(abseil abseil.cc absl::synchronization)
+add_framework(postgres postgres.cc PkgConfig::clients)
 add_framework(openmp openmp.cc gomp)
 
 # scripts/test puts libdispatch there, since Debian has no package of it.

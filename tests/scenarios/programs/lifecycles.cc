@@ -335,7 +335,9 @@ SCENARIO(annotations_at_random) {
     for (int i = 0; i < 100'000; ++i) {
       const auto below = [&](int limit) { return rand_r(&seed) % limit; };
       const auto handle = [&] { return reinterpret_cast<const void*>(intptr_t{8} * below(6)); };
-      waitgraph_send_(100 * below(7) + below(16), handle(), handle(),
+      const int operation = 100 * below(7) + below(16);
+      const bool takes_two_names = operation >= WAITGRAPH_OP_WAIT_FOR_NAMED_LOCK;
+      waitgraph_send_(operation, handle(), takes_two_names ? "class" : handle(),
                       below(4) == 0 ? nullptr : "name", below(3) * 8, below(4));
     }
   };

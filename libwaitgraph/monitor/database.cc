@@ -1,0 +1,26 @@
+#include "libwaitgraph/monitor/database.h"
+
+#include <algorithm>
+
+#include "libwaitgraph/capture/sessions.h"
+
+namespace waitgraph {
+
+bool Database::Follow(const Snapshot& snapshot) {
+  const auto awaits_reply = [&](const Actor& actor) {
+    return actor.is_settled && !actor.waits.empty() &&
+           snapshot.resources[actor.waits.back().resource].kind == ResourceKind::kSessionReply;
+  };
+  if (!reader_ || std::ranges::none_of(snapshot.actors.rows, awaits_reply)) return false;
+  reader_->Want();
+  return true;
+}
+
+void Database::NoteUnknownSessions(Snapshot& snapshot) const {
+  if (!AwaitsUnknownSession(snapshot)) return;
+  snapshot.blind_spots.emplace_back(
+      reader_ ? "a thread waits for a PostgreSQL session that --postgres did not show"
+              : "a thread waits for PostgreSQL; give --postgres to see what holds up its session");
+}
+
+}  // namespace waitgraph

@@ -1,0 +1,39 @@
+// The --postgres option, as the commands use it.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "libwaitgraph/model/snapshot.h"
+#include "libwaitgraph/monitor/options.h"
+#include "libwaitgraph/services/postgres.h"
+
+namespace waitgraph {
+
+// Without the option, it has no sessions.
+class Database {
+ public:
+  using Sessions = std::shared_ptr<const DatabaseSessions>;
+
+  explicit Database(const Options& options) {
+    if (options.postgres) reader_.emplace(*options.postgres, options.postgres_queries);
+  }
+
+  // Reads the server for as long as somebody waits on it. Returns whether it does.
+  bool Follow(const Snapshot& snapshot);
+
+  Sessions Recent() const { return reader_ ? reader_->Recent() : nullptr; }
+  Sessions Fresh() { return reader_ ? reader_->Fresh() : nullptr; }
+  std::optional<std::string> TakeProblem() {
+    return reader_ ? reader_->TakeProblem() : std::nullopt;
+  }
+
+  // Adds a blind spot if a session in the snapshot is awaited and unknown.
+  void NoteUnknownSessions(Snapshot& snapshot) const;
+
+ private:
+  std::optional<PostgresReader> reader_;
+};
+
+}  // namespace waitgraph
