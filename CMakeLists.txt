@@ -1,8 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
-project(waitgraph VERSION 0.1.0 LANGUAGES C CXX)
+project(waitgraph VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "Explains hangs in Linux programs: who waits for whom, and where")
 
 option(WAITGRAPH_BUILD_EXAMPLES "Build the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(WAITGRAPH_BUILD_TESTS "Build the tests, which need more packages: see scripts/test" OFF)
+option(WAITGRAPH_BUILD_FUZZERS "With the tests and Clang, also build the fuzzers: see scripts/check-builds" OFF)
+option(WAITGRAPH_INSTALL "Add the rules to install and package it" ${PROJECT_IS_TOP_LEVEL})
 option(WAITGRAPH_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -14,7 +17,6 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
 # The CLI and the shim find each other by these paths, in the build tree and wherever installed.
@@ -30,6 +32,12 @@ target_compile_options(waitgraph_warnings
 add_subdirectory(interpose)
 add_subdirectory(libwaitgraph)
 add_subdirectory(cli)
+
+set_property(GLOBAL PROPERTY WAITGRAPH_EXECUTABLE ${PROJECT_BINARY_DIR}/bin/waitgraph)
+include(cmake/watch-tests.cmake)
+if(WAITGRAPH_INSTALL)
+  include(cmake/install.cmake)
+endif()
 
 if(WAITGRAPH_BUILD_EXAMPLES OR WAITGRAPH_BUILD_TESTS)
   add_subdirectory(examples)

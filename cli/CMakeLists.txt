@@ -4,8 +4,8 @@ file(GLOB cli_sources CONFIGURE_DEPENDS *.cc)
 add_executable(waitgraph ${cli_sources})
 target_link_libraries(waitgraph PRIVATE libwaitgraph CLI11::CLI11 waitgraph_warnings)
 target_compile_definitions(waitgraph PRIVATE
-  WAITGRAPH_SHIM_FROM_CLI="${WAITGRAPH_SHIM_FROM_CLI}" WAITGRAPH_VERSION="${PROJECT_VERSION}")
-set_target_properties(waitgraph PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  WAITGRAPH_SHIM_FROM_CLI="${WAITGRAPH_SHIM_FROM_CLI}")
+add_executable(waitgraph::cli ALIAS waitgraph)
+set_target_properties(waitgraph PROPERTIES
+  EXPORT_NAME cli RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(waitgraph waitgraph_interpose)
-
-install(TARGETS waitgraph RUNTIME DESTINATION bin)

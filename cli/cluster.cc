@@ -17,7 +17,7 @@ absl::StatusOr<Report> Watch(const RedisUrl& url, const Options& options) {
     watch.ReportNews(reporter);
   } while (sigtimedwait(&quit, nullptr, &kPause) < 0);
   reporter.AwaitHooks();
-  return reporter.Merged();
+  return reporter.Gathered();
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
@@ -75,11 +76,15 @@ int Dump(const DumpOptions& options, const std::function<absl::StatusOr<Report>(
   if (!format.ok()) return Fail(format.status());
   const absl::StatusOr<OutputFiles> outputs = OutputFiles::Prepare(options.common.outputs);
   if (!outputs.ok()) return Fail(outputs.status());
-  const absl::StatusOr<Report> report = make();
+  absl::StatusOr<Report> report = make();
   if (!report.ok()) return Fail(report.status());
+  options.common.triage.Apply(*report);
 
   absl::Status status = outputs->Write(*report, options.common.render);
-  if (!WriteAll(STDOUT_FILENO, format->render(*report, options.common.render)) && errno != EPIPE) {
+  const absl::StatusOr<std::string> printed =
+      format->render(*report, ForStream(options.common.render, STDOUT_FILENO));
+  status.Update(printed.status());
+  if (printed.ok() && !WriteAll(STDOUT_FILENO, *printed) && errno != EPIPE) {
     status.Update(absl::UnavailableError(fmt::format(
         "cannot print the report ({}); save it with -o instead", std::strerror(errno))));
   }
@@ -90,7 +95,7 @@ int Dump(const DumpOptions& options, const std::function<absl::StatusOr<Report>(
     if (!outcome.ok()) Reporter::Say(std::string(outcome.message()));
   }
   if (!status.ok()) return Fail(status);
-  return report->findings.empty() ? 0 : protocol::kFindingsStatus;
+  return std::ranges::any_of(report->findings, CountsAsFailure) ? protocol::kFindingsStatus : 0;
 }
 
 }  // namespace waitgraph::cli

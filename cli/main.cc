@@ -35,7 +35,7 @@ void AddTableOptions(CLI::App& command, Options& options, OptionScope scope) {
 void AddDumpOptions(CLI::App& command, DumpOptions& options, OptionScope scope) {
   AddTableOptions(command, options.common, scope);
   command.add_option("--format", options.format, "What to print on stdout (default: text)")
-      ->type_name("text|json|dot");
+      ->type_name("text|json|dot|svg|html|sarif");
 }
 
 int UsageError(const CLI::App& app, std::string_view problem) {

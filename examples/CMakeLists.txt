@@ -25,6 +25,8 @@ add_dependencies(plugin_teardown decoder)
 find_package(Boost REQUIRED)
 add_example(asio_tasks asio_tasks.cc)
 target_link_libraries(asio_tasks PRIVATE Boost::headers)
+# Boost 1.74 does not know that Clang has coroutines.
+target_compile_definitions(asio_tasks PRIVATE BOOST_ASIO_HAS_CO_AWAIT BOOST_ASIO_HAS_STD_COROUTINE)
 
 foreach(service orders inventory)
   add_example(shop_${service} shop/${service}.cc)

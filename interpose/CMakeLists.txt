@@ -1,6 +1,8 @@
 add_library(waitgraph_annotations INTERFACE)
 add_library(waitgraph::annotations ALIAS waitgraph_annotations)
-target_include_directories(waitgraph_annotations INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/include)
+set_target_properties(waitgraph_annotations PROPERTIES EXPORT_NAME annotations)
+target_include_directories(waitgraph_annotations
+  INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 
 file(GLOB shim_sources CONFIGURE_DEPENDS
   recorder/*.c recorder/*.cc wrappers/*.cc frameworks/*.cc annotations/*.cc)
@@ -22,14 +24,14 @@ target_compile_options(waitgraph_interpose PRIVATE
 # Linking as C, with nothing left undefined, keeps libstdc++ out. Lazy binding would need more
 # stack than a signal handler may have.
 target_link_options(waitgraph_interpose PRIVATE
-  -fno-sanitize=all LINKER:--no-undefined LINKER:--as-needed LINKER:-z,now LINKER:-z,nodelete
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  -fno-sanitize=all LINKER:--no-undefined LINKER:--as-needed LINKER:-z,now LINKER:-z,nodelete)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  target_link_options(waitgraph_interpose PRIVATE
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+endif()
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 set_target_properties(waitgraph_interpose PROPERTIES
   LINKER_LANGUAGE C
   UNITY_BUILD OFF
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${WAITGRAPH_SHIM_DIR})
-
-install(TARGETS waitgraph_interpose LIBRARY DESTINATION ${WAITGRAPH_SHIM_DIR})
-install(DIRECTORY include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

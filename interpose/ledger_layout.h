@@ -62,6 +62,8 @@ struct SavedSite {
   Pointer next;
   uint32_t id;  // Counts from 1.
   uint32_t slice_size;
+  uint32_t origin;  // The site at which the main thread started this one or its ancestor, or 0.
+  uint32_t reserved;
   Site site;
 };
 
@@ -453,6 +455,14 @@ struct FormerServer {
 inline constexpr size_t kFormerServers = 32;
 inline constexpr size_t kHandedOverLocks = 64;
 
+// How a program was started. The working directory and each argument follow it, with their
+// terminators. It serves only to name the test that a finding came from.
+struct Command {
+  uint64_t size;
+};
+
+inline constexpr size_t kMaxCommandSize = 4096;
+
 // Follows the header of the first chunk.
 struct Root {
   Pointer slots;  // Linked lists, newest first.
@@ -462,6 +472,8 @@ struct Root {
   Pointer incidents;
   Pointer tracked;
   Pointer claims;
+  Pointer command;  // 0 in a forked child.
+  int64_t parent_pid;
   uint64_t queued_steps;
   uint64_t dropped;     // Records that found no room.
   uint32_t has_forked;  // A child may be about to register.

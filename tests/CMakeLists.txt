@@ -2,6 +2,12 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 add_subdirectory(scenarios/programs)
+add_subdirectory(fuzz)
+
+# The tests build these as another project would. This lets the linter see them too.
+add_library(consumer_sources OBJECT consumer/cache_test.cc consumer/summarise.cc)
+set_target_properties(consumer_sources PROPERTIES UNITY_BUILD OFF)
+target_link_libraries(consumer_sources PRIVATE waitgraph::annotations waitgraph::waitgraph waitgraph_warnings)
 
 add_library(test_support STATIC support/command.cc support/harness.cc support/servers.cc)
 target_link_libraries(test_support

@@ -48,6 +48,7 @@ SavedSite* NewSite(const ledger::Site& site, size_t slice_size) {
   Add(slice_bytes, slice_size);
   saved->id = Add(last_site_id, 1) + 1;
   saved->slice_size = static_cast<uint32_t>(slice_size);
+  saved->origin = thread.slot->origin;
   saved->site = site;
   // Word by word, because a sanitizer's memcpy would object to the red zones between frames.
   const auto* from = At<const volatile uint64_t>(site.sp());

@@ -45,11 +45,6 @@ char** EditedEnvironment(std::string_view name, char* addition) {
 
 char* Append(char* end, std::string_view text) { return std::copy(text.begin(), text.end(), end); }
 
-void WriteNumber(char* end, int32_t number) {
-  for (int32_t rest = number; rest > 0; rest /= 10) ++end;
-  for (int32_t rest = number; rest > 0; rest /= 10) *--end = static_cast<char>('0' + rest % 10);
-}
-
 void CloseFrom(unsigned first) {
   if (Sys(SYS_close_range, first, ~0U, 0) == 0) return;
   rlimit limit{};

@@ -1,13 +1,16 @@
 #include "interpose/recorder/monitor_link.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <ctime>
+#include <string_view>
 
 #include "interpose/recorder/sys.h"
 
@@ -90,6 +93,32 @@ bool Send(long socket, protocol::Request request, int attached_fd) {
   return Sys(SYS_sendmsg, socket, &header, MSG_NOSIGNAL) > 0;
 }
 
+bool IsStopped(int32_t pid) {
+  char path[32] = "/proc/";
+  std::ranges::copy("/stat", WriteNumber(path + sizeof("/proc/") - 1, pid));
+  const long fd = Sys(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+  if (fd < 0) return false;
+  char text[64] = {};
+  Sys(SYS_read, fd, text, sizeof(text) - 1);
+  Sys(SYS_close, fd);
+  const std::string_view stat = text;
+  const size_t name_end = stat.rfind(')');
+  return name_end != stat.npos && name_end + 2 < stat.size() && text[name_end + 2] == 'T';
+}
+
+// A monitor that is stopped will not answer, however long it is given.
+bool AwaitReply(long socket) {
+  constexpr long kSliceMs = 100;
+  ucred peer{};
+  socklen_t peer_size = sizeof(peer);
+  Sys(SYS_getsockopt, socket, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size);
+  for (long waited = 0; waited < kReplyTimeoutMs; waited += kSliceMs) {
+    if (AwaitInput(socket, kSliceMs)) return true;
+    if (IsStopped(peer.pid)) break;
+  }
+  return false;
+}
+
 }  // namespace
 
 bool UseMonitor(const char* address) {
@@ -118,7 +147,7 @@ int AskMonitor(protocol::Request request) {
   const long socket = Connect();
   if (socket < 0) return 0;
   unsigned char reply = 0;
-  if (Send(socket, request, -1) && AwaitInput(socket, kReplyTimeoutMs)) {
+  if (Send(socket, request, -1) && AwaitReply(socket)) {
     Sys(SYS_read, socket, &reply, 1);
   }
   Sys(SYS_close, socket);

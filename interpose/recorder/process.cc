@@ -3,8 +3,10 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <span>
 
 #include "interpose/annotations/hooks.h"
 #include "interpose/recorder/arena.h"
@@ -36,6 +38,7 @@ void StartProgram() {
 
 void StartLedger() {
   if (!CreateLedger()) return;
+  LedgerRoot().parent_pid = Sys(SYS_getppid);
   ResetSlots();
   ResetDepot();
   ResetLabels();
@@ -55,9 +58,32 @@ void OnExit(int status, void* /*unused*/) {
   if (final_status != status) exit(final_status);
 }
 
-__attribute__((constructor)) void StartShim() {
+// A command that does not fit is left out.
+void RecordCommand(std::span<char*> arguments) {
+  static char text[ledger::kMaxCommandSize];
+  const long folder_size = Sys(SYS_getcwd, text, sizeof(text));
+  if (folder_size <= 0) return;
+  size_t size = AsWord(folder_size);
+  for (const char* argument : arguments) {
+    do {
+      if (size == sizeof(text) || argument == nullptr) return;
+      text[size++] = *argument;
+    } while (*argument++ != '\0');
+  }
+  auto* command = NewRecord<ledger::Command>(Purpose::kHistory, size);
+  if (command == nullptr) return;
+  command->size = size;
+  std::copy_n(text, size, reinterpret_cast<char*>(command + 1));
+  Store(LedgerRoot().command, AsWord(command));
+}
+
+// glibc passes main's arguments to constructors.
+__attribute__((constructor)) void StartShim(int argc, char** argv) {
   constructor_has_run = true;
-  if (const Recording recording; recording) RefreshOwnName();
+  if (const Recording recording; recording) {
+    RefreshOwnName();
+    RecordCommand({argv, AsWord(argc)});
+  }
   AdvertiseMonitor();
   pthread_atfork(SaveStateBeforeFork, DiscardStateAfterFork, [] {
     // Where the kernel cannot wipe the page, this does.

@@ -18,7 +18,13 @@ struct Caller {
 // Use in the exported function itself, or in what is always inlined into it.
 WG_INLINE Caller ThisCaller() {
   const auto* frame = static_cast<const uint64_t*>(__builtin_frame_address(0));
+#if defined(__x86_64__)
   return {.pc = frame[1], .sp = AsWord(frame + 2), .fp = frame[0]};
+#else
+  return {.pc = AsWord(__builtin_return_address(0)),
+          .sp = AsWord(__builtin_dwarf_cfa()),
+          .fp = frame[0]};
+#endif
 }
 
 // Calls `function` with the caller's registers as its last argument. They travel in registers, so

@@ -89,6 +89,7 @@ void Clean(ThreadSlot& slot) {
   slot.ending = 0;
   slot.start_routine = slot.start_argument = nullptr;
   slot.stack_size = 0;
+  slot.origin = 0;
 }
 
 // Whichever of exit and detach comes second queues the slot for reaping.

@@ -14,7 +14,12 @@
 
 namespace waitgraph::shim {
 
-inline constexpr size_t kPageSize = 4096;
+inline constexpr size_t kPageSize = 4096;  // The smallest.
+#if defined(__x86_64__)
+inline constexpr size_t kLargestPageSize = kPageSize;
+#else
+inline constexpr size_t kLargestPageSize = 65536;
+#endif
 
 // Bounds a wait for another thread's few instructions, in case that thread is stopped.
 inline constexpr int kMaxYields = 10'000;
@@ -46,13 +51,35 @@ WG_INLINE long Sys(long number, Args... args) {
                : "D"(words[0]), "S"(words[1]), "d"(words[2]), "r"(r10), "r"(r8), "r"(r9)
                : "rcx", "r11", "memory");
   return number;
+#elif defined(__aarch64__)
+  register long x8 asm("x8") = number;
+  register uint64_t x0 asm("x0") = words[0];
+  register uint64_t x1 asm("x1") = words[1];
+  register uint64_t x2 asm("x2") = words[2];
+  register uint64_t x3 asm("x3") = words[3];
+  register uint64_t x4 asm("x4") = words[4];
+  register uint64_t x5 asm("x5") = words[5];
+  asm volatile("svc 0"
+               : "+r"(x0)
+               : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5)
+               : "memory");
+  return static_cast<long>(x0);
 #else
-#error "waitgraph supports x86-64 only"
+#error "waitgraph supports x86-64 and aarch64 only"
 #endif
 }
 
 inline int32_t OwnPid() { return static_cast<int32_t>(Sys(SYS_getpid)); }
 inline int32_t OwnTid() { return static_cast<int32_t>(Sys(SYS_gettid)); }
+
+// Writes a positive number with no terminator, and returns its end.
+inline char* WriteNumber(char* start, int32_t number) {
+  char* end = start;
+  for (int32_t rest = number; rest > 0; rest /= 10) ++end;
+  for (char* digit = end; digit != start; number /= 10)
+    *--digit = static_cast<char>('0' + number % 10);
+  return end;
+}
 
 // Zeroed private memory, or null.
 inline void* MapPrivate(size_t size) {
@@ -61,7 +88,7 @@ inline void* MapPrivate(size_t size) {
   return result < 0 ? nullptr : At<void>(AsWord(result));
 }
 
-// Orders this thread's stores for its own signal handlers and, on x86-64, for every reader.
+// Orders this thread's stores for its own signal handlers and for every reader.
 WG_INLINE void OrderStores() { __atomic_thread_fence(__ATOMIC_RELEASE); }
 
 template <typename T>

@@ -45,6 +45,7 @@ struct ThreadSlot {
   void* start_routine;
   void* start_argument;
   size_t stack_size;
+  uint32_t origin;  // See SavedSite.
   Claim* claims;
   ledger::LogBlock* oldest_log_block;
   ledger::LogBlock* log_block;
@@ -108,7 +109,7 @@ struct ThreadState {
 extern constinit thread_local ThreadState thread_state;
 
 // Any fork zeroes this page, even one that runs no atfork handler.
-struct alignas(kPageSize) ForkPage {
+struct alignas(kLargestPageSize) ForkPage {
   uint64_t epoch;
   uint32_t starting;
 };

@@ -10,11 +10,17 @@
 #include "interpose/recorder/stamp.h"
 #include "interpose/recorder/wakes.h"
 
-WG_REAL_VERSION(pthread_cond_wait, "GLIBC_2.3.2");
-WG_REAL_VERSION(pthread_cond_timedwait, "GLIBC_2.3.2");
-WG_REAL_VERSION(pthread_cond_signal, "GLIBC_2.3.2");
-WG_REAL_VERSION(pthread_cond_broadcast, "GLIBC_2.3.2");
-WG_REAL_VERSION(pthread_cond_destroy, "GLIBC_2.3.2");
+#if defined(__x86_64__)
+constexpr const char* kCondvarVersion = "GLIBC_2.3.2";
+#else
+constexpr const char* kCondvarVersion = nullptr;  // There has only ever been one.
+#endif
+
+WG_REAL_VERSION(pthread_cond_wait, kCondvarVersion);
+WG_REAL_VERSION(pthread_cond_timedwait, kCondvarVersion);
+WG_REAL_VERSION(pthread_cond_signal, kCondvarVersion);
+WG_REAL_VERSION(pthread_cond_broadcast, kCondvarVersion);
+WG_REAL_VERSION(pthread_cond_destroy, kCondvarVersion);
 WG_REAL(pthread_cond_clockwait);
 WG_REAL(cnd_wait);
 WG_REAL(cnd_timedwait);

@@ -74,7 +74,8 @@ Result StartThread(void* raw_slot) {
   return routine(argument);
 }
 
-ThreadSlot* PrepareThread(const pthread_attr_t* attributes, void* routine, void* argument) {
+ThreadSlot* PrepareThread(const pthread_attr_t* attributes, void* routine, void* argument,
+                          const Caller& caller) {
   const Recording recording;
   ThreadSlot* slot = recording ? ClaimSlot() : nullptr;
   if (slot == nullptr) return nullptr;
@@ -88,6 +89,8 @@ ThreadSlot* PrepareThread(const pthread_attr_t* attributes, void* routine, void*
   slot->start_phase = StartPhase::kCreated;
   slot->start_routine = routine;
   slot->start_argument = argument;
+  const uint32_t inherited = thread_state.slot->origin;
+  slot->origin = inherited != 0 ? inherited : SaveLiveSite(caller) & ~ledger::kRepeatedSite;
   std::ranges::copy(OwnSlot().thread.name, slot->shared.thread.name);
   LogThreadEvent(ledger::EventType::kCreated, slot->shared.thread.serial);
   return slot;
@@ -141,14 +144,16 @@ void Detaching(pthread_t handle, const Caller& caller) {
 
 WG_EXPORT int pthread_create(pthread_t* handle, const pthread_attr_t* attributes,
                              void* (*routine)(void*), void* argument) {
-  ThreadSlot* slot = PrepareThread(attributes, reinterpret_cast<void*>(routine), argument);
+  ThreadSlot* slot =
+      PrepareThread(attributes, reinterpret_cast<void*>(routine), argument, ThisCaller());
   if (slot == nullptr) return real_pthread_create(handle, attributes, routine, argument);
   return FinishCreation(*slot, real_pthread_create(handle, attributes, StartThread<void*>, slot),
                         handle);
 }
 
 WG_EXPORT int thrd_create(thrd_t* handle, thrd_start_t routine, void* argument) {
-  ThreadSlot* slot = PrepareThread(nullptr, reinterpret_cast<void*>(routine), argument);
+  ThreadSlot* slot =
+      PrepareThread(nullptr, reinterpret_cast<void*>(routine), argument, ThisCaller());
   if (slot == nullptr) return real_thrd_create(handle, routine, argument);
   return FinishCreation(*slot, real_thrd_create(handle, StartThread<int>, slot), handle);
 }

@@ -32,6 +32,18 @@ Finding Explain(const Snapshot& snapshot, const Calls& calls, std::string_view s
   return finding;
 }
 
+// Peers that pass work to each other through one piece of code, as a database's writers do, are no
+// executors, even if each has once waited on some queue.
+bool AreHandOffs(const Snapshot& snapshot, const Calls& cycle) {
+  const auto frames_of = [&](const Event* call) {
+    return call->stack ? snapshot.stacks[*call->stack].frames : std::vector<Frame>();
+  };
+  const std::vector<Frame> first = frames_of(cycle.begin()->second);
+  return !first.empty() && std::ranges::all_of(cycle, [&](const auto& entry) {
+    return entry.second->confidence == Confidence::kInferred && frames_of(entry.second) == first;
+  });
+}
+
 }  // namespace
 
 std::vector<Finding> FindExecutorCycles(const Snapshot& snapshot) {
@@ -40,7 +52,7 @@ std::vector<Finding> FindExecutorCycles(const Snapshot& snapshot) {
   for (const Event& event : snapshot.events) {
     // A call to one's own pool is not a matter of layers: it starves the pool, or it does not.
     if (event.kind != EventKind::kSyncCall || !event.origin || !event.target ||
-        event.origin == event.target) {
+        event.origin == event.target || IsGuessAboutOthersCode(snapshot, event)) {
       continue;
     }
     const Edge edge{*event.origin, *event.target};
@@ -66,6 +78,7 @@ std::vector<Finding> FindExecutorCycles(const Snapshot& snapshot) {
     if (from == component[Index(edge.second)]) cycles[from].emplace(edge, call);
   }
   for (const auto& [number, cycle] : cycles) {
+    if (AreHandOffs(snapshot, cycle)) continue;
     std::vector<std::string> names;
     for (const auto& [edge, call] : cycle) names.push_back(DescribeResource(snapshot, edge.first));
     names.erase(std::unique(names.begin(), names.end()), names.end());

@@ -23,7 +23,9 @@ class EventExplainer {
       case EventKind::kSelfJoin:
         return SelfJoin();
       case EventKind::kSyncCall:
-        return event_.held.empty() ? std::nullopt : std::optional(CallUnderLock());
+        if (event_.held.empty() || (IsGuessAboutOthersCode(snapshot_, event_) && !IsLockNeeded()))
+          return std::nullopt;
+        return CallUnderLock();
       case EventKind::kJoinUnderLock:
         return event_.held.empty() ? std::nullopt : std::optional(JoinUnderLock());
       case EventKind::kUnexpectedLocks:
@@ -96,6 +98,11 @@ class EventExplainer {
     return finding;
   }
 
+  bool IsLockNeeded() const {
+    return std::ranges::any_of(event_.held,
+                               [](const HeldLock& held) { return held.other_stack.has_value(); });
+  }
+
   Finding CallUnderLock() const {
     Finding finding = Start(FindingKind::kLockHeldDispatch, Relation::kCalled,
                             fmt::format("lock held across a synchronous call: {} over a call to {}",
@@ -103,11 +110,10 @@ class EventExplainer {
     finding.steps.clear();
     ExplainCall(event_, finding.steps);
     ListHeldLocks(finding);
-    const bool is_needed = std::ranges::any_of(
-        event_.held, [](const HeldLock& held) { return held.other_stack.has_value(); });
     finding.remarks.emplace_back(
-        is_needed ? "The executor has been seen taking that lock, so this can deadlock today."
-                  : "The executor has not been seen taking that lock. It deadlocks once it does.");
+        IsLockNeeded()
+            ? "The executor has been seen taking that lock, so this can deadlock today."
+            : "The executor has not been seen taking that lock. It deadlocks once it does.");
     return finding;
   }
 
@@ -195,6 +201,14 @@ std::vector<Finding> FindInEvents(const Snapshot& snapshot) {
     findings.push_back(*std::move(finding));
   }
   return findings;
+}
+
+bool IsGuessAboutOthersCode(const Snapshot& snapshot, const Event& call) {
+  if (call.confidence == Confidence::kProven || !call.stack) return false;
+  const std::vector<Frame>& frames = snapshot.stacks[*call.stack].frames;
+  return !frames.empty() && std::ranges::all_of(frames, [](const Frame& frame) {
+    return frame.is_library || frame.file.empty();
+  });
 }
 
 void ExplainCall(const Event& call, std::vector<Step>& steps) {

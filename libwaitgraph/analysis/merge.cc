@@ -121,6 +121,30 @@ void DropHazardsThatStruck(Report& report) {
                 [&](const Finding& finding) { return HasStruck(report.snapshot, finding, hangs); });
 }
 
+void AddTest(Finding& finding, const std::string& test) {
+  constexpr size_t kMaxTests = 16;
+  std::vector<std::string>& tests = finding.tests;
+  if (!test.empty() && tests.size() < kMaxTests && std::ranges::find(tests, test) == tests.end())
+    tests.push_back(test);
+}
+
+// For a hang, any thread of the process may be the one that is in the test's body.
+void NameTests(const Snapshot& snapshot, Finding& finding) {
+  for (const Step& step : finding.steps) {
+    AddTest(finding, snapshot.processes[snapshot.actors[step.actor].process].test);
+    if (step.stack) AddTest(finding, snapshot.stacks[*step.stack].test);
+  }
+  if (finding.culprits.empty()) return;
+  const ProcessId process = snapshot.actors[finding.culprits.front()].process;
+  if (finding.severity != Severity::kError ||
+      std::ranges::all_of(snapshot.stacks.rows, &std::string::empty, &Stack::test))
+    return;
+  for (const Actor& actor : snapshot.actors.rows) {
+    if (actor.process == process && actor.stack)
+      AddTest(finding, snapshot.stacks[*actor.stack].test);
+  }
+}
+
 template <typename T>
 void MoveToEnd(std::vector<T>& from, std::vector<T>& to) {
   std::ranges::move(from, std::back_inserter(to));
@@ -150,6 +174,11 @@ std::string OccurrenceOf(const Snapshot& snapshot, const Finding& finding) {
                      fmt::join(waits, " "));
 }
 
+void CountTowards(Finding& first, const Finding& repeat) {
+  first.count += repeat.count;
+  for (const std::string& test : repeat.tests) AddTest(first, test);
+}
+
 void Consolidate(Report& report) {
   DropHazardsThatStruck(report);
   std::vector<Finding> merged;
@@ -157,6 +186,7 @@ void Consolidate(Report& report) {
   for (Finding& finding : report.findings) {
     if (finding.fingerprint.empty()) {
       finding.fingerprint = Fingerprint(KeyOf(report.snapshot, finding, Lines::kIgnore));
+      NameTests(report.snapshot, finding);
     }
     const auto [entry, is_new] =
         position.try_emplace(IdentityOf(report.snapshot, finding), merged.size());
@@ -171,7 +201,7 @@ void Consolidate(Report& report) {
             ? finding.confidence == Confidence::kProven
             : finding.severity == Severity::kWarning && finding.steps.size() > first.steps.size();
     if (is_better) std::swap(first, finding);
-    first.count += finding.count;
+    CountTowards(first, finding);
   }
   std::ranges::stable_sort(merged, std::greater{}, &Finding::severity);
   report.findings = std::move(merged);
@@ -193,6 +223,7 @@ void Append(Report& report, Report addition) {
   MoveToEnd(addition.snapshot.resources.rows, snapshot.resources.rows);
   MoveToEnd(addition.snapshot.stacks.rows, snapshot.stacks.rows);
   MoveToEnd(addition.snapshot.objects.rows, snapshot.objects.rows);
+  MoveToEnd(addition.suppressions, report.suppressions);
   MoveToEnd(addition.shutdowns, report.shutdowns);
   MoveToEnd(addition.snapshot.events, snapshot.events);
   MoveToEnd(addition.snapshot.blind_spots, snapshot.blind_spots);

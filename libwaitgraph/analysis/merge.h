@@ -9,6 +9,9 @@ namespace waitgraph {
 // count, drops hazards that became a real deadlock, and puts errors first.
 void Consolidate(Report& report);
 
+// Adds the count and the tests of another instance of the same bug.
+void CountTowards(Finding& first, const Finding& repeat);
+
 // Moves everything in `addition` into `report`, without consolidating.
 void Append(Report& report, Report addition);
 

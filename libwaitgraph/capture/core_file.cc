@@ -52,12 +52,28 @@ bool LooksShared(std::string_view path) {
   return path.starts_with("/dev/") || path.starts_with("/memfd:") || path.starts_with("/SYSV");
 }
 
+#if defined(__x86_64__)
+
 // A call that the dump interrupted has EINTR, or one of the kernel's own codes for restarting it.
-bool WasInterrupted(const user_regs_struct& registers) {
-  const auto result = static_cast<int64_t>(registers.rax);
-  return static_cast<int64_t>(registers.orig_rax) >= 0 &&
-         (result == -EINTR || (result <= -512 && result >= -516));
+std::optional<SystemCall> InterruptedCall(const user_regs_struct& kernel) {
+  const auto result = static_cast<int64_t>(kernel.rax);
+  if (static_cast<int64_t>(kernel.orig_rax) < 0 ||
+      (result != -EINTR && (result > -512 || result < -516)))
+    return std::nullopt;
+  return SystemCall{static_cast<long>(kernel.orig_rax),
+                    {kernel.rdi, kernel.rsi, kernel.rdx, kernel.r10, kernel.r8, kernel.r9}};
 }
+
+Address ThreadPointer(const user_regs_struct& kernel) { return Address{kernel.fs_base}; }
+
+#else  // CheckHeader refuses every core there.
+
+std::optional<SystemCall> InterruptedCall(const user_regs_struct& /*kernel*/) {
+  return std::nullopt;
+}
+Address ThreadPointer(const user_regs_struct& /*kernel*/) { return {}; }
+
+#endif
 
 class NoteReader {
  public:
@@ -97,14 +113,13 @@ class NoteReader {
                        .inner_tid = status->pr_pid,
                        .state = RunState::kRunning,
                        .registers = RegistersFrom(kernel)};
-    if (WasInterrupted(kernel)) {
+    thread.call = InterruptedCall(kernel);
+    if (thread.call) {
       thread.state = RunState::kSleeping;
       thread.is_settled = true;  // Every thread was stopped at once, so one look is enough.
-      thread.call = {static_cast<long>(kernel.orig_rax),
-                     {kernel.rdi, kernel.rsi, kernel.rdx, kernel.r10, kernel.r8, kernel.r9}};
     }
     process_.threads.push_back(std::move(thread));
-    thread_pointers.push_back(Address{kernel.fs_base});
+    thread_pointers.push_back(ThreadPointer(kernel));
   }
 
   void ReadProcess(const Memory& note) {
@@ -192,6 +207,9 @@ absl::Status CheckHeader(Elf* elf) {
         "is a program or library, not a core file; make a core with gcore PID, and name its "
         "program with --exe");
   }
+  if (!kIsX86)
+    return absl::UnimplementedError(
+        "is a core file, and waitgraph reads those only on x86-64; try gdb");
   if (header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64) {
     return absl::UnimplementedError(
         fmt::format("is a core of another architecture (ELF machine {}), and waitgraph reads "

@@ -187,7 +187,8 @@ std::optional<SiteWithStack> Ledger::ReadSavedSite(Address record) const {
   const auto saved = memory_->Read<ledger::SavedSite>(record);
   if (!saved) return std::nullopt;
   const size_t size = std::min<size_t>(saved->slice_size, kMaxSliceSize);
-  return SiteWithStack{saved->site, memory_->ReadArray<std::byte>(record + sizeof(*saved), size)};
+  return SiteWithStack{saved->site, memory_->ReadArray<std::byte>(record + sizeof(*saved), size),
+                       saved->origin};
 }
 
 std::vector<ledger::Tracked> Ledger::TrackedRecords() const {
@@ -281,6 +282,27 @@ bool Ledger::CanTrustOwners() const {
 
 uint64_t Ledger::DroppedCount() const {
   return memory_->Read<uint64_t>(InRoot(offsetof(Root, dropped))).value_or(0);
+}
+
+int32_t Ledger::ParentPid() const {
+  return memory_->Read<int32_t>(InRoot(offsetof(Root, parent_pid))).value_or(0);
+}
+
+std::vector<std::string> Ledger::FolderAndCommand() const {
+  const Address record =
+      memory_->Read<Address>(InRoot(offsetof(Root, command))).value_or(Address{});
+  const uint64_t size = memory_->Read<ledger::Command>(record).value_or(ledger::Command{}).size;
+  std::vector<std::string> words(1);
+  for (const char letter : memory_->ReadArray<char>(record + sizeof(ledger::Command),
+                                                    std::min(size, ledger::kMaxCommandSize))) {
+    if (letter == '\0') {
+      words.emplace_back();
+    } else {
+      words.back() += letter;
+    }
+  }
+  words.pop_back();
+  return words;
 }
 
 bool Ledger::HasForked() const {

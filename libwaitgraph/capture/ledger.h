@@ -56,6 +56,7 @@ struct LedgerModule {
 struct SiteWithStack {
   ledger::Site site{};
   std::vector<std::byte> stack;  // From the site's stack pointer.
+  uint32_t origin = 0;
 };
 
 // Text from a fixed field, which may lack its terminator.
@@ -106,6 +107,8 @@ class Ledger {
   bool CanTrustOwners() const;
   uint64_t DroppedCount() const;
   bool HasForked() const;
+  int32_t ParentPid() const;
+  std::vector<std::string> FolderAndCommand() const;  // Empty if unknown.
 
  private:
   Ledger(std::shared_ptr<const Memory> memory, const ledger::ChunkHeader& header)

@@ -5,11 +5,14 @@
 #include "libwaitgraph/capture/procfs.h"
 #include "libwaitgraph/capture/thread_sample.h"
 #include "libwaitgraph/model/describe.h"
+#include "libwaitgraph/symbols/names.h"
 
 namespace waitgraph {
 namespace {
 
 constexpr size_t kMaxFrames = 256;
+// Above these, aarch64 may sign a return address.
+constexpr uint64_t kAddressBits = (uint64_t{1} << 48) - 1;
 
 Registers RegistersAt(const ledger::Site& site) {
   Registers registers{.pc = Address{site.pc - 1}};  // Inside the call, not after it.
@@ -41,7 +44,7 @@ RawStack FromTrail(Symbolizer& symbolizer, const ledger::Site& site) {
     // A step is a return address only if the function before it really keeps a frame pointer.
     for (const uint64_t step : site.trail) {
       if (step == 0 || !symbolizer.KeepsFramePointer(raw.pcs.back())) break;
-      raw.pcs.push_back(Address{step - 1});
+      raw.pcs.push_back(Address{(step & kAddressBits) - 1});
     }
   }
   raw.is_cut_short = false;
@@ -49,7 +52,7 @@ RawStack FromTrail(Symbolizer& symbolizer, const ledger::Site& site) {
   return raw;
 }
 
-// The address inside the one direct call from the function around `caller` to `callee`.
+// On x86-64, the address inside the one direct call from the function around `caller` to `callee`.
 std::optional<Address> SoleCall(Symbolizer& symbolizer, const Memory& memory, Address caller,
                                 Address callee) {
   constexpr uint8_t kCallOpcode = 0xe8;
@@ -78,6 +81,10 @@ Stack Symbolize(const RawStack& raw) {
     stack.frames.insert(stack.frames.end(), frames.begin(), frames.end());
   }
   if (raw.is_trail) stack.is_cut_short = SiteIndex(stack) == stack.frames.size();
+  stack.test = TestCaseAmong(stack.frames);
+  for (size_t i = 0; i < raw.origin_pcs.size() && stack.test.empty(); ++i) {
+    stack.test = TestCaseAmong(raw.symbolizer->FramesAt(raw.origin_pcs[i]));
+  }
   // Only start-up code lies beyond main.
   if (!stack.frames.empty() && stack.frames.back().function == "main") stack.is_cut_short = false;
   return stack;
@@ -106,8 +113,9 @@ RawStack StackReader::FromHold(const StackSource::Held& held) {
   Symbolizer& symbolizer = target_.symbolizer();
   RawStack raw = FromTrail(symbolizer, held.site);
   const std::optional<uint64_t> frame_size = symbolizer.FrameSizeAt(raw.pcs.back());
-  if (target_.memory == nullptr || target_.threads[held.holder].state == RunState::kExited ||
-      !frame_size || raw.sps.size() != raw.pcs.size() || !Symbolize(raw).is_cut_short) {
+  if (!kIsX86 || target_.memory == nullptr ||
+      target_.threads[held.holder].state == RunState::kExited || !frame_size ||
+      raw.sps.size() != raw.pcs.size() || !Symbolize(raw).is_cut_short) {
     return raw;
   }
   const RawStack& live = ThreadStack(held.holder);
@@ -149,7 +157,7 @@ RawStack StackReader::FromThread(const ThreadState& thread) {
   return raw.pcs.empty() && wait != nullptr ? FromTrail(symbolizer, wait->site) : raw;
 }
 
-RawStack StackReader::FromSavedSite(const StackSource::SavedSite& saved) {
+RawStack StackReader::FromSavedSite(const StackSource::SavedSite& saved, bool is_origin) {
   if (!saved_sites_) saved_sites_ = target_.ledger->SavedSites();
   const auto record = saved_sites_->find(saved.id);
   auto site =
@@ -160,6 +168,8 @@ RawStack StackReader::FromSavedSite(const StackSource::SavedSite& saved) {
                      ? FromTrail(symbolizer, site->site)
                      : Unwind(symbolizer, {RegistersAt(site->site), std::move(site->stack)});
   raw.is_first_seen = saved.stands_for_many;
+  if (site->origin != 0 && !is_origin)
+    raw.origin_pcs = FromSavedSite({site->origin, false}, true).pcs;
   return raw;
 }
 

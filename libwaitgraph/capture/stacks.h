@@ -18,13 +18,14 @@ struct RawStack {
   bool is_cut_short = false;
   bool is_trail = false;  // Only its first few frames were ever recorded.
   bool is_first_seen = false;
+  std::vector<Address> origin_pcs;  // Where its thread was started.
 
   std::vector<Address> sps;  // As far as they are known. Threads that are alike differ in these.
 
   bool operator<(const RawStack& other) const {
-    return std::tie(symbolizer, pcs, is_cut_short, is_trail, is_first_seen) <
+    return std::tie(symbolizer, pcs, is_cut_short, is_trail, is_first_seen, origin_pcs) <
            std::tie(other.symbolizer, other.pcs, other.is_cut_short, other.is_trail,
-                    other.is_first_seen);
+                    other.is_first_seen, other.origin_pcs);
   }
 };
 
@@ -40,7 +41,7 @@ class StackReader {
   RawStack FromThread(const ThreadState& thread);
   const RawStack& ThreadStack(size_t index);
   RawStack FromHold(const StackSource::Held& held);
-  RawStack FromSavedSite(const StackSource::SavedSite& saved);
+  RawStack FromSavedSite(const StackSource::SavedSite& saved, bool is_origin = false);
 
   Target& target_;
   bool may_stop_;

@@ -37,17 +37,13 @@ constexpr CallTraits kCalls[] = {
     {SYS_restart_syscall, "a resumed call", true, Timeout::kAlways},
     {SYS_nanosleep, "nanosleep", true, Timeout::kAlways},
     {SYS_clock_nanosleep, "nanosleep", true, Timeout::kAlways},
-    {SYS_poll, "poll", true, Timeout::kMilliseconds, 2},
     {SYS_ppoll, "ppoll", true, Timeout::kPointer, 2},
-    {SYS_select, "select", true, Timeout::kPointer, 4},
     {SYS_pselect6, "select", true, Timeout::kPointer, 4},
-    {SYS_pause, "pause", true},
     {SYS_rt_sigsuspend, "sigsuspend", true},
     {SYS_wait4, "waitpid", true},
     {SYS_waitid, "waitid", true},
     {SYS_flock, "flock", true},
     {SYS_fcntl, "fcntl", true},
-    {SYS_epoll_wait, "epoll_wait", false, Timeout::kMilliseconds, 3},
     {SYS_epoll_pwait, "epoll_wait", false, Timeout::kMilliseconds, 3},
     {SYS_epoll_pwait2, "epoll_wait", false, Timeout::kPointer, 3},
     {SYS_rt_sigtimedwait, "sigwait", false, Timeout::kPointer, 2},
@@ -68,9 +64,15 @@ constexpr CallTraits kCalls[] = {
     {SYS_connect, "connect", false, Timeout::kUnknown},
     {SYS_fsync, "fsync", false, Timeout::kUnknown},
     {SYS_fdatasync, "fdatasync", false, Timeout::kUnknown},
-    {SYS_vfork, "vfork", false, Timeout::kUnknown},
     {SYS_clone, "clone", false, Timeout::kUnknown},
     {SYS_ioctl, "ioctl", false, Timeout::kUnknown},
+#if defined(__x86_64__)
+    {SYS_poll, "poll", true, Timeout::kMilliseconds, 2},
+    {SYS_select, "select", true, Timeout::kPointer, 4},
+    {SYS_pause, "pause", true},
+    {SYS_epoll_wait, "epoll_wait", false, Timeout::kMilliseconds, 3},
+    {SYS_vfork, "vfork", false, Timeout::kUnknown},
+#endif
     {SYS_io_uring_enter, "io_uring_enter", false, Timeout::kUnknown},
 };
 
@@ -143,7 +145,9 @@ std::optional<Transfer> AsTransfer(const Target& target, const SystemCall& call)
     case SYS_sendto:
     case SYS_sendmsg:
       return Transfer{fd, Direction::kOut};
+#if defined(__x86_64__)
     case SYS_poll:
+#endif
     case SYS_ppoll:
       return AsPollOfOne(target, call);
     default:

@@ -1,7 +1,9 @@
 #include "libwaitgraph/capture/thread_sample.h"
 
+#include <elf.h>
 #include <sched.h>
 #include <sys/ptrace.h>
+#include <sys/uio.h>
 
 #include <chrono>
 #include <csignal>
@@ -44,13 +46,16 @@ std::optional<ThreadSample> StopAndCopy(Target& target, pid_t tid) {
   if (ptrace(PTRACE_SEIZE, tid, nullptr, nullptr) != 0) return std::nullopt;
   ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr);
   user_regs_struct kernel{};
-  for (const auto start = Clock::now(); ptrace(PTRACE_GETREGS, tid, nullptr, &kernel) != 0;) {
+  iovec destination{&kernel, sizeof(kernel)};
+  for (const auto start = Clock::now();
+       ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &destination) != 0;) {
     const auto waited = Clock::now() - start;
     if (waited > kStopTimeout) return std::nullopt;
     if (waited > kSpinTime) std::this_thread::sleep_for(kSpinTime);
     sched_yield();
   }
-  ThreadSample sample{RegistersFrom(kernel), CopyStack(target, Address{kernel.rsp})};
+  const Registers registers = RegistersFrom(kernel);
+  ThreadSample sample{registers, CopyStack(target, registers.sp())};
   // If a signal got there first, the thread has stopped for that, and must still receive it.
   siginfo_t cause{};
   const bool stopped_for_signal = ptrace(PTRACE_GETSIGINFO, tid, nullptr, &cause) == 0 &&
@@ -62,10 +67,17 @@ std::optional<ThreadSample> StopAndCopy(Target& target, pid_t tid) {
 }  // namespace
 
 Registers RegistersFrom(const user_regs_struct& kernel) {
+#if defined(__x86_64__)
   return {Address{kernel.rip},
           {kernel.rax, kernel.rdx, kernel.rcx, kernel.rbx, kernel.rsi, kernel.rdi, kernel.rbp,
            kernel.rsp, kernel.r8, kernel.r9, kernel.r10, kernel.r11, kernel.r12, kernel.r13,
            kernel.r14, kernel.r15}};
+#else
+  Registers registers{Address{kernel.pc}};
+  std::ranges::copy(kernel.regs, registers.general.begin());
+  registers.general[Registers::kStackPointer] = kernel.sp;
+  return registers;
+#endif
 }
 
 std::optional<ThreadSample> SampleSleepingThread(Target& target, pid_t tid) {

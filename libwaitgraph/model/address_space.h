@@ -15,7 +15,14 @@
 
 namespace waitgraph {
 
-inline constexpr uint64_t kPageSize = 4096;
+inline constexpr uint64_t kPageSize = 4096;  // The smallest.
+
+// Otherwise aarch64. waitgraph reads processes of its own architecture.
+#if defined(__x86_64__)
+inline constexpr bool kIsX86 = true;
+#else
+inline constexpr bool kIsX86 = false;
+#endif
 
 class Memory {
  public:
@@ -63,11 +70,17 @@ class CopiedMemory final : public Memory {
   std::vector<std::byte> bytes_;
 };
 
-// x86-64, by DWARF number.
+// By DWARF number.
 struct Registers {
+#if defined(__x86_64__)
   static constexpr size_t kFramePointer = 6;
   static constexpr size_t kStackPointer = 7;
   static constexpr size_t kGeneralCount = 16;
+#else
+  static constexpr size_t kFramePointer = 29;
+  static constexpr size_t kStackPointer = 31;
+  static constexpr size_t kGeneralCount = 32;
+#endif
 
   Address pc{};
   std::array<std::optional<uint64_t>, kGeneralCount> general;

@@ -27,12 +27,14 @@ void Fields(Is<Stack> auto& it, auto& visit) {
   visit("frames", it.frames);
   visit("cut_short", it.is_cut_short);
   visit("first_seen", it.is_first_seen);
+  visit("test", it.test);
 }
 
 void Fields(Is<Process> auto& it, auto& visit) {
   visit("pid", it.pid);
   visit("name", it.name);
   visit("host", it.host);
+  visit("test", it.test);
   visit("has_ledger", it.has_ledger);
   visit("expects_alarm", it.expects_alarm);
 }
@@ -207,6 +209,8 @@ void Fields(Is<Finding> auto& it, auto& visit) {
   visit("rule", it.rule);
   visit("summary", it.summary);
   visit("fingerprint", it.fingerprint);
+  visit("new", it.is_new);
+  visit("tests", it.tests);
   visit("count", it.count);
   visit("culprits", it.culprits);
   visit("steps", it.steps);
@@ -218,11 +222,18 @@ void Fields(Is<Finding> auto& it, auto& visit) {
   visit("advice", it.advice);
 }
 
+void Fields(Is<Suppression> auto& it, auto& visit) {
+  visit("kind", it.kind);
+  visit("pattern", it.pattern);
+  visit("count", it.count);
+}
+
 void Fields(Is<Report> auto& it, auto& visit) {
   visit("findings", it.findings);
   visit("ruled_out", it.ruled_out);
   visit("chains", it.chains);
   visit("shutdowns", it.shutdowns);
+  visit("suppressions", it.suppressions);
   visit("snapshot", it.snapshot);
 }
 

@@ -100,6 +100,8 @@ struct Finding {
   std::string summary;
   std::string fingerprint;
   uint64_t count = 1;
+  std::optional<bool> is_new;  // Against a baseline.
+  std::vector<std::string> tests;
   std::vector<ActorId> culprits;
   std::vector<Step> steps;
   std::optional<Victim> victim;
@@ -110,12 +112,19 @@ struct Finding {
   std::string advice;
 };
 
+struct Suppression {
+  std::string kind;
+  std::string pattern;
+  uint64_t count = 0;  // Of the findings that it has silenced.
+};
+
 struct Report {
   Snapshot snapshot;
   std::vector<Finding> findings;
   std::vector<Finding> ruled_out;  // Cycles of locks that cannot deadlock, if asked for.
   std::vector<Step> chains;  // What the threads that no finding explains are doing, roots first.
   std::vector<ObjectId> shutdowns;  // The objects that are in the middle of theirs.
+  std::vector<Suppression> suppressions;
 };
 
 }  // namespace waitgraph

@@ -26,8 +26,8 @@ struct Frame {
 struct Stack {
   std::vector<Frame> frames;  // Innermost first.
   bool is_cut_short = false;
-  bool is_first_seen =
-      false;  // Stands for later calls from the same site, whose callers may differ.
+  bool is_first_seen = false;  // Stands for later calls from the site, whose callers may differ.
+  std::string test;            // The GoogleTest case that it is in, or that started its thread.
 
   bool operator==(const Stack&) const = default;
 };
@@ -38,6 +38,7 @@ struct Process {
   int32_t pid = 0;
   std::string name;
   std::string host;  // Only in a cluster.
+  std::string test;  // The CTest test that it is part of.
   bool has_ledger = false;
   bool expects_alarm = false;  // It handles SIGALRM, which may be the timeout of any wait.
 };

@@ -19,7 +19,6 @@ constexpr auto kLookGap = milliseconds(200);
 // Time for a wait that has just begun to be published.
 constexpr auto kShortestDump = milliseconds(600);
 constexpr auto kLongestDump = milliseconds(4000);
-constexpr auto kOrdersGap = milliseconds(2000);
 
 bool IsAboutSkippedRecords(const std::string& note) { return note.starts_with("skipped "); }
 

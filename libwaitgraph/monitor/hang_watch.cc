@@ -45,6 +45,18 @@ std::vector<std::shared_ptr<Target>> TargetsOf(const Capture& capture, const Fin
   return targets;
 }
 
+// A step has no wait of its own in the ledger, so the threads that wait for it show if it still
+// stands.
+std::vector<ActorId> WitnessesOf(const Snapshot& snapshot, const Finding& finding) {
+  std::vector<ActorId> actors = finding.culprits;
+  const Actor& first = snapshot.actors[actors.front()];
+  for (const Step& wait : finding.blocked) {
+    if (first.kind == ActorKind::kStep && snapshot.actors[wait.actor].process == first.process)
+      actors.push_back(wait.actor);
+  }
+  return actors;
+}
+
 }  // namespace
 
 void HangWatch::Alert() {
@@ -109,8 +121,8 @@ bool HangWatch::Advance(const Capture& capture, const Finding& finding, Standing
   if (standing.is_final || Clock::now() < standing.due) return false;
   const bool is_hopeless = IsHopeless(snapshot, finding);
   if (standing.is_suspected && !is_hopeless) return false;
-  standing.is_refuted =
-      !ReportFinding(OccurrenceOf(snapshot, finding), TargetsOf(capture, finding), is_hopeless);
+  standing.is_refuted = !ReportFinding(OccurrenceOf(snapshot, finding), TargetsOf(capture, finding),
+                                       is_hopeless, standing);
   if (standing.is_refuted) {
     standing.due = Clock::now() + kSuspicionDelay;
     return false;
@@ -118,7 +130,7 @@ bool HangWatch::Advance(const Capture& capture, const Finding& finding, Standing
   standing.is_suspected = !is_hopeless;
   standing.is_final = is_hopeless;
   standing.waiters.clear();
-  for (const ActorId id : finding.culprits) {
+  for (const ActorId id : WitnessesOf(snapshot, finding)) {
     const Actor& culprit = snapshot.actors[id];
     if (culprit.kind == ActorKind::kSession) continue;
     const Target& target = *capture.targets[Index(culprit.process)];
@@ -150,7 +162,8 @@ std::vector<pid_t> HangWatch::Look() {
     Standing& standing = standing_[key] =
         known ? std::move(known.mapped()) : Standing{Clock::now() + delay};
     // A cycle that a timeout will break is a bug, but no reason to end a process.
-    if (!Advance(capture, finding, standing) || finding.time_left_ms) continue;
+    if (!Advance(capture, finding, standing) || finding.time_left_ms || standing.is_suppressed)
+      continue;
     for (const Waiter& waiter : standing.waiters) stuck.push_back(waiter.pid);
   }
   // A thread that a signal or a debugger has roused drops out of one look, but is in the same wait.
@@ -182,7 +195,8 @@ std::vector<pid_t> HangWatch::Look() {
 
 // Builds the picture again from the processes involved, this time searching the whole machine for
 // the other ends of their pipes.
-bool HangWatch::ReportFinding(const std::string& key, const Targets& targets, bool is_final) {
+bool HangWatch::ReportFinding(const std::string& key, const Targets& targets, bool is_final,
+                              Standing& standing) {
   Capture capture = BuildCapture(targets, {.objects = true, .sessions = sessions_.get()});
   const auto is_other = [&](const Snapshot& in) {
     return [&](const Finding& finding) { return OccurrenceOf(in, finding) != key; };
@@ -193,6 +207,9 @@ bool HangWatch::ReportFinding(const std::string& key, const Targets& targets, bo
   report.findings = FindStuck(report.snapshot);
   std::erase_if(report.findings, is_other(report.snapshot));
   report.chains = WaitChains(report.snapshot, report.findings);
+  standing.is_suppressed = std::ranges::all_of(report.findings, [&](const Finding& finding) {
+    return options_.triage.Suppresses(report.snapshot, finding);
+  });
   reporter_.Propose(key, std::move(report));
   if (is_final) reporter_.Keep(key);
   return true;

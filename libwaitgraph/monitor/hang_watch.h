@@ -68,12 +68,14 @@ class HangWatch {
     bool is_refuted = false;      // Something outside the tree could end it when last checked.
     bool is_suspected = false;
     bool is_final = false;
+    bool is_suppressed = false;
   };
 
   Targets SampleTree();
   void NoteBlindness(const Target& target);
   bool Advance(const Capture& capture, const Finding& finding, Standing& standing);
-  bool ReportFinding(const std::string& key, const Targets& targets, bool is_final);
+  bool ReportFinding(const std::string& key, const Targets& targets, bool is_final,
+                     Standing& standing);
   bool StillStands(const Standing& standing) const;
 
   const Options& options_;

@@ -28,7 +28,7 @@ std::string HistoryKey(const WatchedProcess& process) {
 
 Monitor::Monitor(Options options, OutputFiles outputs, Listener listener, pid_t first_pid)
     : options_(std::move(options)),
-      reporter_(options_, std::move(outputs)),
+      reporter_(options_, std::move(outputs), [this](pid_t pid) { return test_names_.Of(pid); }),
       listener_(std::move(listener)),
       database_(options_),
       hangs_(options_, reporter_, watched_, database_, first_pid),
@@ -139,6 +139,7 @@ void Monitor::Retire(pid_t pid) {
   reporter_.Keep(HistoryKey(process));
   if (publishing_) publishing_->Retire(process);
   if (process.ledger().HasForked()) forks_due_by_ = Clock::now() + kForkPatience;
+  test_names_.Remember(process);
   watched_.erase(pid);
 }
 

@@ -12,6 +12,7 @@
 #include "libwaitgraph/monitor/listener.h"
 #include "libwaitgraph/monitor/publishing.h"
 #include "libwaitgraph/monitor/reporter.h"
+#include "libwaitgraph/monitor/test_names.h"
 
 namespace waitgraph {
 
@@ -62,6 +63,7 @@ class Monitor {
   Reporter reporter_;
   Listener listener_;
   WatchedProcesses watched_;
+  TestNames test_names_{watched_};
   Database database_;
   HangWatch hangs_;
   std::optional<Publishing> publishing_;

@@ -4,101 +4,146 @@
 
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
 
+#include "libwaitgraph/monitor/saved_files.h"
 #include "libwaitgraph/services/postgres.h"
 #include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
 namespace {
 
+absl::Status ValidIf(bool is_valid) {
+  return is_valid ? absl::OkStatus() : absl::InvalidArgumentError("");
+}
+
 // The choices come in the order of the enum.
 template <typename Enum>
-bool Choose(Enum& choice, std::string_view choices, std::string_view value) {
+absl::Status Choose(Enum& choice, std::string_view choices, std::string_view value) {
   const std::vector<std::string_view> names = Split(choices, "|");
   const auto found = std::ranges::find(names, value);
   if (found != names.end()) choice = static_cast<Enum>(found - names.begin());
-  return found != names.end();
+  return ValidIf(found != names.end());
 }
 
-bool Switch(bool& state, std::string_view value) {
+absl::Status Switch(bool& state, std::string_view value) {
   state = value == "1" || value == "true";
-  return state || value == "0" || value == "false";
+  return ValidIf(state || value == "0" || value == "false");
 }
 
-bool SetTimeout(Options& options, std::string_view value) {
+template <auto field>
+absl::Status SetSwitch(Options& options, std::string_view value) {
+  return Switch(options.*field, value);
+}
+
+template <auto field>
+absl::Status SetRenderSwitch(Options& options, std::string_view value) {
+  return Switch(options.render.*field, value);
+}
+
+absl::Status AddOutput(Options& options, std::string_view value) {
+  return ValidIf(!options.outputs.emplace_back(value).empty());
+}
+
+absl::Status AddSuppressions(Options& options, std::string_view value) {
+  const absl::StatusOr<std::vector<Suppression>> rules = ReadSuppressions(std::string(value));
+  if (rules.ok()) std::ranges::copy(*rules, std::back_inserter(options.triage.suppressions));
+  return rules.status();
+}
+
+absl::Status AddBaseline(Options& options, std::string_view value) {
+  const absl::StatusOr<Report> old = ReadSavedReport(std::string(value));
+  if (!old.ok()) return old.status();
+  if (!options.triage.baseline) options.triage.baseline.emplace();
+  for (const Finding& finding : old->findings) options.triage.baseline->insert(finding.fingerprint);
+  return absl::OkStatus();
+}
+
+// The monitor of a bare preload leaves the working directory.
+absl::Status SetSourceRoot(Options& options, std::string_view value) {
+  std::error_code error;
+  options.render.source_root = std::filesystem::absolute(value, error);
+  return ValidIf(!value.empty() && !error);
+}
+
+absl::Status SetPostgres(Options& options, std::string_view value) {
+  return CheckConninfo(options.postgres.emplace(value));
+}
+
+absl::Status SetHook(Options& options, std::string_view value) {
+  return ValidIf(!(options.on_finding = value).empty());
+}
+
+absl::Status SetPublish(Options& options, std::string_view value) {
+  const absl::StatusOr<RedisUrl> url = ParseRedisUrl(value);
+  if (url.ok()) options.publish = *url;
+  return url.status();
+}
+
+absl::Status SetTimeout(Options& options, std::string_view value) {
   constexpr double kLongest = 1e9;
   double seconds = 0;
   const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), seconds);
   options.timeout.emplace(seconds);
-  return error == std::errc() && end == value.data() + value.size() && seconds > 0 &&
-         seconds <= kLongest;
+  return ValidIf(error == std::errc() && end == value.data() + value.size() && seconds > 0 &&
+                 seconds <= kLongest);
+}
+
+absl::Status SetOrderMemory(Options& options, std::string_view value) {
+  options.order_memory = size_t{ParseNumber<uint32_t>(value).value_or(0)} << 20;
+  return ValidIf(options.order_memory > 0);
 }
 
 constexpr std::string_view kOnDeadlock = "kill|abort|wait";
 constexpr std::string_view kFailOn = "warning|error|never";
 
+absl::Status SetOnDeadlock(Options& options, std::string_view value) {
+  return Choose(options.on_deadlock, kOnDeadlock, value);
+}
+absl::Status SetFailOn(Options& options, std::string_view value) {
+  return Choose(options.fail_on, kFailOn, value);
+}
+
+constexpr OptionScope kAll = OptionScope::kShow;
+constexpr OptionScope kLive = OptionScope::kAttachAndCluster;
+constexpr OptionScope kRun = OptionScope::kRun;
+
 constexpr OptionSpec kOptions[] = {
-    {"output", "FILE", "Also write the report to FILE: .txt, .json or .dot (repeatable)",
-     OptionScope::kShow,
-     [](Options& options, std::string_view value) {
-       options.outputs.emplace_back(value);
-       return !value.empty();
-     }},
-    {"all-frames", "", "Also show the frames of the standard library and the shim",
-     OptionScope::kShow,
-     [](Options& options, std::string_view value) {
-       return Switch(options.render.all_frames, value);
-     }},
-    {"executors", "", "Also draw the executors and the synchronous calls between them",
-     OptionScope::kShow,
-     [](Options& options, std::string_view value) {
-       return Switch(options.render.executors, value);
-     }},
-    {"debuginfod", "", "Fetch missing debug files from the servers in DEBUGINFOD_URLS",
-     OptionScope::kShow,
-     [](Options& options, std::string_view value) { return Switch(options.debuginfod, value); }},
-    {"postgres", "CONNINFO", "Also read the sessions and locks of this PostgreSQL server",
-     OptionScope::kAttachAndCluster,
-     [](Options& options, std::string_view value) {
-       return CheckConninfo(options.postgres.emplace(value)).ok();
-     }},
-    {"postgres-queries", "", "Include the text of its queries", OptionScope::kAttachAndCluster,
-     [](Options& options, std::string_view value) {
-       return Switch(options.postgres_queries, value);
-     }},
+    {"output", "FILE",
+     "Also write the report to FILE: .txt, .json, .dot, .svg, .html or .sarif (repeatable)", kAll,
+     AddOutput},
+    {"suppressions", "FILE", "Silence what its lines of KIND:PATTERN match (repeatable)", kAll,
+     AddSuppressions},
+    {"gen-suppressions", "", "Print such a line under each finding", kAll,
+     SetRenderSwitch<&RenderOptions::suppressions>},
+    {"baseline", "FILE", "Fail only on findings that this saved report lacks (repeatable)", kAll,
+     AddBaseline},
+    {"source-root", "DIR", "What SARIF's paths are relative to (default: the git repository)", kAll,
+     SetSourceRoot},
+    {"all-frames", "", "Also show the frames of the standard library and the shim", kAll,
+     SetRenderSwitch<&RenderOptions::all_frames>},
+    {"executors", "", "Also draw the executors and the synchronous calls between them", kAll,
+     SetRenderSwitch<&RenderOptions::executors>},
+    {"debuginfod", "", "Fetch missing debug files from the servers in DEBUGINFOD_URLS", kAll,
+     SetSwitch<&Options::debuginfod>},
+    {"postgres", "CONNINFO", "Also read the sessions and locks of this PostgreSQL server", kLive,
+     SetPostgres},
+    {"postgres-queries", "", "Include the text of its queries", kLive,
+     SetSwitch<&Options::postgres_queries>},
     {"on-finding", "COMMAND", "Run this shell command for each finding, with it as JSON on stdin",
-     OptionScope::kAttachAndCluster,
-     [](Options& options, std::string_view value) {
-       return !(options.on_finding = value).empty();
-     }},
-    {"publish", "REDIS_URL", "Publish waits and lock orders, for waitgraph cluster",
-     OptionScope::kRun,
-     [](Options& options, std::string_view value) {
-       const absl::StatusOr<RedisUrl> url = ParseRedisUrl(value);
-       if (url.ok()) options.publish = *url;
-       return url.ok();
-     }},
+     kLive, SetHook},
+    {"publish", "REDIS_URL", "Publish waits and lock orders, for waitgraph cluster", kRun,
+     SetPublish},
     {"timeout", "SECONDS", "After this long, report what every thread is doing and end them all",
-     OptionScope::kRun, SetTimeout},
-    {"on-deadlock", kOnDeadlock, "What to do with a process that is stuck (default: kill)",
-     OptionScope::kRun,
-     [](Options& options, std::string_view value) {
-       return Choose(options.on_deadlock, kOnDeadlock, value);
-     }},
-    {"fail-on", kFailOn, "The least severity that gives exit status 66 (default: warning)",
-     OptionScope::kRun,
-     [](Options& options, std::string_view value) {
-       return Choose(options.fail_on, kFailOn, value);
-     }},
-    {"strict", "", "Also list the cycles of locks that were ruled out, with the reason",
-     OptionScope::kRun,
-     [](Options& options, std::string_view value) { return Switch(options.strict, value); }},
-    {"order-memory", "MIB", "The monitor's budget for lock orders (default: 256)",
-     OptionScope::kRun,
-     [](Options& options, std::string_view value) {
-       options.order_memory = size_t{ParseNumber<uint32_t>(value).value_or(0)} << 20;
-       return options.order_memory > 0;
-     }},
+     kRun, SetTimeout},
+    {"on-deadlock", kOnDeadlock, "What to do with a process that is stuck (default: kill)", kRun,
+     SetOnDeadlock},
+    {"fail-on", kFailOn, "The least severity that gives exit status 66 (default: warning)", kRun,
+     SetFailOn},
+    {"strict", "", "Also list the cycles of locks that were ruled out, with the reason", kRun,
+     SetSwitch<&Options::strict>},
+    {"order-memory", "MIB", "The monitor's budget for lock orders (default: 256)", kRun,
+     SetOrderMemory},
 };
 
 // Splits at colons outside quotes, and drops the quotes. Null if one is left open.
@@ -142,14 +187,11 @@ absl::Status Apply(Options& options, std::string_view setting) {
 std::span<const OptionSpec> OptionTable() { return kOptions; }
 
 absl::Status SetOption(Options& options, const OptionSpec& spec, std::string_view value) {
-  if (spec.set(options, value)) return absl::OkStatus();
-  // These two may hold a password.
-  if (spec.value == "CONNINFO" || spec.value == "REDIS_URL") {
-    const absl::Status problem = spec.value == "CONNINFO" ? CheckConninfo(std::string(value))
-                                                          : ParseRedisUrl(value).status();
+  const absl::Status status = spec.set(options, value);
+  if (status.ok()) return absl::OkStatus();
+  if (!status.message().empty())
     return absl::InvalidArgumentError(
-        fmt::format("{}: {}", spec.name, std::string(problem.message())));
-  }
+        fmt::format("{}: {}", spec.name, std::string(status.message())));
   std::string wanted(spec.value.empty() ? "1 or 0" : spec.value);
   if (spec.value == "SECONDS" || spec.value == "MIB") wanted = "a positive number of " + wanted;
   return absl::InvalidArgumentError(
@@ -158,11 +200,14 @@ absl::Status SetOption(Options& options, const OptionSpec& spec, std::string_vie
 
 absl::StatusOr<Options> ParsePreloadOptions(std::string_view text) {
   Options options{.on_deadlock = OnDeadlock::kAbort};
+  if (constexpr size_t kMaxSize = size_t{64} << 10; text.size() > kMaxSize) {
+    return absl::InvalidArgumentError("WAITGRAPH_OPTIONS is over 64 KiB; shorten it");
+  }
   const auto settings = SplitSettings(text);
   absl::Status status;
   if (!settings) status = absl::InvalidArgumentError("a quote is left open; close it");
   for (const std::string& setting : settings.value_or(std::vector<std::string>())) {
-    if (!Trimmed(setting).empty()) status.Update(Apply(options, setting));
+    if (status.ok() && !Trimmed(setting).empty()) status.Update(Apply(options, setting));
   }
   if (status.ok()) return options;
   // A colon outside quotes cuts a URL or a password into pieces, which no message may repeat.

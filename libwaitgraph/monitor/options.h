@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "libwaitgraph/analysis/triage.h"
 #include "libwaitgraph/report/render_options.h"
 #include "libwaitgraph/services/redis_url.h"
 
@@ -22,6 +23,7 @@ struct Options {
   std::vector<std::string> outputs;
   RenderOptions render;
   bool debuginfod = false;
+  Triage triage;
 
   std::optional<std::string> postgres;
   bool postgres_queries = false;
@@ -43,7 +45,8 @@ struct OptionSpec {
   std::string_view value;  // What it takes. Empty for a switch.
   std::string_view help;
   OptionScope scope;
-  bool (*set)(Options&, std::string_view value);
+  // An error with no message means that the value is not what `value` describes.
+  absl::Status (*set)(Options&, std::string_view value);
 };
 
 std::span<const OptionSpec> OptionTable();

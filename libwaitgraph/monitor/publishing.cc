@@ -7,7 +7,6 @@
 namespace waitgraph {
 namespace {
 
-constexpr auto kOrdersGap = std::chrono::seconds(2);
 constexpr size_t kMaxRetired = 64;
 
 }  // namespace

@@ -7,8 +7,8 @@
 
 #include "libwaitgraph/analysis/merge.h"
 #include "libwaitgraph/analysis/services.h"
-#include "libwaitgraph/model/describe.h"
 #include "libwaitgraph/model/fields.h"
+#include "libwaitgraph/report/sentences.h"
 #include "libwaitgraph/report/text.h"
 #include "libwaitgraph/util/file.h"
 
@@ -24,16 +24,16 @@ std::string PrintKey(const Snapshot& snapshot, const Finding& finding) {
 // one warning do not keep a thousand snapshots.
 bool CountAsRepeat(Report& report, const Report& repeat) {
   if (!repeat.ruled_out.empty() || HasExchanges(repeat.snapshot)) return false;
-  std::vector<std::pair<Finding*, uint64_t>> counts;
+  std::vector<std::pair<Finding*, const Finding*>> counts;
   for (const Finding& finding : repeat.findings) {
     const std::string key = PrintKey(repeat.snapshot, finding);
     const auto same = std::ranges::find_if(report.findings, [&](const Finding& known) {
       return PrintKey(report.snapshot, known) == key;
     });
     if (same == report.findings.end()) return false;
-    counts.emplace_back(&*same, finding.count);
+    counts.emplace_back(&*same, &finding);
   }
-  for (const auto& [finding, count] : counts) finding->count += count;
+  for (const auto& [known, again] : counts) CountTowards(*known, *again);
   std::ranges::copy(repeat.snapshot.blind_spots, std::back_inserter(report.snapshot.blind_spots));
   return !counts.empty();
 }
@@ -44,13 +44,18 @@ void Reporter::Propose(const std::string& key, Report report) {
   const bool is_empty =
       report.snapshot.processes.size() == 0 && report.snapshot.blind_spots.empty();
   if (is_empty) return;
+  for (Process& process : report.snapshot.processes.rows) {
+    if (test_of_ && !report.findings.empty()) process.test = test_of_(process.pid);
+  }
   Consolidate(report);
   const Report& proposal = proposed_[key] = std::move(report);
   has_changed_ = true;
   PrintNews();
   // A bug is printed once, but each time that it strikes needs its own recovery.
   for (const Finding& finding : proposal.findings) {
-    if (finding.severity == Severity::kError) RunHook(key, proposal.snapshot, finding);
+    if (finding.severity == Severity::kError &&
+        !options_.triage.Suppresses(proposal.snapshot, finding))
+      RunHook(key, proposal.snapshot, finding);
   }
 }
 
@@ -71,6 +76,7 @@ void Reporter::Withdraw(const std::string& key) {
   const auto entry = proposed_.extract(key);
   if (!entry) return;
   for (const Finding& finding : entry.mapped().findings) {
+    if (options_.triage.Suppresses(entry.mapped().snapshot, finding)) continue;
     Say(fmt::format("withdrawn, as the threads have gone on: {}", finding.summary));
     printed_.erase(PrintKey(entry.mapped().snapshot, finding));
   }
@@ -94,6 +100,12 @@ void Reporter::Note(const std::string& text, bool printed) {
 void Reporter::Say(std::string_view text) { WriteAll(STDERR_FILENO, RenderNotice(text)); }
 
 Report Reporter::Merged() const {
+  Report merged = Gathered();
+  options_.triage.Apply(merged);
+  return merged;
+}
+
+Report Reporter::Gathered() const {
   Report merged = kept_;
   for (const auto& [key, report] : proposed_) Append(merged, report);
   AddFindingsInExchanges(merged);
@@ -102,16 +114,17 @@ Report Reporter::Merged() const {
 }
 
 void Reporter::PrintNews() {
+  const RenderOptions style = ForStream(options_.render, STDERR_FILENO);
   const Report merged = Merged();
   for (const Finding& finding : merged.findings) {
     if (!printed_.insert(PrintKey(merged.snapshot, finding)).second) continue;
-    WriteAll(STDERR_FILENO, RenderFinding(merged.snapshot, finding, options_.render));
+    WriteAll(STDERR_FILENO, RenderFinding(merged.snapshot, finding, style));
     if (finding.severity == Severity::kWarning) RunHook("", merged.snapshot, finding);
     has_had_finding_ = true;
   }
   for (const Finding& cycle : merged.ruled_out) {
     if (!printed_.insert("ruled out " + IdentityOf(merged.snapshot, cycle)).second) continue;
-    WriteAll(STDERR_FILENO, RenderRuledOut(merged.snapshot, cycle, options_.render));
+    WriteAll(STDERR_FILENO, RenderRuledOut(merged.snapshot, cycle, style));
   }
   for (const std::string& note : merged.snapshot.blind_spots) {
     if (printed_.insert(note).second) Say("note: " + note);
@@ -133,19 +146,20 @@ void Reporter::FlushFindings() {
 void Reporter::Finish() {
   Flush();
   AwaitHooks();
-  const std::vector<Finding> findings = Merged().findings;
-  if (findings.size() <= summed_up_) return;
-  summed_up_ = findings.size();
-  const auto errors =
-      static_cast<size_t>(std::ranges::count(findings, Severity::kError, &Finding::severity));
-  Say(fmt::format("{} and {}", Counted(errors, "error"),
-                  Counted(findings.size() - errors, "warning")));
+  const Report merged = Merged();
+  for (const std::string& line : DescribeSuppressions(merged)) {
+    if (printed_.insert(line).second) Say(line);
+  }
+  if (merged.findings.size() <= summed_up_) return;
+  summed_up_ = merged.findings.size();
+  Say(Verdict(merged));
 }
 
 bool Reporter::HasFailed() const {
   return std::ranges::any_of(Merged().findings, [&](const Finding& finding) {
-    return options_.fail_on == FailOn::kWarning ||
-           (options_.fail_on == FailOn::kError && finding.severity == Severity::kError);
+    return CountsAsFailure(finding) &&
+           (options_.fail_on == FailOn::kWarning ||
+            (options_.fail_on == FailOn::kError && finding.severity == Severity::kError));
   });
 }
 

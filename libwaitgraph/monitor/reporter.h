@@ -1,6 +1,7 @@
 // Gathers a run's findings into one report, prints each once, and keeps the output files current.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -14,8 +15,13 @@ namespace waitgraph {
 
 class Reporter {
  public:
-  Reporter(const Options& options, OutputFiles outputs)
-      : options_(options), outputs_(std::move(outputs)), hook_(options.on_finding) {}
+  // `test_of` names the test that a process is part of.
+  Reporter(const Options& options, OutputFiles outputs,
+           std::function<std::string(pid_t)> test_of = nullptr)
+      : options_(options),
+        outputs_(std::move(outputs)),
+        test_of_(std::move(test_of)),
+        hook_(options.on_finding) {}
 
   // Findings that may yet be replaced under the same key, or withdrawn.
   void Propose(const std::string& key, Report report);
@@ -40,7 +46,10 @@ class Reporter {
   // Gives the --on-finding commands time to end.
   void AwaitHooks();
 
+  // With the suppressions and the baseline applied.
   Report Merged() const;
+  // The same without them.
+  Report Gathered() const;
   bool HasFailed() const;
   bool CouldNotWrite() const { return could_not_write_; }
 
@@ -50,6 +59,7 @@ class Reporter {
 
   const Options& options_;
   OutputFiles outputs_;
+  std::function<std::string(pid_t)> test_of_;
   FindingHook hook_;
   std::set<std::string> hooked_;
   Report kept_;

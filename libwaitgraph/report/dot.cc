@@ -2,31 +2,46 @@
 
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
+#include <sys/wait.h>
 
-#include <algorithm>
-#include <map>
-#include <set>
+#include <array>
+#include <chrono>
+#include <csignal>
+#include <cstring>
+#include <thread>
 
 #include "libwaitgraph/model/describe.h"
 #include "libwaitgraph/report/escape.h"
-#include "libwaitgraph/report/paragraphs.h"
+#include "libwaitgraph/util/spawn.h"
 
 namespace waitgraph {
 namespace {
 
-// In rising order, so that the strongest use of a node decides its look.
-enum class Emphasis { kBackground, kWarning, kError };
+// Past this, a quick layout is better than a good one.
+constexpr size_t kLargeGraph = 300;
+constexpr auto kLayoutPatience = std::chrono::seconds(30);
+
+// In the order of Graph::Shape.
+constexpr std::array kShapes = {R"(shape=box, style="rounded,filled")",
+                                "shape=box3d, style=filled",
+                                R"(shape=box, style="rounded,filled,dashed")",
+                                "shape=cylinder, style=filled",
+                                "shape=ellipse, style=filled",
+                                "shape=component, style=filled",
+                                "shape=hexagon, style=filled",
+                                "shape=note, style=filled, fontsize=9"};
 
 struct Look {
+  std::string_view name;
   std::string_view line;
   std::string_view fill;
   double width;
 };
 
 Look LookOf(Emphasis emphasis) {
-  if (emphasis == Emphasis::kError) return {"#c62828", "#ffebee", 2.4};
-  if (emphasis == Emphasis::kWarning) return {"#b25e00", "#fff3e0", 1.8};
-  return {"#607d8b", "#f5f7f8", 1.0};
+  if (emphasis == Emphasis::kError) return {"error", "#c62828", "#ffebee", 2.4};
+  if (emphasis == Emphasis::kWarning) return {"warning", "#b25e00", "#fff3e0", 1.8};
+  return {"background", "#607d8b", "#f5f7f8", 1.0};
 }
 
 // Graphviz gives a meaning to backslashes and to HTML entities in a label.
@@ -40,340 +55,78 @@ std::string Quoted(const std::vector<std::string>& lines) {
   return fmt::format("\"{}\"", fmt::join(escaped, "\\n"));
 }
 
-std::string_view VerbFor(Relation relation) {
-  switch (relation) {
-    // clang-format off
-    case Relation::kWaitsToRead: return "waits to read";
-    case Relation::kRelocks: return "needs back";
-    case Relation::kCalled: return "calls";
-    case Relation::kJoined: return "joins";
-    case Relation::kTook: case Relation::kAlsoTook: return "takes";
-    case Relation::kTookToRead: return "reads";
-    case Relation::kReached: return "expected on";
-    case Relation::kHolds: case Relation::kWhileHolding: return "held by";
-    case Relation::kReads: return "read by";
-    case Relation::kQueued: return "queued writer";
-    case Relation::kServes: case Relation::kWhileServing: return "needs";
-    case Relation::kMayWake: return "presumably needs";
-    case Relation::kSignalled: return "last signalled by";
-    case Relation::kSignalledNobody: return "signalled too early by";
-    case Relation::kPosted: return "posts to";
-    case Relation::kRan: return "runs";
-    case Relation::kCompleted: return "completes";
-    case Relation::kDestroyed: return "destroys";
-    case Relation::kUnloaded: return "unloads the code of";
-    case Relation::kSuspended: return "suspends";
-    case Relation::kUsed: return "uses";
-    case Relation::kOrdered: return "orders";
-    case Relation::kServed: return "last served by";
-    case Relation::kRuns: return "in use by";
-    case Relation::kWorksFor: return "owns";
-    case Relation::kCreated: return "created by";
-    case Relation::kAfter: return "comes after";
-    case Relation::kLentTo: return "lent to";
-    default: return "waits";
-      // clang-format on
+// Null if it had to be killed.
+std::optional<int> AwaitLayout(pid_t pid) {
+  const auto deadline = std::chrono::steady_clock::now() + kLayoutPatience;
+  int status = 0;
+  while (waitpid(pid, &status, WNOHANG) == 0) {
+    if (std::chrono::steady_clock::now() > deadline) {
+      kill(pid, SIGKILL);
+      waitpid(pid, nullptr, 0);
+      return std::nullopt;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
+  return status;
 }
-
-class DotWriter {
- public:
-  explicit DotWriter(const Snapshot& snapshot) : snapshot_(snapshot) {}
-
-  // Threads that hold nothing and that nobody waits for are only counted, if `folds_idle`.
-  void AddSteps(std::span<const Step> steps, Emphasis emphasis, bool folds_idle) {
-    std::set<ActorId> needed;
-    for (const Step& step : steps) {
-      if (!OpensParagraph(step.relation) && !IsSignal(step)) needed.insert(step.actor);
-    }
-    for (const Paragraph& paragraph : GroupParagraphs(snapshot_, steps)) {
-      const bool is_alone = std::ranges::all_of(paragraph.steps.subspan(1), IsSignal);
-      std::vector<ActorId> group;
-      for (const ActorId actor : paragraph.actors) {
-        if (needed.contains(actor)) {
-          AddParagraph({&actor, 1}, paragraph, emphasis);
-        } else {
-          group.push_back(actor);
-        }
-      }
-      if (group.empty()) continue;
-      if (folds_idle && is_alone) {
-        AddIdle(group, paragraph.steps.front());
-      } else {
-        AddParagraph(group, paragraph, emphasis);
-      }
-    }
-  }
-
-  // These waits come without their holders, which may be blocked too.
-  void AddBlocked(std::span<const Step> waits) {
-    std::set<ActorId> stuck;
-    for (const Step& wait : waits) stuck.insert(wait.actor);
-    std::vector<Step> steps;
-    for (const Step& wait : waits) {
-      steps.push_back(wait);
-      if (!wait.resource) continue;
-      for (const Hold& hold : snapshot_.resources[*wait.resource].holds) {
-        if (hold.mode == HoldMode::kQueued) continue;
-        const Relation relation =
-            hold.mode == HoldMode::kServes ? Relation::kServes : Relation::kHolds;
-        if (stuck.contains(hold.actor) || nodes_.contains(KeyOf(hold.actor))) {
-          steps.push_back({relation, hold.actor, wait.resource, hold.stack});
-        }
-      }
-    }
-    AddSteps(steps, Emphasis::kBackground, false);
-  }
-
-  // Between executors, it does not matter which threads made and served a call.
-  void AddCallsOf(const Finding& cycle) {
-    for (const Paragraph& call : GroupParagraphs(snapshot_, cycle.steps)) {
-      AddCall(call.steps.back().resource, call.steps.front(), Emphasis::kWarning);
-    }
-  }
-
-  void AddAllCalls() {
-    for (const Event& call : snapshot_.events) {
-      if (call.kind != EventKind::kSyncCall) continue;
-      AddCall(call.origin,
-              {Relation::kCalled, call.actor, call.target, call.stack, call.confidence},
-              Emphasis::kBackground);
-    }
-  }
-
-  // A process that others wait for needs its own threads, which closes a cycle through it.
-  void LinkProcessesToThreads() {
-    std::map<ProcessId, ActorId> processes;
-    for (const ActorId id : drawn_actors_) {
-      if (snapshot_.actors[id].kind == ActorKind::kProcess)
-        processes.emplace(snapshot_.actors[id].process, id);
-    }
-    for (const ActorId id : drawn_actors_) {
-      const Actor& thread = snapshot_.actors[id];
-      const auto process = processes.find(thread.process);
-      if (process == processes.end() || thread.kind != ActorKind::kThread || IsGone(thread))
-        continue;
-      const std::string from = KeyOf(process->second);
-      AddEdge(from, KeyOf(id), {Relation::kServes},
-              std::min(nodes_.at(from).emphasis, nodes_.at(KeyOf(id)).emphasis));
-    }
-  }
-
-  std::string Render(const std::vector<std::string>& title) const {
-    std::string dot = fmt::format(
-        "digraph waitgraph {{\n"
-        "  graph [label={}, labelloc=t, fontname=Helvetica, fontsize=14, nodesep=0.6, pad=0.2];\n"
-        "  node [fontname=Helvetica, fontsize=11];\n"
-        "  edge [fontname=Helvetica, fontsize=9];\n",
-        Quoted(title));
-    std::map<std::string, std::string> bodies;
-    for (const auto& [key, node] : nodes_) {
-      const Look look = LookOf(node.emphasis);
-      bodies[DescribeProcess(snapshot_, node.process)] +=
-          fmt::format("    {} [label={}, {}, color=\"{}\", fillcolor=\"{}\", penwidth={}];\n", key,
-                      Quoted(node.label), node.shape, look.line, look.fill, look.width);
-    }
-    for (size_t number = 0; const auto& [process, body] : bodies) {
-      dot += bodies.size() == 1 ? body
-                                : fmt::format(
-                                      "  subgraph cluster_{} {{\n    label={}; fontsize=11; "
-                                      "color=\"#b0bec5\";\n{}  }}\n",
-                                      number++, Quoted({process}), body);
-    }
-    return fmt::format("{}{}}}\n", dot, fmt::join(edges_, ""));
-  }
-
- private:
-  struct Node {
-    ProcessId process{};
-    std::vector<std::string> label;
-    std::string_view shape;
-    Emphasis emphasis = Emphasis::kBackground;
-  };
-
-  static bool IsSignal(const Step& step) {
-    return step.relation == Relation::kSignalled || step.relation == Relation::kSignalledNobody;
-  }
-
-  static std::string KeyOf(ActorId actor) { return fmt::format("a{}", Index(actor)); }
-
-  std::string AddNode(const std::string& key, Node node) {
-    Node& known = nodes_.try_emplace(key, node).first->second;
-    known.emphasis = std::max(known.emphasis, node.emphasis);
-    return key;
-  }
-
-  void AddCall(std::optional<ResourceId> origin, const Step& call, Emphasis emphasis) {
-    if (!call.resource) return;
-    const std::string from =
-        origin ? AddResource(*origin, emphasis) : AddActors({&call.actor, 1}, emphasis);
-    AddEdge(from, AddResource(*call.resource, emphasis), call, emphasis);
-  }
-
-  std::string AddActors(std::span<const ActorId> actors, Emphasis emphasis) {
-    const Actor& first = snapshot_.actors[actors.front()];
-    drawn_actors_.insert(actors.front());
-    Node node{first.process,
-              {DescribeGroup(snapshot_, actors)},
-              R"(shape=box, style="rounded,filled")",
-              emphasis};
-    if (first.kind == ActorKind::kProcess) node.shape = "shape=box3d, style=filled";
-    if (first.kind > ActorKind::kProcess)
-      node.shape = R"(shape=box, style="rounded,filled,dashed")";
-    if (first.kind == ActorKind::kSession) node.shape = "shape=cylinder, style=filled";
-    return AddNode(KeyOf(actors.front()), std::move(node));
-  }
-
-  std::string AddResource(ResourceId id, Emphasis emphasis) {
-    const Resource& resource = snapshot_.resources[id];
-    Node node{resource.process,
-              {DescribeResource(snapshot_, id)},
-              "shape=hexagon, style=filled",
-              emphasis};
-    if (IsLock(resource.kind)) node.shape = "shape=ellipse, style=filled";
-    if (resource.kind == ResourceKind::kExecutor) node.shape = "shape=component, style=filled";
-    if (resource.layer) node.label.push_back(fmt::format("layer {}", *resource.layer));
-    return AddNode(fmt::format("r{}", Index(id)), std::move(node));
-  }
-
-  std::vector<std::string> PlaceOf(const Step& step) const {
-    if (!step.stack) return {};
-    const Stack& stack = snapshot_.stacks[*step.stack];
-    // A call to an executor goes through a helper, so its caller says more.
-    const bool is_call =
-        step.relation == Relation::kCalled || step.relation == Relation::kJoined ||
-        (step.resource && snapshot_.resources[*step.resource].kind == ResourceKind::kExecutor);
-    std::vector<std::string> lines;
-    for (size_t i = SiteIndex(stack); i < stack.frames.size() && lines.size() < (is_call ? 2 : 1);
-         ++i) {
-      const Frame& frame = stack.frames[i];
-      if (!frame.is_library)
-        lines.push_back(ShortFunctionName(frame) + "  " + DescribeLocation(frame));
-    }
-    return lines;
-  }
-
-  void AddEdge(const std::string& from, const std::string& to, const Step& step, Emphasis emphasis,
-               std::string_view verb = "") {
-    std::vector<std::string> label = PlaceOf(step);
-    label.emplace(label.begin(), verb.empty() ? VerbFor(step.relation) : verb);
-    for (std::string& line : label) line = fmt::format(" {} ", line);
-    const std::string text = Quoted(label);
-    if (!drawn_.insert(from + to + text).second) return;
-    const Look look = LookOf(emphasis);
-    const bool is_tentative = step.confidence == Confidence::kInferred || IsSignal(step);
-    edges_.push_back(fmt::format(
-        "  {} -> {} [label={}, color=\"{}\", fontcolor=\"#263238\", penwidth={}, style={}];\n",
-        from, to, text, look.line, look.width, is_tentative ? "dashed" : "solid"));
-  }
-
-  // The end of an actor needs no node of its own.
-  std::optional<ActorId> ActorAwaitedIn(const Step& step) const {
-    if (!step.resource || step.relation > Relation::kJoined) return std::nullopt;
-    const Resource& resource = snapshot_.resources[*step.resource];
-    if (resource.holds.size() != 1) return std::nullopt;
-    const ActorId holder = resource.holds.front().actor;
-    const bool is_end = resource.kind == ResourceKind::kThreadExit ||
-                        resource.kind == ResourceKind::kSessionReply ||
-                        (resource.kind >= ResourceKind::kStep &&
-                         snapshot_.actors[holder].kind != ActorKind::kThread);
-    return is_end ? std::optional(holder) : std::nullopt;
-  }
-
-  void AddParagraph(std::span<const ActorId> actors, const Paragraph& paragraph,
-                    Emphasis emphasis) {
-    const Step& head = paragraph.steps.front();
-    const std::string subject = AddActors(actors, emphasis);
-    const std::optional<ActorId> joined = ActorAwaitedIn(head);
-    if (joined) {
-      const bool is_thread = snapshot_.actors[*joined].kind == ActorKind::kThread;
-      AddEdge(subject, AddActors({&*joined, 1}, emphasis), head, emphasis,
-              is_thread ? "joins" : "awaits");
-    } else if (head.resource) {
-      AddEdge(subject, AddResource(*head.resource, emphasis), head, emphasis);
-    } else if (head.relation == Relation::kJoined) {
-      AddEdge(subject, subject, head, emphasis);
-    } else {
-      std::vector<std::string>& label = nodes_.at(subject).label;
-      if (head.relation == Relation::kIs)
-        label.push_back(DescribeActivity(snapshot_.actors[head.actor]));
-      for (std::string& line : PlaceOf(head)) label.push_back(std::move(line));
-    }
-    AddDetails(paragraph, joined.has_value(), emphasis);
-  }
-
-  void AddDetails(const Paragraph& paragraph, bool is_join, Emphasis emphasis) {
-    const Step& head = paragraph.steps.front();
-    std::optional<ResourceId> previous = head.resource;
-    for (const Step& step : paragraph.steps.subspan(1)) {
-      if (!step.resource || (is_join && step.resource == head.resource)) continue;
-      const std::string resource = AddResource(*step.resource, emphasis);
-      if (previous && (step.relation == Relation::kAfter || step.relation == Relation::kLentTo)) {
-        AddEdge(AddResource(*previous, emphasis), resource, step, emphasis);
-        previous = step.resource;
-        continue;
-      }
-      const std::string actor = AddActors({&step.actor, 1}, emphasis);
-      std::vector<std::string>& label = nodes_.at(actor).label;
-      const bool is_missed =
-          head.relation <= Relation::kRelocks && IsGone(snapshot_.actors[step.actor]);
-      if (is_missed && label.size() == 1) label.emplace_back("gone");
-      if (step.relation == Relation::kAlsoTook) {
-        AddEdge(actor, resource, step, emphasis);
-      } else {
-        AddEdge(resource, actor, step, emphasis);
-      }
-    }
-  }
-
-  void AddIdle(std::span<const ActorId> actors, const Step& head) {
-    constexpr size_t kMaxLines = 12;
-    const Actor& first = snapshot_.actors[actors.front()];
-    const std::string key = AddNode(fmt::format("idle{}", Index(first.process)),
-                                    {first.process,
-                                     {"Holding nothing, and awaited by nobody:"},
-                                     "shape=note, style=filled, fontsize=9"});
-    std::vector<std::string>& label = nodes_.at(key).label;
-    const std::vector<std::string> place = PlaceOf(head);
-    if (label.size() == kMaxLines) label.emplace_back("...");
-    if (label.size() > kMaxLines) return;
-    label.push_back(fmt::format("{} \"{}\" {}{}", Counted(actors.size(), "thread"), first.name,
-                                DescribeActivity(first),
-                                place.empty() ? "" : ", " + place.front()));
-  }
-
-  const Snapshot& snapshot_;
-  std::map<std::string, Node> nodes_;
-  std::vector<std::string> edges_;
-  std::set<std::string> drawn_;
-  std::set<ActorId> drawn_actors_;
-};
 
 }  // namespace
 
-std::string RenderDot(const Report& report, const RenderOptions& options) {
-  constexpr size_t kMaxTitleLines = 8;
-  DotWriter writer(report.snapshot);
-  std::vector<std::string> title;
-  for (const Finding& finding : report.findings) {
-    const bool is_stall = finding.kind == FindingKind::kStall;
-    const bool is_error = finding.severity == Severity::kError && !is_stall;
-    if (finding.kind == FindingKind::kExecutorCycle) {
-      writer.AddCallsOf(finding);
-    } else {
-      writer.AddSteps(finding.steps, is_error ? Emphasis::kError : Emphasis::kWarning, is_stall);
-    }
-    writer.AddBlocked(finding.blocked);
-    if (title.size() < kMaxTitleLines) title.push_back(finding.summary);
+std::string RenderDot(const Snapshot& snapshot, const Graph& graph) {
+  std::string dot = fmt::format(
+      "digraph waitgraph {{\n"
+      "  graph [label={}, labelloc=t, fontname=Helvetica, fontsize=14, nodesep=0.6, pad=0.2{}];\n"
+      "  node [fontname=Helvetica, fontsize=11];\n"
+      "  edge [fontname=Helvetica, fontsize=9];\n",
+      Quoted(graph.title),
+      graph.edges.size() > kLargeGraph ? ", splines=line, nslimit=1, mclimit=0.2" : "");
+  std::map<std::string, std::string> bodies;
+  for (const auto& [key, node] : graph.nodes) {
+    const Look look = LookOf(node.emphasis);
+    bodies[DescribeProcess(snapshot, node.process)] += fmt::format(
+        "    {0} [id={0}, class={1}, label={2}, {3}, color=\"{4}\", fillcolor=\"{5}\", "
+        "penwidth={6}];\n",
+        key, look.name, Quoted(node.label), kShapes.at(static_cast<size_t>(node.shape)), look.line,
+        look.fill, look.width);
   }
-  writer.AddSteps(report.chains, Emphasis::kBackground, true);
-  if (options.executors) writer.AddAllCalls();
-  writer.LinkProcessesToThreads();
-  if (title.empty()) {
-    title.emplace_back(report.snapshot.blind_spots.empty() ? "no findings"
-                                                           : "no findings in what could be seen");
+  for (size_t number = 0; const auto& [process, body] : bodies) {
+    dot += bodies.size() == 1 ? body
+                              : fmt::format(
+                                    "  subgraph cluster_{} {{\n    label={}; fontsize=11; "
+                                    "color=\"#b0bec5\";\n{}  }}\n",
+                                    number++, Quoted({process}), body);
   }
-  return writer.Render(title);
+  for (size_t number = 0; const Graph::Edge& edge : graph.edges) {
+    std::vector<std::string> label = edge.label;
+    for (std::string& line : label) line = fmt::format(" {} ", line);
+    const Look look = LookOf(edge.emphasis);
+    dot += fmt::format(
+        "  {} -> {} [id=e{}, class={}, label={}, color=\"{}\", fontcolor=\"#263238\", penwidth={}, "
+        "style={}];\n",
+        edge.from, edge.to, number++, look.name, Quoted(label), look.line, look.width,
+        edge.is_tentative ? "dashed" : "solid");
+  }
+  return dot + "}\n";
+}
+
+absl::StatusOr<std::string> RenderSvg(const Snapshot& snapshot, const Graph& graph) {
+  const UniqueFd input = MemoryFile(RenderDot(snapshot, graph));
+  const UniqueFd output = MemoryFile("");
+  const UniqueFd warnings = MemoryFile("");
+  const std::optional<pid_t> pid =
+      Spawn({"dot", "-Tsvg"}, {input.get(), output.get(), warnings.get()});
+  if (!pid) {
+    return absl::NotFoundError(
+        fmt::format("cannot run Graphviz's dot to draw the graph ({}); install the package "
+                    "graphviz, or save a .dot file instead",
+                    std::strerror(errno)));
+  }
+  const std::optional<int> status = AwaitLayout(*pid);
+  std::string svg = ReadFile(fmt::format("/proc/self/fd/{}", output.get())).value_or("");
+  if (status == 0 && svg.find("<svg") != std::string::npos) return svg;
+  return absl::UnavailableError(
+      fmt::format("Graphviz {}; save a .dot file instead, and try sfdp on that",
+                  status ? "could not draw the graph" : "took over 30 s to draw the graph"));
 }
 
 }  // namespace waitgraph

@@ -1,13 +1,18 @@
-// The report as a Graphviz graph.
+// The graph in Graphviz's language, and laid out by Graphviz.
 #pragma once
+
+#include <absl/status/statusor.h>
 
 #include <string>
 
-#include "libwaitgraph/model/report.h"
-#include "libwaitgraph/report/render_options.h"
+#include "libwaitgraph/report/graph.h"
 
 namespace waitgraph {
 
-std::string RenderDot(const Report& report, const RenderOptions& options);
+// A node's id is its key, and an edge's is "e" and its position.
+std::string RenderDot(const Snapshot& snapshot, const Graph& graph);
+
+// Fails if Graphviz is missing or takes too long.
+absl::StatusOr<std::string> RenderSvg(const Snapshot& snapshot, const Graph& graph);
 
 }  // namespace waitgraph

@@ -18,8 +18,10 @@ using Json = nlohmann::ordered_json;
 
 constexpr int kMaxNesting = 32;
 
+enum class Defaults { kWritten, kLeftOut };
+
 template <typename T>
-Json Encode(const T& value) {
+Json Encode(const T& value, Defaults defaults = Defaults::kWritten) {
   if constexpr (std::same_as<T, std::string>) {
     return ToValidUtf8(value);
   } else if constexpr (std::same_as<T, Address>) {
@@ -29,15 +31,19 @@ Json Encode(const T& value) {
   } else if constexpr (NamedEnum<T>) {
     return NameOf(value);
   } else if constexpr (Optional<T>) {
-    return value.has_value() ? Encode(*value) : Json();
+    return value.has_value() ? Encode(*value, defaults) : Json();
   } else if constexpr (List<T>) {
     Json list = Json::array();
-    for (const auto& element : value) list.push_back(Encode(element));
+    for (const auto& element : value) list.push_back(Encode(element, defaults));
     return list;
   } else if constexpr (std::is_class_v<T>) {
     Json object = Json::object();
     const auto add = [&](const char* name, const auto& field) {
-      Json encoded = Encode(field);
+      Json encoded = Encode(field, defaults);
+      if (defaults == Defaults::kLeftOut && !encoded.is_object()) {
+        static const Json blank = Encode(T{});
+        if (const auto known = blank.find(name); known != blank.end() && *known == encoded) return;
+      }
       const bool is_blank = encoded.is_string() && encoded.get_ref<const std::string&>().empty();
       if (!encoded.is_null() && !is_blank) object[name] = std::move(encoded);
     };
@@ -140,7 +146,11 @@ Json Versioned(const Json& fields) {
 
 std::string RenderJson(const Report& report) { return Versioned(Encode(report)).dump(1) + "\n"; }
 
-std::string RenderCompactJson(const Report& report) { return Versioned(Encode(report)).dump(); }
+std::string RenderCompactJson(const Report& report) {
+  Json document = Versioned(Encode(report, Defaults::kLeftOut));
+  document["findings"] = Encode(report.findings);
+  return document.dump();
+}
 
 std::string RenderFindingJson(const Snapshot& snapshot, const Finding& finding) {
   Json document = Versioned(Encode(finding));

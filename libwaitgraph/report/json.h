@@ -11,10 +11,11 @@
 namespace waitgraph {
 
 inline constexpr int kReportFormatVersion = 1;
+inline constexpr size_t kMaxReportSize = size_t{512} << 20;
 
 std::string RenderJson(const Report& report);
 
-// The same on one line.
+// The same on one line, and without the fields that are at their defaults.
 std::string RenderCompactJson(const Report& report);
 
 // The finding's fields, and the snapshot that its ids refer to.

@@ -11,19 +11,42 @@
 #include <filesystem>
 
 #include "libwaitgraph/report/dot.h"
+#include "libwaitgraph/report/html.h"
 #include "libwaitgraph/report/json.h"
+#include "libwaitgraph/report/sarif.h"
 #include "libwaitgraph/report/text.h"
 #include "libwaitgraph/util/file.h"
 
 namespace waitgraph {
 namespace {
 
+using Rendered = absl::StatusOr<std::string>;
+
+template <auto render>
+Rendered Unfailing(const Report& report, const RenderOptions& options) {
+  return render(report, options);
+}
+
+template <auto render>
+Rendered FromGraph(const Report& report, const RenderOptions& options) {
+  return render(report.snapshot, BuildGraph(report, options));
+}
+
 constexpr std::array kFormats = {
-    Format{"text", ".txt", RenderText},
-    Format{"json", ".json",
-           [](const Report& report, const RenderOptions&) { return RenderJson(report); }},
-    Format{"dot", ".dot", RenderDot},
+    Format{"text", ".txt", Unfailing<RenderText>},
+    Format{
+        "json", ".json",
+        [](const Report& report, const RenderOptions&) -> Rendered { return RenderJson(report); }},
+    Format{"dot", ".dot", FromGraph<RenderDot>},
+    Format{"svg", ".svg", FromGraph<RenderSvg>},
+    Format{"html", ".html", Unfailing<RenderHtml>},
+    Format{"sarif", ".sarif", Unfailing<RenderSarif>},
 };
+
+// A missing Graphviz shows before a long run, not after it.
+absl::Status CheckUsable(const Format& format) {
+  return format.name == "svg" ? format.render({}, {}).status() : absl::OkStatus();
+}
 
 std::string Choices(std::string_view Format::*field) {
   std::vector<std::string_view> choices;
@@ -66,7 +89,10 @@ absl::Status WriteBeside(const std::string& path, std::string_view contents, boo
 
 absl::StatusOr<Format> FormatNamed(std::string_view name) {
   const auto* format = std::ranges::find(kFormats, name, &Format::name);
-  if (format != kFormats.end()) return *format;
+  if (format != kFormats.end()) {
+    if (absl::Status status = CheckUsable(*format); !status.ok()) return status;
+    return *format;
+  }
   return absl::InvalidArgumentError(
       fmt::format("there is no format \"{}\"; choose one of {}", name, Choices(&Format::name)));
 }
@@ -81,6 +107,7 @@ absl::StatusOr<OutputFiles> OutputFiles::Prepare(const std::vector<std::string>&
           fmt::format("cannot tell the format of \"{}\"; end it in one of {}", path,
                       Choices(&Format::extension)));
     }
+    if (absl::Status status = CheckUsable(*format); !status.ok()) return status;
     // Following links keeps them links when the file is replaced.
     std::error_code error;
     std::string resolved =
@@ -95,7 +122,8 @@ absl::StatusOr<OutputFiles> OutputFiles::Prepare(const std::vector<std::string>&
 absl::Status OutputFiles::Write(const Report& report, const RenderOptions& options) const {
   absl::Status status;
   for (const File& file : files_) {
-    status.Update(WriteBeside(file.path, file.format.render(report, options), true));
+    const Rendered contents = file.format.render(report, options);
+    status.Update(contents.ok() ? WriteBeside(file.path, *contents, true) : contents.status());
   }
   return status;
 }

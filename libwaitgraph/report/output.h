@@ -15,7 +15,7 @@ namespace waitgraph {
 struct Format {
   std::string_view name;
   std::string_view extension;
-  std::string (*render)(const Report&, const RenderOptions&);
+  absl::StatusOr<std::string> (*render)(const Report&, const RenderOptions&);
 };
 
 absl::StatusOr<Format> FormatNamed(std::string_view name);

@@ -191,6 +191,77 @@ class Narrator {
 
 }  // namespace
 
+std::string Headline(const Finding& finding) {
+  return fmt::format("{}{}{}{}", finding.is_new == false ? "known " : "",
+                     finding.severity == Severity::kWarning ? "warning: "
+                     : finding.is_new == false              ? "error: "
+                                                            : "",
+                     finding.summary,
+                     finding.count > 1 ? fmt::format(" ({} times)", finding.count) : "");
+}
+
+std::vector<std::string> Remarks(const Snapshot& snapshot, const Finding& finding) {
+  std::vector<std::string> remarks = finding.remarks;
+  if (finding.victim && finding.culprits.size() > 1) {
+    remarks.push_back(fmt::format("Cheapest to abort: {}, as {}.",
+                                  DescribeActor(snapshot, finding.victim->actor),
+                                  finding.victim->reason));
+  }
+  return remarks;
+}
+
+std::string Verdict(const Report& report) {
+  const std::vector<Finding>& findings = report.findings;
+  if (findings.empty())
+    return report.snapshot.blind_spots.empty() ? "no findings"
+                                               : "no findings in what could be seen";
+  const auto errors =
+      static_cast<size_t>(std::ranges::count(findings, Severity::kError, &Finding::severity));
+  const auto known = std::ranges::count(findings, std::optional(false), &Finding::is_new);
+  return fmt::format("{} and {}{}", Counted(errors, "error"),
+                     Counted(findings.size() - errors, "warning"),
+                     known > 0 ? fmt::format(", of which the baseline has {}", known) : "");
+}
+
+std::vector<std::string> DescribeSuppressions(const Report& report) {
+  std::vector<std::string> lines;
+  lines.reserve(report.suppressions.size());
+  for (const Suppression& rule : report.suppressions) {
+    lines.push_back(
+        rule.count > 0
+            ? fmt::format("suppressed {} by {}:{}", Counted(rule.count, "finding"), rule.kind,
+                          rule.pattern)
+            : fmt::format("nothing matched the suppression {}:{}", rule.kind, rule.pattern));
+  }
+  return lines;
+}
+
+std::string_view CaveatOf(const Stack& stack, size_t shown) {
+  if (stack.is_cut_short) {
+    return SiteIndex(stack) < stack.frames.size()
+               ? "(stack cut short)"
+               : "(the caller is unknown; building with -fno-omit-frame-pointer helps)";
+  }
+  return stack.is_first_seen && shown > 1 ? "(the first stack seen at this site)" : "";
+}
+
+bool SpansProcesses(const Snapshot& snapshot, std::span<const Step> steps) {
+  const auto process_of = [&](const Step& step) {
+    return DescribeProcess(snapshot, snapshot.actors[step.actor].process);
+  };
+  return std::ranges::any_of(
+      steps, [&](const Step& step) { return process_of(step) != process_of(steps.front()); });
+}
+
+std::string DescribeSubject(const Snapshot& snapshot, const Paragraph& paragraph,
+                            bool with_process) {
+  const std::string group = DescribeGroup(snapshot, paragraph.actors);
+  return with_process
+             ? group + " of " +
+                   DescribeProcess(snapshot, snapshot.actors[paragraph.actors.front()].process)
+             : group;
+}
+
 std::string DescribeHead(const Snapshot& snapshot, const Paragraph& paragraph) {
   return Narrator(snapshot, paragraph).Predicate();
 }
@@ -204,9 +275,8 @@ std::string DescribeBlocked(const Snapshot& snapshot, const Paragraph& paragraph
   const Resource* resource = wait.resource ? &snapshot.resources[*wait.resource] : nullptr;
   const bool is_join = resource != nullptr && resource->kind == ResourceKind::kThreadExit &&
                        resource->holds.size() == 1;
-  const std::string words =
-      is_join ? "joining " + DescribeActor(snapshot, resource->holds.front().actor)
-              : "waiting for " + Narrator(snapshot, paragraph).Thing(wait);
+  std::string words = is_join ? "joining " + DescribeActor(snapshot, resource->holds.front().actor)
+                              : "waiting for " + Narrator(snapshot, paragraph).Thing(wait);
   const Frame* site = SiteOf(snapshot, wait.stack);
   if (site == nullptr) return words;
   return fmt::format("{} in {} at {}", words, ShortFunctionName(*site), DescribeLocation(*site));

@@ -1,4 +1,4 @@
-// A step as words.
+// Findings and their steps as words, which the renderers share.
 #pragma once
 
 #include <string>
@@ -6,6 +6,25 @@
 #include "libwaitgraph/report/paragraphs.h"
 
 namespace waitgraph {
+
+// The summary, with its severity, its count and whether a baseline has it.
+std::string Headline(const Finding& finding);
+
+// Its own remarks, and whom to abort.
+std::vector<std::string> Remarks(const Snapshot& snapshot, const Finding& finding);
+
+// "1 error and 2 warnings", or "no findings".
+std::string Verdict(const Report& report);
+
+// What was suppressed, and the rules that matched nothing, a line each.
+std::vector<std::string> DescribeSuppressions(const Report& report);
+
+// Why a stack, of which `shown` frames are shown, may mislead. Empty if it does not.
+std::string_view CaveatOf(const Stack& stack, size_t shown);
+
+bool SpansProcesses(const Snapshot& snapshot, std::span<const Step> steps);
+std::string DescribeSubject(const Snapshot& snapshot, const Paragraph& paragraph,
+                            bool with_process);
 
 // What follows a paragraph's subject: "waits for mutex audit_mu".
 std::string DescribeHead(const Snapshot& snapshot, const Paragraph& paragraph);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "libwaitgraph/analysis/triage.h"
 #include "libwaitgraph/model/describe.h"
 #include "libwaitgraph/model/fields.h"
 #include "libwaitgraph/report/escape.h"
@@ -21,6 +22,12 @@ constexpr size_t kMaxTimelines = 6;
 constexpr size_t kFramesPerMoment = 2;
 constexpr size_t kLineWidth = 100;
 
+constexpr std::string_view kBold = "1";
+constexpr std::string_view kFaint = "2";
+constexpr std::string_view kRed = "1;31";
+constexpr std::string_view kGreen = "32";
+constexpr std::string_view kYellow = "1;33";
+
 class TextWriter {
  public:
   TextWriter(const Snapshot& snapshot, const RenderOptions& options)
@@ -29,22 +36,23 @@ class TextWriter {
   std::string Take() { return std::move(text_); }
 
   void WriteFinding(const Finding& finding) {
-    text_ += RenderNotice(fmt::format(
-        "{}{}{}", finding.severity == Severity::kWarning ? "warning: " : "", finding.summary,
-        finding.count > 1 ? fmt::format(" ({} times)", finding.count) : ""));
+    Line(0, "waitgraph: " + Headline(finding),
+         finding.severity == Severity::kWarning ? kYellow : kRed);
+    if (!finding.tests.empty()) Line(2, "in test " + JoinWords(finding.tests));
     text_ += '\n';
     WriteSteps(finding.steps);
     WriteTimelines(finding.objects);
     WriteBlocked(finding.blocked);
-    for (const std::string& remark : finding.remarks) WriteWrapped(remark);
-    if (finding.victim && finding.culprits.size() > 1) {
-      WriteWrapped(fmt::format("Cheapest to abort: {}, as {}.",
-                               DescribeActor(snapshot_, finding.victim->actor),
-                               finding.victim->reason));
+    for (const std::string& remark : Remarks(snapshot_, finding)) WriteWrapped(remark);
+    WriteWrapped("Fix: " + finding.advice, kGreen);
+    Line(2,
+         fmt::format("[{}, {}, fingerprint {}]", NameOf(finding.kind), NameOf(finding.confidence),
+                     finding.fingerprint),
+         kFaint);
+    if (options_.suppressions) {
+      Line(2, "To suppress it:");
+      Line(0, SuppressionFor(snapshot_, finding));
     }
-    WriteWrapped("Fix: " + finding.advice);
-    Line(2, fmt::format("[{}, {}, fingerprint {}]", NameOf(finding.kind),
-                        NameOf(finding.confidence), finding.fingerprint));
     text_ += '\n';
   }
 
@@ -54,13 +62,13 @@ class TextWriter {
   }
 
   void WriteSteps(std::span<const Step> steps) {
-    const bool spans_processes = std::ranges::any_of(
-        steps, [&](const Step& step) { return ProcessOf(step) != ProcessOf(steps.front()); });
+    const bool spans_processes = SpansProcesses(snapshot_, steps);
     for (const Paragraph& paragraph : GroupParagraphs(snapshot_, steps)) {
       const Step& head = paragraph.steps.front();
-      std::string subject = DescribeGroup(snapshot_, paragraph.actors);
-      if (spans_processes) subject += " of " + ProcessOf(head);
-      Line(2, subject + " " + DescribeHead(snapshot_, paragraph));
+      Line(2,
+           DescribeSubject(snapshot_, paragraph, spans_processes) + " " +
+               DescribeHead(snapshot_, paragraph),
+           kBold);
       WriteStack(head.stack);
       if (const std::string& query = snapshot_.actors[head.actor].query; !query.empty())
         Line(6, "in " + query);
@@ -89,26 +97,24 @@ class TextWriter {
   void WriteBlankLine() { text_ += '\n'; }
 
  private:
-  std::string ProcessOf(const Step& step) const {
-    return DescribeProcess(snapshot_, snapshot_.actors[step.actor].process);
-  }
-
-  void Line(size_t indent, std::string_view text) {
+  void Line(size_t indent, std::string_view text, std::string_view style = "") {
     text_.append(indent, ' ');
-    text_ += ToPrintable(text);
+    text_ += options_.colour && !style.empty()
+                 ? fmt::format("\x1b[{}m{}\x1b[0m", style, ToPrintable(text))
+                 : ToPrintable(text);
     text_ += '\n';
   }
 
-  void WriteWrapped(const std::string& text) {
+  void WriteWrapped(const std::string& text, std::string_view style = "") {
     std::string line;
     size_t indent = 2;
     for (const absl::string_view word : absl::StrSplit(text, ' ')) {
       if (!line.empty() && indent + line.size() + word.size() >= kLineWidth) {
-        Line(std::exchange(indent, 4), std::exchange(line, ""));
+        Line(std::exchange(indent, 4), std::exchange(line, ""), style);
       }
       line.append(line.empty() ? "" : " ").append(word.data(), word.size());
     }
-    Line(indent, line);
+    Line(indent, line, style);
   }
 
   void WriteFrames(std::span<const Frame* const> frames) {
@@ -135,13 +141,7 @@ class TextWriter {
     const size_t limit = options_.all_frames ? count : has_user_frame ? kMaxFramesShown : 4;
     WriteFrames(std::span(shown).first(std::min(count, limit)));
     if (count > limit) Line(9, fmt::format("... and {} more", count - limit));
-    if (!has_user_frame && stack.is_cut_short) {
-      Line(9, "(the caller is unknown; building with -fno-omit-frame-pointer helps)");
-    } else if (stack.is_cut_short) {
-      Line(9, "(stack cut short)");
-    } else if (stack.is_first_seen && count > 1) {
-      Line(9, "(the first stack seen at this site)");
-    }
+    if (const std::string_view caveat = CaveatOf(stack, count); !caveat.empty()) Line(9, caveat);
   }
 
   void WriteMoment(const Moment& moment) {
@@ -207,10 +207,8 @@ std::string RenderText(const Report& report, const RenderOptions& options) {
   }
   if (!report.shutdowns.empty()) writer.WriteShutdowns(report.shutdowns);
   for (const std::string& note : snapshot.blind_spots) writer.WriteNotice("note: " + note);
-  if (report.findings.empty()) {
-    writer.WriteNotice(snapshot.blind_spots.empty() ? "no findings"
-                                                    : "no findings in what could be seen");
-  }
+  for (const std::string& line : DescribeSuppressions(report)) writer.WriteNotice(line);
+  if (report.findings.empty()) writer.WriteNotice(Verdict(report));
   return writer.Take();
 }
 

@@ -13,6 +13,7 @@ namespace waitgraph {
 inline constexpr std::string_view kWaitsKeyPrefix = "waitgraph:waits:";
 inline constexpr std::string_view kOrdersKeyPrefix = "waitgraph:orders:";
 inline constexpr std::chrono::milliseconds kPublicationGap{400};
+inline constexpr std::chrono::milliseconds kOrdersGap{2000};
 // A host that goes silent is shown as unknown for this long.
 inline constexpr std::chrono::milliseconds kWaitsExpiry = std::chrono::minutes(1);
 inline constexpr std::chrono::milliseconds kOrdersExpiry = std::chrono::minutes(10);

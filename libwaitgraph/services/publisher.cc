@@ -100,10 +100,13 @@ void Publisher::Serve(Shared& shared) {
     std::optional<Publication> new_orders = std::exchange(shared.orders, std::nullopt);
     const uint64_t sequence = waits.sequence;
     lock.unlock();
-    if (new_orders) orders = EncodePublication(*std::move(new_orders));
+    if (new_orders) {
+      orders = EncodePublication(*std::move(new_orders));
+      orders_due = {};
+    }
     absl::Status status = SetKey(redis, std::string(kWaitsKeyPrefix) + id,
                                  EncodePublication(std::move(waits)), kWaitsExpiry);
-    if (status.ok() && !orders.empty() && (new_orders || Clock::now() >= orders_due)) {
+    if (status.ok() && !orders.empty() && Clock::now() >= orders_due) {
       status = SetKey(redis, std::string(kOrdersKeyPrefix) + id, orders, kOrdersExpiry);
       orders_due = Clock::now() + kOrdersRefresh;
     }

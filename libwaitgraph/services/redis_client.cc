@@ -18,11 +18,6 @@ constexpr timeval kTimeout{1, 0};  // For each step, and for each read or write.
 constexpr auto kLongestExchange = std::chrono::seconds(20);
 constexpr size_t kMaxReceived = size_t{1} << 30;
 
-template <auto free>
-struct Deleter {
-  void operator()(auto* pointer) const { free(pointer); }
-};
-
 RedisReply Convert(const redisReply& raw) {
   RedisReply reply{.is_error = raw.type == REDIS_REPLY_ERROR, .number = raw.integer};
   if (raw.str != nullptr) reply.text.assign(raw.str, raw.len);
@@ -35,6 +30,11 @@ RedisReply Convert(const redisReply& raw) {
 // hiredis connects, and speaks the protocol. The bytes pass through here, because Debian 12's
 // hiredis has no TLS.
 class RedisClient::Connection {
+  template <auto free>
+  struct Deleter {
+    void operator()(auto* pointer) const { free(pointer); }
+  };
+
  public:
   absl::Status Open(const RedisUrl& url) {
     context_.reset(redisConnectWithTimeout(url.host.c_str(), url.port, kTimeout));

@@ -58,6 +58,21 @@ std::string Demangle(std::string_view symbol) {
   return name;
 }
 
+std::string TestCaseAmong(const std::vector<Frame>& frames) {
+  for (const Frame& frame : frames) {
+    std::string_view name = frame.function;
+    const size_t end = name.find("_Test::TestBody") != name.npos ? name.find("_Test::TestBody")
+                                                                 : name.find("_Test<");
+    if (end == name.npos || name.find("::TestBody", end) == name.npos) continue;
+    name = name.substr(0, end);
+    std::string test(name.substr(name.find_last_of(": <") + 1));
+    // GoogleTest joins the two with an underscore, and tells its users to put none in either.
+    if (const size_t joint = test.find('_'); joint != test.npos) test[joint] = '.';
+    return test;
+  }
+  return "";
+}
+
 bool IsRustSymbol(std::string_view symbol) {
   return StartsWithAny(symbol, {"_RN", "_RI"}) || ContainsAny(symbol, {"$LT$", "$u7b$"});
 }
@@ -75,6 +90,7 @@ bool IsLibraryFrame(const Frame& frame) {
                                              "libdispatch", "libgomp", "libomp"})) {
     return true;
   }
+  if (WithoutReturnType(frame.function).starts_with("testing::")) return true;  // GoogleTest's own.
   if (!frame.file.empty()) {
     return StartsWithAny(frame.file, {"/usr/include/", "/usr/lib/gcc/", "/rustc/"}) ||
            ContainsAny(frame.file, {"/include/c++/", "/include/boost/", "waitgraph/annotations"});

@@ -19,4 +19,7 @@ bool IsRuntimeModule(std::string_view path);
 
 bool IsLibraryFrame(const Frame& frame);
 
+// "Suite.Case" if one of the frames is in the body of a GoogleTest case, and otherwise empty.
+std::string TestCaseAmong(const std::vector<Frame>& frames);
+
 }  // namespace waitgraph

@@ -82,9 +82,7 @@ Backtrace Symbolizer::Unwind(const Registers& registers, const Memory& stack, si
   return state_->unwinder->Unwind(registers, stack, max_frames);
 }
 
-bool Symbolizer::KeepsFramePointer(Address pc) {
-  return state_->unwinder->CallerOffsetFrom(Registers::kFramePointer, pc) == 2 * sizeof(uint64_t);
-}
+bool Symbolizer::KeepsFramePointer(Address pc) { return state_->unwinder->KeepsFramePointer(pc); }
 
 std::optional<uint64_t> Symbolizer::FrameSizeAt(Address pc) {
   return state_->unwinder->CallerOffsetFrom(Registers::kStackPointer, pc);

@@ -30,7 +30,7 @@ Elf* ArchitectureSample() {
   static Elf64_Ehdr header = {
       .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
       .e_type = ET_DYN,
-      .e_machine = EM_X86_64,
+      .e_machine = kIsX86 ? EM_X86_64 : EM_AARCH64,
       .e_version = EV_CURRENT};
   static Elf* const sample = elf_memory(reinterpret_cast<char*>(&header), sizeof(header));
   return sample;
@@ -98,6 +98,19 @@ std::optional<uint64_t> Unwinder::CallerOffsetFrom(size_t register_number, Addre
                        count == 1 && operations->atom == DW_OP_bregx &&
                        operations->number == register_number;
   return is_used ? std::optional(operations->number2) : std::nullopt;
+}
+
+bool Unwinder::KeepsFramePointer(Address pc) const {
+  if (kIsX86) return CallerOffsetFrom(Registers::kFramePointer, pc) == 2 * sizeof(uint64_t);
+  // On aarch64 the tables go by the stack pointer even so, and show only that the frame was saved.
+  const FrameRules rules = RulesAt(dwfl_, pc);
+  std::array<Dwarf_Op, 3> scratch{};
+  Dwarf_Op* operations = nullptr;
+  size_t count = 0;
+  return rules != nullptr &&
+         dwarf_frame_register(rules.get(), Registers::kFramePointer, scratch.data(), &operations,
+                              &count) == 0 &&
+         count > 0;
 }
 
 bool Unwinder::IsOutermost(Address pc) const {

@@ -20,6 +20,8 @@ class Unwinder {
   // What to add to a register to get the caller's stack pointer, if the tables use that register.
   std::optional<uint64_t> CallerOffsetFrom(size_t register_number, Address pc) const;
 
+  bool KeepsFramePointer(Address pc) const;
+
  private:
   bool ReadWord(Address address, Dwarf_Word& word);
   bool IsOutermost(Address pc) const;

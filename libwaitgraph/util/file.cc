@@ -40,6 +40,11 @@ UniqueFd OpenRegularFile(const std::string& path) {
 std::optional<std::string> ReadFile(const std::string& path, size_t max_size) {
   const UniqueFd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!fd) return std::nullopt;
+  if (struct stat info{};
+      fstat(fd.get(), &info) == 0 && static_cast<size_t>(info.st_size) > max_size) {
+    errno = EFBIG;
+    return std::nullopt;
+  }
   std::string contents;
   std::array<char, 16'384> buffer;
   for (;;) {

@@ -91,7 +91,7 @@ TEST(BadInput, TruncatedForeignOrNewerReport) {
   ExpectRefusal(Execute({kCli, "show", "empty.json"}), "neither a waitgraph report",
                 "-o FILE.json");
   ExpectRefusal(Execute({kCli, "show", "newer.json"}), "format version 99", "newer release");
-  ExpectRefusal(Execute({kCli, "show", "absent.json"}), "No such file", "give a core file");
+  ExpectRefusal(Execute({kCli, "show", "absent.json"}), "No such file", "a core file");
 }
 
 TEST(BadInput, LedgerOfAnotherVersion) {

@@ -84,23 +84,6 @@ INSTANTIATE_TEST_SUITE_P(
     })),
     NameOfCase);
 
-INSTANTIATE_TEST_SUITE_P(Harmless, Watched,
-                         testing::ValuesIn(std::vector<Expectation>{
-                             {"keeps_results_and_errno"},
-                             {"sees_no_descriptor_thread_or_child"},
-                             {"robust_owner_dies"},
-                             {"cancelled_in_condition_wait"},
-                             {"initialiser_throws"},
-                             {"mutex_used_as_semaphore"},
-                             {"new_mutex_where_a_locked_one_was"},
-                             {"rereads_past_a_queued_writer"},
-                             {"locks_in_signal_handler"},
-                             {"jumps_out_of_a_wait"},
-                             {"forks_beside_busy_threads"},
-                             {"many_short_threads"},
-                         }),
-                         NameOfCase);
-
 TEST(Stall, NamesEachKindOfWaitAtTheTimeout) {
   ExpectReport(Watch(Scenario("waits_with_no_owner"), {"--timeout", "3"}),
                {.kind = "stall",

@@ -1,6 +1,8 @@
 // Programs from Debian give their native results, and no finding.
 #include <sys/syscall.h>
 
+#include <csignal>
+
 #include "libwaitgraph/capture/procfs.h"
 #include "libwaitgraph/util/text.h"
 #include "tests/support/harness.h"
@@ -48,6 +50,46 @@ with concurrent.futures.ThreadPoolExecutor(8) as pool:
 print(total))"});
 }
 
+TEST(RealPrograms, Node) {
+  ExpectNativeResult({"node", "-e", R"(
+const { Worker } = require("worker_threads");
+const hash = require("util").promisify(require("crypto").pbkdf2);
+const work = (n) => new Promise((done) =>
+  new Worker(`require("worker_threads").parentPort.postMessage(${n} * ${n})`, { eval: true }).on("message", done));
+Promise.all([1, 2, 3, 4].flatMap((n) => [work(n), hash("a", "b", n * 9999, 4, "sha1")])).then(console.log))"});
+}
+
+TEST(RealPrograms, Java) {
+  Save("Sum.java", R"(
+import java.util.concurrent.*;
+import java.util.stream.*;
+class Sum {
+  public static void main(String[] arguments) throws Exception {
+    ExecutorService pool = Executors.newFixedThreadPool(4);
+    long total = 0;
+    for (int round = 0; round < 200; ++round) {
+      total += pool.submit(() -> IntStream.range(0, 20000).parallel().mapToObj(Integer::toString).count()).get();
+      if (round % 50 == 0) System.gc();
+    }
+    pool.shutdown();
+    System.out.println(total);
+  }
+})");
+  ExpectNativeResult({"java", "Sum.java"});
+}
+
+TEST(RealPrograms, AParallelBuild) {
+  Save("CMakeLists.txt",
+       "cmake_minimum_required(VERSION 3.25)\nproject(parts C)\nfile(GLOB parts "
+       "*.c)\nadd_executable(whole ${parts})\n");
+  Shell(
+      "for i in $(seq 20); do echo \"int part$i;\" > part$i.c; done; echo 'int main() { return 0; "
+      "}' > main.c");
+  ExpectNativeResult({"sh", "-ec",
+                      "rm -rf out; (cmake -B out -G Ninja; cmake --build out --parallel 4) > log; "
+                      "out/whole; cksum out/whole"});
+}
+
 TEST(RealPrograms, AttachDrawsAPreloadedMemcached) {
   const Command server(Preloaded() + Words{"memcached", "-u", "root", "-l", "127.0.0.1", "-p",
                                            FreePort(), "-t", "4"});
@@ -57,6 +99,43 @@ TEST(RealPrograms, AttachDrawsAPreloadedMemcached) {
   EXPECT_TRUE(outcome.report.snapshot.processes.rows.at(0).has_ledger);
   EXPECT_THAT(Execute({"dot", "-Tsvg", "graph.dot"}).out, HasSubstr("4 threads"));
   EXPECT_TRUE(server.IsRunning());
+}
+
+constexpr char kMemcachedClient[] = R"(
+import socket, sys
+server = socket.create_connection(("127.0.0.1", int(sys.argv[1])))
+for i in range(int(sys.argv[2])):
+    server.sendall(b"set key%d 0 0 1\r\nx\r\n" % i)
+    assert server.recv(100) == b"STORED\r\n")";
+
+// Runs the server under waitgraph, puts it under `load`, and stops it.
+void ExpectServes(const Words& command, const Words& probe, const Words& load) {
+  Command server(Words{kCli, "run", "-o", "report.json", "--"} + command);
+  ASSERT_TRUE(Eventually([&] { return Execute(probe).status == 0; })) << server.err();
+  Command other_client(load);
+  EXPECT_EQ(Execute(load).status, 0);
+  EXPECT_EQ(other_client.Finish().status, 0);
+  kill(server.pid(), SIGTERM);
+  const Outcome outcome = WithReport(server.Finish());
+  ExpectReport(outcome, {});
+  EXPECT_EQ(outcome.status, 0);
+}
+
+TEST(RealPrograms, RedisUnderLoad) {
+  const std::string port = FreePort();
+  ExpectServes(
+      {"redis-server", "--bind", "127.0.0.1", "--port", port, "--appendonly", "yes",
+       "--auto-aof-rewrite-min-size", "1mb", "--io-threads", "2"},
+      {"redis-cli", "-p", port, "ping"},
+      {"redis-benchmark", "-p", port, "-n", "8000", "-r", "10000", "-t", "set,get,lpush", "-q"});
+}
+
+TEST(RealPrograms, MemcachedUnderLoad) {
+  const std::string port = FreePort();
+  Save("client.py", kMemcachedClient);
+  ExpectServes({"memcached", "-u", "root", "-l", "127.0.0.1", "-p", port, "-t", "4"},
+               {"/usr/bin/python3", "client.py", port, "1"},
+               {"/usr/bin/python3", "client.py", port, "30000"});
 }
 
 // Attaches to the server and its children, idle and then under `load`, which must end well.
@@ -89,12 +168,7 @@ TEST(HealthyServers, Redis) {
 TEST(HealthyServers, Memcached) {
   const std::string port = FreePort();
   const Command server({"memcached", "-u", "root", "-l", "127.0.0.1", "-p", port, "-t", "4"});
-  Save("client.py", R"(
-import socket, sys
-server = socket.create_connection(("127.0.0.1", int(sys.argv[1])))
-for i in range(int(sys.argv[2])):
-    server.sendall(b"set key%d 0 0 1\r\nx\r\n" % i)
-    assert server.recv(100) == b"STORED\r\n")");
+  Save("client.py", kMemcachedClient);
   ExpectHealthy(server, {"/usr/bin/python3", "client.py", port, "1"},
                 {"/usr/bin/python3", "client.py", port, "60000"});
 }

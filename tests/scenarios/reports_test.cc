@@ -1,4 +1,6 @@
 // Saved reports, graphs, and attaching to a preloaded process.
+#include <filesystem>
+
 #include "tests/support/harness.h"
 
 namespace waitgraph::test {
@@ -48,6 +50,55 @@ TEST(Names, StayTextInEveryFormat) {
   const Result svg = Execute({"dot", "-Tsvg", "graph.dot"});
   EXPECT_THAT(svg.err, IsEmpty());
   EXPECT_THAT(svg.out, HasSubstr("&lt;b&gt;&amp;amp;\\xff"));
+}
+
+void ExpectPageWorks(const std::string& check) {
+  const Result result =
+      Execute({"/usr/bin/python3", SOURCE_DIR "/tests/browser/check_page.py", check, "page.html"});
+  EXPECT_EQ(result.status, 0) << result.err;
+}
+
+TEST(Names, OfLocksObjectsAndFilesStayTextToo) {
+  const std::string file = "<i>\"\x1b\n\xff&";
+  std::filesystem::copy_file(Scenario("").front(), Scratch() + "/" + file);
+  Execute({kCli, "run", "--all-frames", "--gen-suppressions", "-o", "a.json", "-o", "a.txt", "-o",
+           "a.dot", "-o", "a.svg", "-o", "a.sarif", "-o", "page.html", "--", "./" + file,
+           "hostile_names"});
+  Save("check.py", R"(
+import json, re, xml.etree.ElementTree
+for name in ("a.json", "a.txt", "a.dot", "a.svg", "a.sarif", "page.html"):
+    text = open(name, encoding="utf-8").read()
+    assert "onerror" in text and not re.search("[\0-\x09\x0b-\x1f]", text), name
+assert "<img" in json.load(open("a.json"))["snapshot"]["objects"][0]["name"]
+caption = json.load(open("a.sarif"))["runs"][0]["results"][0]["relatedLocations"][0]["message"]["text"]
+assert "\\[a\\](1){{0}}" in caption, caption
+assert "<img" in "".join(xml.etree.ElementTree.parse("a.svg").getroot().itertext()))");
+  const Result checked = Execute({"/usr/bin/python3", "check.py"});
+  EXPECT_EQ(checked.status, 0) << checked.err;
+  ExpectPageWorks("hostile_names");
+}
+
+TEST(Html, CanBeExplored) {
+  Watch({BUILD_DIR "/examples/bank"}, {"-o", "page.html"});
+  ExpectPageWorks("bank");
+}
+
+TEST(Html, HasTimelines) {
+  Watch({BUILD_DIR "/examples/owned_worker", "broken"}, {"-o", "page.html"});
+  ExpectPageWorks("timeline");
+}
+
+TEST(Html, GroupsAThousandThreads) {
+  Watch(Scenario("inversion_among_a_thousand"), {"-o", "page.html"});
+  ExpectPageWorks("crowd");
+}
+
+TEST(Graphviz, IsNeededForSvgButNotForHtml) {
+  const Words without = {"env", "PATH=/nowhere", kCli, "run"};
+  ExpectRefusal(Execute(without + Words{"-o", "a.svg", "/bin/echo", "started"}), "Graphviz",
+                "install the package graphviz");
+  EXPECT_EQ(Execute(without + Words{"-o", "page.html", BUILD_DIR "/examples/bank"}).status, 66);
+  ExpectPageWorks("no_graphviz");
 }
 
 TEST(AttachPreloaded, ShowsAHealthyProcessAndLeavesItRunning) {

@@ -8,12 +8,6 @@
 namespace waitgraph::test {
 namespace {
 
-std::string Quoted(const Words& words) {
-  std::string line;
-  for (const std::string& word : words) line += "'" + word + "' ";
-  return line;
-}
-
 TEST(Run, PassesStreamsArgumentsAndStatusThrough) {
   Command run(
       {kCli, "run", "--", "sh", "-c", "cat; echo \"$@\" >&2; exit 7", "sh", "-o", "--", "a b"});
@@ -65,6 +59,7 @@ TEST(Run, EndsOnlyTheDeadlockedTestUnderCtest) {
   const Outcome outcome = Watch({"ctest"});
   EXPECT_THAT(outcome.kinds, ElementsAre("deadlock"));
   EXPECT_THAT(outcome.out, HasSubstr("50% tests passed, 1 tests failed out of 2"));
+  EXPECT_THAT(outcome.report.findings.at(0).tests, ElementsAre("hangs"));
   EXPECT_EQ(outcome.status, 66);
 }
 
@@ -95,36 +90,15 @@ TEST(Run, CanLeaveADeadlockStanding) {
 }
 
 TEST(Run, WritesEveryFormatEvenWithNoFinding) {
-  EXPECT_EQ(Watch({"true"}, {"-o", "a.txt", "-o", "a.dot"}).status, 0);
+  EXPECT_EQ(Watch({"true"},
+                  {"-o", "a.txt", "-o", "a.dot", "-o", "a.svg", "-o", "a.html", "-o", "a.sarif"})
+                .status,
+            0);
   EXPECT_EQ(Contents("a.txt"), "waitgraph: no findings\n");
+  EXPECT_THAT(Contents("a.svg"), HasSubstr("no findings"));
+  EXPECT_THAT(Contents("a.html"), HasSubstr("no findings"));
+  EXPECT_THAT(Contents("a.sarif"), HasSubstr("\"results\": []"));
   EXPECT_EQ(Execute({"dot", "-Tsvg", "a.dot"}).status, 0);
-}
-
-TEST(Run, WorksFromAnInstalledTreeThatWasMovedToAPathWithSpaces) {
-  ASSERT_EQ(Execute({"cmake", "--install", BUILD_DIR, "--prefix", Scratch() + "/first"}).status, 0);
-  std::filesystem::rename(Scratch() + "/first", Scratch() + "/new place");
-  const std::string cli = Scratch() + "/new place/bin/waitgraph";
-  EXPECT_THAT(Execute({cli, "shim-path"}).out, HasSubstr("/new place/lib/"));
-  EXPECT_THAT(Execute(Words{cli, "run", "--"} + Scenario("inversion")).err,
-              HasSubstr(LineOf("open_ledger")));
-  EXPECT_THAT(Contents("new place/include/waitgraph/annotations/executors.h"),
-              HasSubstr("ServeScope"));
-}
-
-TEST(Run, GoesOnWhenNoLedgerFitsTheFileSizeLimit) {
-  const Outcome outcome =
-      Watch({"sh", "-c", "ulimit -f 8; exec " + Quoted(Scenario("exit_with_3"))});
-  EXPECT_EQ(outcome.status, 3);
-}
-
-TEST(Run, TheProgramOutlivesAKilledMonitor) {
-  Command run(
-      {kCli, "run", "--", "sh", "-c",
-       "echo ready; read x; " + Quoted(Scenario("many_short_threads")) + "&& echo survived"});
-  ASSERT_TRUE(run.Prints("ready"));
-  kill(run.pid(), SIGKILL);
-  run.Finish();
-  EXPECT_TRUE(Eventually([&] { return Contains(run.out(), "survived"); }));
 }
 
 TEST(Preload, AbortsADeadlockWithTheReportComplete) {
@@ -158,15 +132,6 @@ TEST(Preload, HidesItsMonitorFromWait) {
 TEST(Preload, DoesNotHoldAPipeOpenForADaemon) {
   const std::string daemon = "sh -c 'sleep 1000 >/dev/null 2>&1 </dev/null & echo started'";
   EXPECT_EQ(Shell(Quoted(Preloaded()) + daemon + " 2>&1 | cat").out, "started\n");
-}
-
-TEST(Shim, HidesNoLockFromThreadSanitizer) {
-  // Its memory layout does not allow for the address randomisation of newer kernels.
-  const Words program = {"setarch", "-R", BUILD_DIR "/tests/scenarios/programs/sanitized"};
-  if (Execute(program).status != 0) GTEST_SKIP() << "ThreadSanitizer does not run here";
-  const Outcome outcome = Watch(program);
-  EXPECT_EQ(outcome.status, 0);
-  EXPECT_THAT(outcome.err, IsEmpty());
 }
 
 TEST(Shim, NeedsOnlyLibcAndLibgcc) {

@@ -22,6 +22,12 @@ inline constexpr char kShim[] = BUILD_DIR "/lib/waitgraph/libwaitgraph_interpose
 
 Words operator+(Words first, const Words& second);
 
+// For a shell.
+std::string Quoted(const Words& words);
+
+// The start of a command that runs the rest as nobody, if the tests run as root.
+Words Unprivileged();
+
 // The command for a scenario, from the program `build`: O0, O2, Og, Os, static, or a framework.
 Words Scenario(const std::string& name, const std::string& build = "O2");
 

@@ -1,7 +1,6 @@
 #include "tests/support/servers.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <csignal>
 
@@ -9,16 +8,6 @@
 #include "tests/support/harness.h"
 
 namespace waitgraph::test {
-namespace {
-
-// PostgreSQL refuses to run as root.
-Words AsOwner() {
-  return geteuid() == 0 ? Words{"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"}
-                        : Words();
-}
-
-}  // namespace
-
 bool Network::IsAvailable() {
   return Execute({"unshare", "--net", "ip", "link", "add", "one", "type", "veth", "peer", "name",
                   "two"})
@@ -75,14 +64,14 @@ Result Redis::Cli(const Words& command) const {
 Postgres::Postgres(Host host) : host_(std::move(host)), port_(FreePort()) {
   Shell("mkdir -m 777 database");
   const Result created =
-      Execute(AsOwner() + Words{Program("initdb"), "-N", "-U", "test", "database/data"});
+      Execute(Unprivileged() + Words{Program("initdb"), "-N", "-U", "test", "database/data"});
   EXPECT_EQ(created.status, 0) << created.err;
   Shell("echo 'host all all 10.77.0.0/16 trust' >> database/data/pg_hba.conf");
   Start();
 }
 
 void Postgres::Start() {
-  server_.emplace(host_.prefix + AsOwner() +
+  server_.emplace(host_.prefix + Unprivileged() +
                   Words{Program("postgres"), "-D", "database/data", "-h", host_.address, "-p",
                         port_, "-k", "", "-F"});
   EXPECT_TRUE(Eventually([&] { return Sql("").status == 0; })) << server_->err();

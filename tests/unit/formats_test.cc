@@ -19,6 +19,15 @@ TEST(SavedReport, Version1OpensWhole) {
   EXPECT_THAT(RenderText(*report, {}), HasSubstr("waits for mutex audit_mu"));
 }
 
+TEST(SavedReport, Version1OpensWithItsAnnotations) {
+  const std::string sample = Contents(SOURCE_DIR "/tests/samples/report-v1-annotated.json");
+  const Report report = ParseJsonReport(sample).value();
+  EXPECT_EQ(RenderJson(report), sample);
+  EXPECT_EQ(RenderJson(ParseJsonReport(RenderCompactJson(report)).value()), sample);
+  EXPECT_THAT(RenderText(report, {}), testing::AllOf(HasSubstr("named lock order:42"),
+                                                     HasSubstr("last task \"late\" queued")));
+}
+
 TEST(SavedReport, ReadsTheSameWithABomAndCrlf) {
   std::string saved = "\xef\xbb\xbf";
   for (const char letter : Sample())
@@ -51,6 +60,45 @@ TEST(PreloadOptions, TakeQuotesSpacesAndBothSpellings) {
   EXPECT_EQ(ParsePreloadOptions("").value().on_deadlock, OnDeadlock::kAbort);
   for (const char* bad : {"timeout", "timeout=nan", "timeout=1s", "output='a.json", "output="}) {
     EXPECT_FALSE(ParsePreloadOptions(bad).ok()) << bad;
+  }
+}
+
+std::vector<std::string> RulesIn(std::string_view text) {
+  std::vector<std::string> lines;
+  const std::vector<Suppression> rules = ParseSuppressions(text).value();
+  lines.reserve(rules.size());
+  for (const Suppression& rule : rules) lines.push_back(rule.kind + "|" + rule.pattern);
+  return lines;
+}
+
+TEST(Suppressions, ReadTheSameWithABomCrlfBlankLinesAndSpaces) {
+  const std::vector<std::string> clean = RulesIn("deadlock:db::Open(int, int)\nlease:*\n");
+  EXPECT_THAT(clean, ElementsAre("deadlock|db::Open(int, int)", "lease|*"));
+  EXPECT_EQ(
+      RulesIn("\xef\xbb\xbf deadlock : db::Open(int, int)\t\r\n\r\n  # note\r\nrace:x\r\nlease:*"),
+      clean);
+  for (const char* bad : {"deadlock", "deadlock:", ":x", "leak:x"})
+    EXPECT_FALSE(ParseSuppressions(bad).ok()) << bad;
+}
+
+TEST(Suppressions, MatchAsTheSanitizersDo) {
+  for (const char* pattern :
+       {"Open", "^db", "int)$", "db*Open", "^db::Open(int)$", "*", "^*n*t)$"}) {
+    EXPECT_TRUE(MatchesPattern(pattern, "db::Open(int)")) << pattern;
+  }
+  for (const char* pattern : {"open", "^Open", "Open$", "Open*db", "^db$", "(int)*)$"}) {
+    EXPECT_FALSE(MatchesPattern(pattern, "db::Open(int)")) << pattern;
+  }
+}
+
+TEST(RedisUrl, HasEveryPart) {
+  const RedisUrl url = ParseRedisUrl("rediss://ops:p%40ss:w@[::1]:7000/2?cacert=/ca.pem").value();
+  EXPECT_EQ(std::tie(url.uses_tls, url.user, url.password, url.database, url.ca_file),
+            std::tuple(true, "ops", "p@ss:w", 2U, "/ca.pem"));
+  EXPECT_EQ(url.Where(), "[::1]:7000");
+  for (const char* bad :
+       {"host", "redis://", "redis://host:0", "redis://host/x", "redis://host?cacert=a"}) {
+    EXPECT_FALSE(ParseRedisUrl(bad).ok()) << bad;
   }
 }
 

@@ -7,9 +7,9 @@
 #include "libwaitgraph/analysis/analyze.h"
 #include "libwaitgraph/analysis/history.h"
 #include "libwaitgraph/analysis/stuck.h"
-#include "libwaitgraph/capture/capture.h"
 #include "libwaitgraph/report/text.h"
 #include "tests/support/harness.h"
+#include "tests/support/ledger_sample.h"
 
 namespace waitgraph::test {
 namespace {
@@ -20,28 +20,11 @@ std::vector<std::byte> LedgerSample(const std::string& name = "ledger-v1.bin") {
   return {bytes.begin(), bytes.end()};
 }
 
-// Reads it as part of a core in which every recorded thread sleeps.
-Capture CaptureFrom(const std::vector<std::byte>& chunk) {
-  const Address base{
-      CopiedMemory(Address{}, chunk).Read<ledger::ChunkHeader>(Address{}).value().base};
-  ProcessFacts facts{.ledger =
-                         Ledger::Open(std::make_shared<CopiedMemory>(base, chunk), base).value()};
-  for (const LedgerThread& thread : facts.ledger->Threads()) {
-    facts.threads.push_back({.tid = thread.name.tid,
-                             .inner_tid = thread.name.tid,
-                             .state = RunState::kSleeping,
-                             .is_settled = true});
-  }
-  auto target = std::make_shared<Target>(std::move(facts));
-  target->ReadLedgerThreads();
-  return BuildCapture({target}, {.history = true, .objects = true});
-}
-
 TEST(Ledger, Version1OpensWhole) {
-  const Capture capture = CaptureFrom(LedgerSample());
+  const Capture capture = CaptureFrom(LedgerSample()).value();
   const Ledger& ledger = *capture.targets.front()->ledger;
   EXPECT_EQ(ledger.Modules().back().module.path, "/opt/waitgraph-sample/program");
-  EXPECT_EQ(ledger.SavedSites().size(), 3U);
+  EXPECT_EQ(ledger.SavedSites().size(), 4U);
   EXPECT_THAT(FindInEvents(capture.snapshot).at(0).summary,
               HasSubstr("over a call to executor disk"));
   const Report report = AnalyzeDump(capture.snapshot);
@@ -50,7 +33,7 @@ TEST(Ledger, Version1OpensWhole) {
 }
 
 TEST(Ledger, Version1OpensWithItsAnnotations) {
-  const Snapshot snapshot = CaptureFrom(LedgerSample("ledger-v1-annotated.bin")).snapshot;
+  const Snapshot snapshot = CaptureFrom(LedgerSample("ledger-v1-annotated.bin")).value().snapshot;
   EXPECT_THAT(FindStuck(snapshot).at(0).summary, HasSubstr("deadlock of a task with itself"));
   const std::vector<Finding> history = FindInEvents(snapshot);
   EXPECT_THAT(history.at(0).summary, HasSubstr("object \"service\" accepted work"));
@@ -74,7 +57,7 @@ void ExpectReportsDespiteDamage(const std::vector<std::byte>& sample) {
       std::copy_n(&sample[used_words[random() % used_words.size()]], 8,
                   &damaged[used_words[random() % used_words.size()]]);
     }
-    EXPECT_THAT(RenderText(AnalyzeDump(CaptureFrom(damaged).snapshot), {}),
+    EXPECT_THAT(RenderText(AnalyzeDump(CaptureFrom(damaged).value().snapshot), {}),
                 HasSubstr("waitgraph: "));
   }
 }

@@ -16,7 +16,7 @@ function(add_scenarios build level)
 endfunction()
 
 set(everywhere locks.cc threads.cc executors.cc harmless.cc processes.cc queues.cc orders.cc
-  lifecycles.cc teardown_steps.cc tasks.cc services.cc)
+  lifecycles.cc teardown_steps.cc tasks.cc services.cc unusual_processes.cc)
 add_scenarios(O0 O0 ${everywhere})
 add_scenarios(O2 O2 ${everywhere})
 add_scenarios(Og Og locks.cc)
@@ -24,10 +24,19 @@ add_scenarios(Os Os locks.cc)
 add_scenarios(static O0 locks.cc)
 target_link_options(scenarios-static PRIVATE -static)
 
-add_executable(sanitized sanitized.cc)
-target_compile_options(sanitized PRIVATE -fsanitize=thread -g)
-target_link_options(sanitized PRIVATE -fsanitize=thread)
-target_link_libraries(sanitized PRIVATE Threads::Threads waitgraph_warnings)
+foreach(sanitizer thread address)
+  add_executable(sanitized-${sanitizer} sanitized.cc)
+  target_compile_options(sanitized-${sanitizer} PRIVATE -fsanitize=${sanitizer} -g)
+  target_link_options(sanitized-${sanitizer} PRIVATE -fsanitize=${sanitizer})
+  target_link_libraries(sanitized-${sanitizer} PRIVATE Threads::Threads waitgraph_warnings)
+endforeach()
+
+add_library(early_and_late MODULE early_and_late.cc)
+target_link_libraries(early_and_late PRIVATE Threads::Threads waitgraph_warnings)
+
+add_executable(suite suite.cc)
+target_compile_options(suite PRIVATE -g -O0)
+target_link_libraries(suite PRIVATE GTest::gtest_main waitgraph_warnings)
 
 # Annotations from C, in a program that is not position-independent and in its plugin.
 add_library(annotated_plugin MODULE annotated_plugin.c)

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <chrono>
+#include <latch>
 #include <shared_mutex>
 
 #include "tests/scenarios/programs/scenario.h"
@@ -261,3 +262,24 @@ SCENARIO(hostile_thread_names) {
 }
 
 SCENARIO(exit_with_3) { _exit(3); }
+
+SCENARIO(inversion_among_a_thousand) {
+  std::vector<std::thread> viewers;
+  static std::mutex left_mu;
+  static std::mutex right_mu;
+  left_mu.lock();
+  viewers.reserve(1001);
+  for (int i = 0; i < 1000; ++i) {
+    viewers.emplace_back([i] {
+      NameThread(i % 2 == 0 ? "viewer" : "idle");
+      if (i % 2 != 0) std::latch(1).wait();
+      left_mu.lock();
+    });
+  }
+  viewers.emplace_back([] {
+    right_mu.lock();
+    left_mu.lock();
+  });
+  AwaitOthersAsleep();
+  right_mu.lock();
+}

@@ -246,3 +246,15 @@ SCENARIO(every_record) {
   waitgraph_task_suspend(&task);
   for (;;) Pause();
 }
+
+SCENARIO(hostile_names) {
+  const char* const hostile =
+      "</pre><img src=x onerror=alert(1)>\"'\\\n\x1b[2J\xff[a](1){0}%CARDS%";
+  static std::mutex mu;
+  NameThread("<script>x\n\xc0");
+  waitgraph::SetName(&mu, hostile);
+  const waitgraph::Lifecycle object(hostile);
+  const waitgraph::WorkScope scope(object, hostile);
+  const std::lock_guard once(mu);
+  const std::lock_guard again(mu);
+}

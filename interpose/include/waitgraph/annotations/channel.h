@@ -81,6 +81,9 @@ enum {
 #define WAITGRAPH_LOAD_SHIM_                     \
   "{movq waitgraph_annotate@GOTPCREL(%%rip), %0" \
   "|mov %0, QWORD PTR [rip + waitgraph_annotate@GOTPCREL]}"
+#elif defined(__aarch64__)
+#define WAITGRAPH_LOAD_SHIM_ \
+  "adrp %0, :got:waitgraph_annotate\n\tldr %0, [%0, :got_lo12:waitgraph_annotate]"
 #endif
 
 WAITGRAPH_INLINE_ int64_t waitgraph_send_(int operation, const void* object, const void* other,
@@ -108,6 +111,17 @@ WAITGRAPH_INLINE_ void waitgraph_note_(int operation, const void* object) {
 }
 
 #ifdef __cplusplus
+namespace waitgraph { /* NOLINT(*-nested-namespaces) */
+namespace internal {
+
+/* An empty class could share its address with another. */
+struct __attribute__((unused)) Identity {
+  char byte = 0;
+};
+
+}  // namespace internal
+}  // namespace waitgraph
+
 /* For a class whose address is its identity, or whose life is a scope. */
 #define WAITGRAPH_PINNED_(Class) \
   Class(const Class&) = delete;  \

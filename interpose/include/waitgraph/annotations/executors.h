@@ -60,7 +60,7 @@ class Executor {
   WAITGRAPH_PINNED_(Executor);
 
  private:
-  char identity_ = 0;  // An empty class could share its address with another.
+  internal::Identity identity_;
 };
 
 // While it lives, this thread runs the executor's tasks.

@@ -142,7 +142,7 @@ class Lifecycle {
   WAITGRAPH_INLINE_ void Reuse() const { waitgraph_object_reuse(this); }
 
  private:
-  char identity_ = 0;
+  internal::Identity identity_;
 };
 
 WAITGRAPH_INLINE_ void Dropped(Ticket ticket) { waitgraph_work_dropped(ticket); }

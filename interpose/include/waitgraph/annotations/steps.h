@@ -76,7 +76,7 @@ class TeardownStep {
   WAITGRAPH_INLINE_ void Complete() const { waitgraph_step_complete(this); }
 
  private:
-  char identity_ = 0;
+  internal::Identity identity_;
 };
 
 // While it lives, this thread invokes the step.

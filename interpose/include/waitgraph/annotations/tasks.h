@@ -62,7 +62,7 @@ class Task {
   }
 
  private:
-  char identity_ = 0;
+  internal::Identity identity_;
 };
 
 // While it lives, the task runs: around a callback, or a coroutine's whole body.

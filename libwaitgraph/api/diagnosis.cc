@@ -1,0 +1,53 @@
+#include "libwaitgraph/model/fields.h"
+#include "libwaitgraph/monitor/inspector.h"
+#include "libwaitgraph/monitor/saved_files.h"
+#include "libwaitgraph/report/output.h"
+#include "waitgraph/waitgraph.h"
+
+namespace waitgraph {
+namespace {
+
+template <typename T>
+T ValueOrThrow(absl::StatusOr<T> result) {
+  if (!result.ok()) throw Error(std::string(result.status().message()));
+  return *std::move(result);
+}
+
+}  // namespace
+
+struct Diagnosis::Contents {
+  Report report;
+};
+
+Diagnosis::Diagnosis(std::shared_ptr<const Contents> contents) : contents_(std::move(contents)) {}
+
+Diagnosis Diagnosis::Attach(const std::vector<int>& pids) {
+  if (pids.empty()) throw Error("no process is named; give at least one pid");
+  return Diagnosis(
+      std::make_shared<Contents>(Contents{ValueOrThrow(Inspector(pids, {}).Dump({}))}));
+}
+
+Diagnosis Diagnosis::Open(const std::vector<std::string>& paths) {
+  if (paths.empty()) throw Error("no file is named; give at least one path");
+  return Diagnosis(
+      std::make_shared<Contents>(Contents{ValueOrThrow(OpenSavedFiles(paths, {}, {}))}));
+}
+
+std::vector<Diagnosis::Finding> Diagnosis::findings() const {
+  std::vector<Finding> findings;
+  for (const waitgraph::Finding& each : contents_->report.findings) {
+    findings.push_back({std::string(NameOf(each.kind)), std::string(NameOf(each.severity)),
+                        std::string(NameOf(each.confidence)), each.summary, each.fingerprint});
+  }
+  return findings;
+}
+
+std::vector<std::string> Diagnosis::blind_spots() const {
+  return contents_->report.snapshot.blind_spots;
+}
+
+std::string Diagnosis::Render(const std::string& format) const {
+  return ValueOrThrow(ValueOrThrow(FormatNamed(format)).render(contents_->report, {}));
+}
+
+}  // namespace waitgraph

@@ -1,0 +1,196 @@
+#include "libwaitgraph/report/html.h"
+
+#include <absl/strings/str_replace.h>
+#include <fmt/format.h>
+
+#include "libwaitgraph/model/describe.h"
+#include "libwaitgraph/model/fields.h"
+#include "libwaitgraph/report/dot.h"
+#include "libwaitgraph/report/escape.h"
+#include "libwaitgraph/report/objects.h"
+#include "libwaitgraph/report/sentences.h"
+#include "libwaitgraph/report/source_lines.h"
+#include "page.h"
+
+namespace waitgraph {
+namespace {
+
+std::string Escaped(std::string_view text) {
+  return absl::StrReplaceAll(ToPrintable(text),
+                             {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
+}
+
+// Every piece of users' text goes through this or Escaped.
+std::string Element(std::string_view tag, std::string_view style, std::string_view text) {
+  return fmt::format("<{0} class=\"{1}\">{2}</{0}>", tag, style, Escaped(text));
+}
+
+enum class Source { kFolded, kShown };
+
+class HtmlWriter {
+ public:
+  HtmlWriter(const Snapshot& snapshot, const RenderOptions& options)
+      : snapshot_(snapshot), options_(options) {}
+
+  std::string FindingCard(const Finding& finding, bool is_ruled_out) {
+    std::string html = fmt::format("<article class=\"card {}\">",
+                                   is_ruled_out ? "background" : NameOf(finding.severity));
+    html += Element("p", "tags",
+                    fmt::format("{} · {} · {}", is_ruled_out ? "ruled out" : NameOf(finding.kind),
+                                NameOf(finding.confidence), finding.fingerprint));
+    html += Element("h2", "", Headline(finding));
+    if (!finding.tests.empty())
+      html += Element("p", "", "In test " + JoinWords(finding.tests, SIZE_MAX));
+    html += Steps(finding.steps);
+    for (const ObjectId object : finding.objects) html += Timeline(snapshot_.objects[object]);
+    for (const Paragraph& group : GroupParagraphs(snapshot_, finding.blocked)) {
+      html += Element("p", "aside",
+                      fmt::format("Also blocked: {}, {}.", DescribeGroup(snapshot_, group.actors),
+                                  DescribeBlocked(snapshot_, group)));
+    }
+    for (const std::string& remark : Remarks(snapshot_, finding)) html += Element("p", "", remark);
+    if (!finding.advice.empty()) html += Element("p", "fix", "Fix: " + finding.advice);
+    return html + "</article>\n";
+  }
+
+  std::string Steps(std::span<const Step> steps) {
+    const bool spans_processes = SpansProcesses(snapshot_, steps);
+    std::string html;
+    for (const Paragraph& paragraph : GroupParagraphs(snapshot_, steps)) {
+      const Step& head = paragraph.steps.front();
+      html +=
+          "<div class=\"step\">" + Element("h3", "",
+                                           DescribeSubject(snapshot_, paragraph, spans_processes) +
+                                               " " + DescribeHead(snapshot_, paragraph));
+      html += Frames(head.stack, Source::kFolded);
+      if (const std::string& query = snapshot_.actors[head.actor].query; !query.empty())
+        html += Element("pre", "", query);
+      for (const Step& step : paragraph.steps.subspan(1)) {
+        html += Element("p", "", DescribeDetail(snapshot_, paragraph, step)) +
+                Frames(step.stack, Source::kFolded);
+      }
+      html += "</div>\n";
+    }
+    return html;
+  }
+
+  std::string Shutdown(const TrackedObject& object) {
+    std::string html = "<div class=\"step\">" + Timeline(object);
+    for (const std::string& obstacle : DescribeObstacles(snapshot_, object))
+      html += Element("p", "", "Waits for " + obstacle);
+    return html + "</div>\n";
+  }
+
+  // What a click on each node and edge shows.
+  std::string Details(const Graph& graph) {
+    std::string html;
+    for (const auto& [key, node] : graph.nodes) {
+      html += fmt::format("<section hidden data-for=\"{}\">", key) +
+              Element("h2", "", node.label.front());
+      html += Element("p", "aside", DescribeProcess(snapshot_, node.process));
+      for (const auto& [caption, stack] : node.stacks)
+        html += Element("h3", "", caption) + Frames(stack, Source::kShown);
+      html += "</section>\n";
+    }
+    for (size_t number = 0; const Graph::Edge& edge : graph.edges) {
+      html += fmt::format(R"(<section hidden data-for="e{}" data-from="{}" data-to="{}">)",
+                          number++, edge.from, edge.to);
+      html += Element("h3", "",
+                      fmt::format("{} → {} → {}{}", graph.nodes.at(edge.from).label.front(),
+                                  edge.label.front(), graph.nodes.at(edge.to).label.front(),
+                                  edge.is_tentative ? " (inferred)" : ""));
+      html += Frames(edge.stack, Source::kShown) + "</section>\n";
+    }
+    return html;
+  }
+
+ private:
+  std::string Timeline(const TrackedObject& object) {
+    std::string html = Element("h3", "", DescribeObject(object)) + "<ol class=\"timeline\">";
+    for (const Moment& moment : object.timeline) {
+      html += "<li><details><summary>" + Element("time", "", DescribeElapsed(moment));
+      html += Escaped(fmt::format("{} on {}", DescribeTransition(moment),
+                                  DescribeActor(snapshot_, moment.actor)));
+      html += "</summary>" + Frames(moment.stack, Source::kFolded) + "</details></li>";
+    }
+    return html + "</ol>\n";
+  }
+
+  std::string Excerpt(const Frame& frame) {
+    std::string html;
+    for (const auto& [number, text] : sources_.Around(frame)) {
+      html += Element(number == frame.line ? "mark" : "span", "",
+                      fmt::format("{:>5}  {}", number, text));
+    }
+    return html.empty() ? html : "<pre>" + html + "</pre>";
+  }
+
+  std::string Frames(std::optional<StackId> id, Source source) {
+    if (!id) return "";
+    const Stack& stack = snapshot_.stacks[*id];
+    const Frame* site = SiteOf(snapshot_, id);
+    std::string html = "<div class=\"stack\">";
+    size_t shown = 0;
+    for (const Frame& frame : stack.frames) {
+      if (frame.is_library && site != nullptr && !options_.all_frames) continue;
+      ++shown;
+      const std::string line = Element("span", "function", ShortFunctionName(frame)) +
+                               Element("span", "place", DescribeLocation(frame));
+      const std::string tip =
+          Escaped(frame.function + " in " + (frame.file.empty() ? frame.module : frame.file));
+      const std::string excerpt = frame.is_library ? "" : Excerpt(frame);
+      html +=
+          excerpt.empty()
+              ? fmt::format(R"(<div class="frame" title="{}">{}</div>)", tip, line)
+              : fmt::format(
+                    R"(<details{}><summary class="frame" title="{}">{}</summary>{}</details>)",
+                    source == Source::kShown && &frame == site ? " open" : "", tip, line, excerpt);
+    }
+    return html + Element("div", "aside", CaveatOf(stack, shown)) + "</div>";
+  }
+
+  const Snapshot& snapshot_;
+  const RenderOptions& options_;
+  SourceLines sources_;
+};
+
+std::string Card(std::string_view title, const std::string& body) {
+  return body.empty() ? body
+                      : fmt::format("<article class=\"card list\">{}{}</article>\n",
+                                    Element("h2", "", title), body);
+}
+
+}  // namespace
+
+std::string RenderHtml(const Report& report, const RenderOptions& options) {
+  const Snapshot& snapshot = report.snapshot;
+  HtmlWriter writer(snapshot, options);
+  std::string cards;
+  for (const Finding& finding : report.findings) cards += writer.FindingCard(finding, false);
+  std::string notes;
+  for (const std::string& note : snapshot.blind_spots) notes += Element("p", "step", note);
+  for (const std::string& line : DescribeSuppressions(report)) notes += Element("p", "step", line);
+  cards += Card("Notes", notes);
+  std::string shutdowns;
+  for (const ObjectId object : report.shutdowns)
+    shutdowns += writer.Shutdown(snapshot.objects[object]);
+  cards += Card("In the middle of shutdown", shutdowns);
+  cards += Card(report.findings.empty() ? "Threads" : "Other threads", writer.Steps(report.chains));
+  for (const Finding& cycle : report.ruled_out) cards += writer.FindingCard(cycle, true);
+
+  Graph graph = BuildGraph(report, options);
+  graph.title.clear();
+  const absl::StatusOr<std::string> svg = RenderSvg(snapshot, graph);
+  const std::string picture =
+      svg.ok() ? svg->substr(svg->find("<svg"))
+               : Element("p", "aside", std::string(svg.status().message()) + ".");
+  // One pass, so that nothing in a report is taken for a placeholder.
+  return absl::StrReplaceAll(kPageHtml, {{"%STYLE%", kPageCss},
+                                         {"%SCRIPT%", kPageJs},
+                                         {"%VERDICT%", Escaped(Verdict(report))},
+                                         {"%CARDS%", cards},
+                                         {"%GRAPH%", picture},
+                                         {"%DETAILS%", writer.Details(graph)}});
+}
+
+}  // namespace waitgraph

@@ -1,0 +1,210 @@
+#include "libwaitgraph/report/sarif.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "libwaitgraph/model/describe.h"
+#include "libwaitgraph/model/fields.h"
+#include "libwaitgraph/report/escape.h"
+#include "libwaitgraph/report/sentences.h"
+#include "libwaitgraph/util/text.h"
+
+namespace waitgraph {
+namespace {
+
+using Sarif = nlohmann::ordered_json;
+using std::filesystem::path;
+
+constexpr size_t kMaxRelatedLocations = 100;
+
+// In the order of FindingKind.
+constexpr std::array kMeanings = {
+    "A cycle of waits",
+    "A thread joined itself",
+    "A wait for a lock whose owner is gone",
+    "Every thread of a pool waits for work that only the pool can do",
+    "A wait for, or work posted to, an executor that no thread serves any more",
+    "Stuck with no provable cause",
+    "A lock held across a call to another executor or service, or across a suspension",
+    "A join under a lock that the joined thread takes",
+    "An order of acquisitions that can deadlock",
+    "Executors that call each other synchronously, or against their layers",
+    "Code or a destructor ran on the wrong thread",
+    "An object broke its shutdown protocol",
+    "Timeouts that disagree",
+    "A misused annotation"};
+static_assert(kMeanings.size() == NamesOf(FindingKind()).size());
+
+// Brackets would make a link, and braces a placeholder.
+Sarif Message(std::string_view text) {
+  return {{"text", absl::StrReplaceAll(
+                       ToPrintable(text),
+                       {{"\\", "\\\\"}, {"[", "\\["}, {"]", "\\]"}, {"{", "{{"}, {"}", "}}"}})}};
+}
+
+std::string PercentEncoded(std::string_view text) {
+  std::string encoded;
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    const bool is_plain = absl::ascii_isalnum(byte) || Contains("/-._~", {&letter, 1});
+    encoded += is_plain ? std::string(1, letter) : fmt::format("%{:02X}", byte);
+  }
+  return encoded;
+}
+
+path RepositoryAround(const path& start) {
+  std::error_code ignored;
+  for (path folder = start; folder.has_relative_path(); folder = folder.parent_path()) {
+    if (exists(folder / ".git", ignored)) return folder;
+  }
+  return {};
+}
+
+// A build folder is usually inside the repository. If not, the source files show where that is.
+path FindSourceRoot(const Report& report, const RenderOptions& options) {
+  std::error_code ignored;
+  if (!options.source_root.empty())
+    return absolute(path(options.source_root), ignored).lexically_normal();
+  path root = RepositoryAround(std::filesystem::current_path(ignored));
+  for (const Finding& finding : report.findings) {
+    for (const Step& step : finding.steps) {
+      const Frame* site = SiteOf(report.snapshot, step.stack);
+      if (root.empty() && site != nullptr && site->file.starts_with('/'))
+        root = RepositoryAround(site->file);
+    }
+  }
+  return root.empty() ? std::filesystem::current_path(ignored) : root;
+}
+
+class SarifWriter {
+ public:
+  SarifWriter(const Report& report, const RenderOptions& options)
+      : snapshot_(report.snapshot), options_(options), root_(FindSourceRoot(report, options)) {}
+
+  std::string RootUri() const { return "file://" + PercentEncoded((root_ / "").native()); }
+
+  Sarif Result(const Finding& finding) const {
+    std::string text = finding.summary + ".";
+    if (!finding.tests.empty()) text += fmt::format(" In test {}.", JoinWords(finding.tests));
+    for (const std::string& remark : Remarks(snapshot_, finding)) text += " " + remark;
+    Sarif result = {{"ruleId", NameOf(finding.kind)},
+                    {"ruleIndex", static_cast<size_t>(finding.kind)},
+                    {"level", NameOf(finding.severity)},
+                    {"message", Message(text + " Fix: " + finding.advice)},
+                    {"partialFingerprints", {{"waitgraph/v1", ToValidUtf8(finding.fingerprint)}}},
+                    {"occurrenceCount", std::max<uint64_t>(finding.count, 1)},
+                    {"properties", {{"confidence", NameOf(finding.confidence)}}}};
+    if (finding.is_new) result["baselineState"] = *finding.is_new ? "new" : "unchanged";
+    for (const std::string& test : finding.tests)
+      result["properties"]["tests"].push_back(ToValidUtf8(test));
+    if (const Frame* place = MainPlace(finding)) result["locations"].push_back(Location(*place));
+    for (const Paragraph& paragraph : GroupParagraphs(snapshot_, finding.steps)) {
+      const std::string head =
+          DescribeSubject(snapshot_, paragraph, false) + " " + DescribeHead(snapshot_, paragraph);
+      AddStack(result, paragraph.steps.front().stack, head);
+      for (const Step& step : paragraph.steps.subspan(1))
+        AddStack(result, step.stack, DescribeDetail(snapshot_, paragraph, step));
+    }
+    return result;
+  }
+
+ private:
+  // Empty for a file outside the repository.
+  path Relative(const Frame& frame) const {
+    const path file = path(frame.file).lexically_normal();
+    path relative = file.is_absolute() ? file.lexically_relative(root_) : file;
+    return relative.empty() || *relative.begin() == ".." ? path() : relative;
+  }
+
+  // Threads reach a cycle in any order, so the earliest of its places stands for it.
+  const Frame* MainPlace(const Finding& finding) const {
+    const auto rank = [&](const Frame& frame) {
+      return std::tuple(Relative(frame).empty(), frame.file.empty(), frame.file, frame.line);
+    };
+    const Frame* best = nullptr;
+    for (const Step& step : finding.steps) {
+      if (!OpensParagraph(step.relation) || !step.stack) continue;
+      const Stack& stack = snapshot_.stacks[*step.stack];
+      const std::span frames = std::span(stack.frames).subspan(SiteIndex(stack));
+      const auto own = std::ranges::find_if(frames, [&](const Frame& frame) {
+        return !frame.is_library && !Relative(frame).empty();
+      });
+      const Frame* place = own != frames.end() ? &*own : SiteOf(snapshot_, step.stack);
+      if (place != nullptr && (best == nullptr || rank(*place) < rank(*best))) best = place;
+    }
+    return best;
+  }
+
+  Sarif Location(const Frame& frame) const {
+    Sarif location = Sarif::object();
+    const std::string& file = frame.file.empty() ? frame.module : frame.file;
+    if (const path relative = Relative(frame); !relative.empty()) {
+      location["physicalLocation"]["artifactLocation"] = {
+          {"uri", PercentEncoded(relative.native())}, {"uriBaseId", "SRCROOT"}};
+    } else if (!file.empty()) {
+      location["physicalLocation"]["artifactLocation"] = {
+          {"uri", (file.starts_with('/') ? "file://" : "") + PercentEncoded(file)}};
+    }
+    if (!frame.file.empty() && frame.line > 0)
+      location["physicalLocation"]["region"] = {{"startLine", frame.line}};
+    if (!frame.function.empty()) {
+      location["logicalLocations"].push_back(
+          {{"fullyQualifiedName", ToPrintable(frame.function)}, {"kind", "function"}});
+    }
+    return location;
+  }
+
+  void AddStack(Sarif& result, std::optional<StackId> id, const std::string& caption) const {
+    const Frame* site = SiteOf(snapshot_, id);
+    if (site == nullptr || result["relatedLocations"].size() == kMaxRelatedLocations) return;
+    Sarif related = Location(*site);
+    related["id"] = result["relatedLocations"].size();
+    related["message"] = Message(caption);
+    result["relatedLocations"].push_back(std::move(related));
+    Sarif stack = {{"message", Message(caption)}, {"frames", Sarif::array()}};
+    for (const Frame& frame : snapshot_.stacks[*id].frames) {
+      if (!frame.is_library || options_.all_frames)
+        stack["frames"].push_back({{"location", Location(frame)}});
+    }
+    Sarif& stacks = result["stacks"];
+    if (std::find(stacks.begin(), stacks.end(), stack) == stacks.end())
+      stacks.push_back(std::move(stack));
+  }
+
+  const Snapshot& snapshot_;
+  const RenderOptions& options_;
+  path root_;
+};
+
+}  // namespace
+
+std::string RenderSarif(const Report& report, const RenderOptions& options) {
+  const SarifWriter writer(report, options);
+  Sarif run = {{"tool", {{"driver", {{"name", "waitgraph"}, {"version", WAITGRAPH_VERSION}}}}},
+               {"originalUriBaseIds", {{"SRCROOT", {{"uri", writer.RootUri()}}}}},
+               {"results", Sarif::array()}};
+  for (size_t kind = 0; kind < kMeanings.size(); ++kind) {
+    run["tool"]["driver"]["rules"].push_back({{"id", NameOf(static_cast<FindingKind>(kind))},
+                                              {"shortDescription", Message(kMeanings.at(kind))}});
+  }
+  for (const Finding& finding : report.findings) run["results"].push_back(writer.Result(finding));
+  Sarif notes = Sarif::array();
+  for (const std::string& note : report.snapshot.blind_spots)
+    notes.push_back({{"level", "warning"}, {"message", Message(note)}});
+  for (const std::string& line : DescribeSuppressions(report))
+    notes.push_back({{"level", "note"}, {"message", Message(line)}});
+  run["invocations"].push_back(
+      {{"executionSuccessful", true}, {"toolExecutionNotifications", std::move(notes)}});
+  const Sarif document = {{"$schema",
+                           "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/"
+                           "sarif-schema-2.1.0.json"},
+                          {"version", "2.1.0"},
+                          {"runs", Sarif::array({std::move(run)})}};
+  return document.dump(1) + "\n";
+}
+
+}  // namespace waitgraph

@@ -1,0 +1,12 @@
+# Without WAITGRAPH_BUILD_FUZZERS they are there only for the linter.
+foreach(reader core ledger options report suppressions)
+  add_library(fuzz_${reader}_object OBJECT ${reader}.cc)
+  target_link_libraries(fuzz_${reader}_object PUBLIC libwaitgraph waitgraph_warnings)
+  if(WAITGRAPH_BUILD_FUZZERS)
+    add_executable(fuzz_${reader})
+    target_link_libraries(fuzz_${reader} PRIVATE fuzz_${reader}_object)
+    target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)
+  else()
+    set_target_properties(fuzz_${reader}_object PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
+endforeach()

@@ -1,0 +1,25 @@
+// Whatever a reader accepts must also be safe to analyse, render and save.
+#pragma once
+
+#include <cstdlib>
+
+#include "libwaitgraph/analysis/analyze.h"
+#include "libwaitgraph/report/dot.h"
+#include "libwaitgraph/report/json.h"
+#include "libwaitgraph/report/sarif.h"
+#include "libwaitgraph/report/table.h"
+#include "libwaitgraph/report/text.h"
+
+namespace waitgraph::test {
+
+inline void Render(const Report& report) {
+  RenderText(report, {.suppressions = true});
+  RenderDot(report.snapshot, BuildGraph(report, {.executors = true}));
+  RenderSarif(report, {.source_root = "/src"});
+  RenderTable(report, 80, 24);
+  if (!ParseJsonReport(RenderJson(report)).ok()) std::abort();
+}
+
+inline void Exercise(Snapshot snapshot) { Render(AnalyzeDump(std::move(snapshot))); }
+
+}  // namespace waitgraph::test
