@@ -14,6 +14,7 @@ namespace waitgraph {
 namespace {
 
 // PF_KTHREAD, in the flags field of stat.
+constexpr uint64_t kExiting = 0x4;
 constexpr uint64_t kKernelThread = 0x200000;
 
 // Unlike process_vm_readv, the file stays bound to one program: it never reads what exec put there.
@@ -120,6 +121,24 @@ std::string StatusOf(pid_t pid) {
   return ReadFile(fmt::format("/proc/{}/status", pid)).value_or("");
 }
 
+// A thread that is on its way out has no memory, which must not be taken for a lack of permission.
+// Returns false if all of them are.
+bool OpenThroughAThread(ProcessFacts& process) {
+  for (const ThreadState& thread : process.threads) {
+    if (thread.state == RunState::kExited) continue;
+    const std::string folder = fmt::format("/proc/{}/task/{}", process.pid, thread.tid);
+    UniqueFd memory(open((folder + "/mem").c_str(), O_RDONLY | O_CLOEXEC));
+    if (!memory && (StatField(thread.tid, 9).value_or(kExiting) & kExiting) != 0) continue;
+    if (memory) process.memory = std::make_shared<ProcessMemory>(std::move(memory));
+    process.root = folder + "/root";
+    if (const std::optional<std::string> program = ReadLink(folder + "/exe")) {
+      process.name = BaseName(WithoutDeletedMark(*program));
+    }
+    return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::string_view FieldOf(std::string_view text, std::string_view name) {
@@ -169,20 +188,18 @@ absl::StatusOr<ProcessFacts> ReadLiveProcess(pid_t pid) {
        ListNumbers(fmt::format("/proc/{}/task", pid)).value_or(std::vector<int>())) {
     if (auto thread = ReadLiveThread(pid, tid)) process.threads.push_back(*std::move(thread));
   }
-  const auto alive = std::ranges::find_if(
-      process.threads, [](const ThreadState& thread) { return thread.state != RunState::kExited; });
-  if (alive == process.threads.end()) {
+  if (std::ranges::all_of(process.threads, [](const ThreadState& thread) {
+        return thread.state == RunState::kExited;
+      })) {
     return absl::FailedPreconditionError(fmt::format(
         "process {} has exited and is a zombie; look at its parent {}, which has not waited for it",
         pid, FieldOf(status, "PPid")));
   }
-  const std::string folder = fmt::format("/proc/{}/task/{}", pid, alive->tid);
-  process.root = folder + "/root";
-  if (const std::optional<std::string> program = ReadLink(folder + "/exe")) {
-    process.name = BaseName(WithoutDeletedMark(*program));
-  }
-  if (UniqueFd memory(open((folder + "/mem").c_str(), O_RDONLY | O_CLOEXEC)); memory) {
-    process.memory = std::make_shared<ProcessMemory>(std::move(memory));
+  if (!OpenThroughAThread(process)) {
+    return absl::NotFoundError(
+        fmt::format("process {} exited while it was being read; start it with waitgraph run to see "
+                    "it to the end",
+                    pid));
   }
   process.read_mappings = [pid] {
     return ParseMappings(ReadFile(LiveTaskFolder(pid) + "/maps").value_or(""));

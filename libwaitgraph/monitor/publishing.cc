@@ -24,7 +24,7 @@ Snapshot Publishing::CurrentWaits() {
   Capture capture =
       BuildCapture(std::move(targets), {.searches_machine = false, .sessions = sessions.get()});
   KeepOnlyGlobalWaits(capture.snapshot);
-  return stacks_.Resolve(std::move(capture), true);
+  return stacks_.Resolve(std::move(capture));
 }
 
 void Publishing::UpdateOrders(const WatchedProcess& process) {
@@ -36,7 +36,7 @@ void Publishing::UpdateOrders(const WatchedProcess& process) {
   for (const Event& event : capture.snapshot.events) count += event.count;
   Orders& known = orders_[process.handle().pid()];
   if (count == known.event_count) return;
-  known = {count, stacks_.Resolve(std::move(capture), false)};
+  known = {count, stacks_.Resolve(std::move(capture))};
   has_new_orders_ = true;
 }
 

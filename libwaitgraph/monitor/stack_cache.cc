@@ -67,14 +67,17 @@ void StackCache::Learn(const Capture& capture, const std::vector<StackId>& used)
   next_learning_ = start + kLearningShare * (std::chrono::steady_clock::now() - start);
 }
 
-Snapshot StackCache::Resolve(Capture capture, bool may_skip) {
+Snapshot StackCache::Resolve(Capture capture) {
   const std::vector<StackId> used = StacksUsedBy(capture.snapshot);
-  const bool has_news = std::ranges::any_of(used, [&](StackId id) {
+  // Saved sites are few, and come again, so they are always worth the time.
+  const bool has_rested = std::chrono::steady_clock::now() >= next_learning_;
+  const auto is_wanted = [&](StackId id) {
     const std::optional<Key> key = KeyOf(capture, id);
-    return key && !stacks_.contains(*key);
-  });
-  if (has_news && (!may_skip || std::chrono::steady_clock::now() >= next_learning_))
-    Learn(capture, used);
+    return key && !stacks_.contains(*key) &&
+           (has_rested || std::holds_alternative<StackSource::SavedSite>(
+                              capture.stack_sources[Index(id)].origin));
+  };
+  if (std::ranges::any_of(used, is_wanted)) Learn(capture, used);
 
   Snapshot& snapshot = capture.snapshot;
   snapshot.stacks = {};

@@ -14,9 +14,9 @@ namespace waitgraph {
 
 class StackCache {
  public:
-  // A stack stays empty if it is of a passing wait, or if resolving has lately taken too long and
-  // `may_skip` is set. No thread is stopped.
-  Snapshot Resolve(Capture capture, bool may_skip);
+  // A thread's own stack stays empty if its wait is a passing one, or if resolving has lately taken
+  // too long. No thread is stopped.
+  Snapshot Resolve(Capture capture);
 
  private:
   // The ledger's nonce, a sort of source, and two numbers that it gives.

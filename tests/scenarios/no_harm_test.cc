@@ -45,7 +45,11 @@ INSTANTIATE_TEST_SUITE_P(Harmless, Watched,
 void ExpectUnharmed(const Words& command) {
   const Result native = Execute(command);
   ASSERT_EQ(native.status, 0) << native.err;
-  for (const Outcome& watched : {Watch(command), WatchPreloaded(command)}) {
+  const Outcome under_run = Watch(command);
+  // A program with no descriptor left cannot wait for its report.
+  const Result preloaded = Execute(Preloaded("output=report.json") + command);
+  EXPECT_TRUE(Eventually([] { return !Contents("report.json").empty(); }));
+  for (const Outcome& watched : {under_run, WithReport(preloaded)}) {
     EXPECT_EQ(watched.status, 0) << watched.err;
     EXPECT_EQ(watched.out, native.out);
     EXPECT_THAT(watched.kinds, IsEmpty());
