@@ -6,6 +6,7 @@ option(WAITGRAPH_BUILD_EXAMPLES "Build the examples and benchmarks" ${PROJECT_IS
 option(WAITGRAPH_BUILD_TESTS "Build the tests, which need more packages: see scripts/test" OFF)
 option(WAITGRAPH_BUILD_FUZZERS "With the tests and Clang, also build the fuzzers: see scripts/check-builds" OFF)
 option(WAITGRAPH_INSTALL "Add the rules to install and package it" ${PROJECT_IS_TOP_LEVEL})
+option(WAITGRAPH_UNITY_BUILD "Compile each folder as one file, which is several times faster" ON)
 option(WAITGRAPH_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

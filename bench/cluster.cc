@@ -1,11 +1,11 @@
 // Times the merge and the analysis of simulated services, apart from the decoding of their records.
-#include "libwaitgraph/services/cluster.h"
+#include "libwaitgraph/diagnose/cluster.h"
 
 #include <fmt/format.h>
 
 #include <chrono>
 
-#include "libwaitgraph/analysis/chains.h"
+#include "libwaitgraph/analysis/hangs/chains.h"
 #include "libwaitgraph/analysis/merge.h"
 #include "libwaitgraph/util/text.h"
 

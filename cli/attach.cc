@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "cli/common.h"
 #include "cli/screen.h"
-#include "libwaitgraph/monitor/inspector.h"
+#include "libwaitgraph/diagnose/inspector.h"
 
 namespace waitgraph::cli {
 namespace {

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/common.h"
-#include "libwaitgraph/monitor/cluster_watch.h"
+#include "libwaitgraph/diagnose/cluster_watch.h"
 
 namespace waitgraph::cli {
 namespace {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "libwaitgraph/capture/core_file.h"
 #include "libwaitgraph/monitor/options.h"
+#include "libwaitgraph/process/core_file.h"
 
 namespace waitgraph::cli {
 

@@ -11,7 +11,7 @@
 #include <cstring>
 #include <filesystem>
 
-#include "interpose/monitor_protocol.h"
+#include "interpose/abi/protocol.h"
 #include "libwaitgraph/monitor/reporter.h"
 #include "libwaitgraph/report/output.h"
 #include "libwaitgraph/report/text.h"

@@ -4,7 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/common.h"
-#include "interpose/monitor_protocol.h"
+#include "interpose/abi/protocol.h"
 #include "libwaitgraph/util/text.h"
 
 namespace waitgraph::cli {

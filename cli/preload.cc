@@ -8,8 +8,8 @@
 
 #include "cli/commands.h"
 #include "cli/common.h"
-#include "libwaitgraph/capture/procfs.h"
 #include "libwaitgraph/monitor/monitor.h"
+#include "libwaitgraph/process/procfs.h"
 
 namespace waitgraph::cli {
 namespace {
@@ -72,7 +72,7 @@ int ServePreload(pid_t first_pid) {
   // A daemon's monitor must not keep a file system busy.
   if (chdir("/") != 0) Reporter::Say("cannot leave the working directory");
   while (!monitor.IsIdle()) {
-    monitor.Step();
+    monitor.Fact();
     if (first.HasExited()) own_stderr.ReturnUnlessUsedBy(monitor.WatchedPids());
   }
   monitor.Finish();

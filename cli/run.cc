@@ -9,8 +9,8 @@
 #include "cli/child.h"
 #include "cli/commands.h"
 #include "cli/common.h"
-#include "libwaitgraph/model/describe.h"
 #include "libwaitgraph/monitor/monitor.h"
+#include "libwaitgraph/report/describe.h"
 
 namespace waitgraph::cli {
 namespace {
@@ -57,8 +57,8 @@ int Run(const Options& options, const std::vector<std::string>& command) {
 
   Monitor monitor(options, *std::move(outputs), *std::move(listener), child->pid());
   std::optional<int> status;
-  while (!(status = child->Poll())) monitor.Step(child->descriptor());
-  while (monitor.IsEndingProcesses()) monitor.Step();
+  while (!(status = child->Poll())) monitor.Fact(child->descriptor());
+  while (monitor.IsEndingProcesses()) monitor.Fact();
   monitor.NoteIfFirstLacksShim(FindInPath(command.front()));
   if (const size_t left = monitor.WatchedPids().size();
       left > 0 && !monitor.HasEnded(child->pid())) {

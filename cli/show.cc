@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/common.h"
-#include "libwaitgraph/monitor/saved_files.h"
+#include "libwaitgraph/diagnose/saved_files.h"
 
 namespace waitgraph::cli {
 

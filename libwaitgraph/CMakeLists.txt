@@ -7,26 +7,61 @@ pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw>=0.188 libelf)
 pkg_check_modules(clients REQUIRED IMPORTED_TARGET GLOBAL hiredis libpq)
 find_package(OpenSSL REQUIRED)
 
+# What every folder is compiled with. It is the same for all, so that they share one precompiled
+# header.
+add_library(waitgraph_settings INTERFACE)
+target_include_directories(waitgraph_settings
+  INTERFACE ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_compile_definitions(waitgraph_settings INTERFACE WAITGRAPH_VERSION="${PROJECT_VERSION}")
+target_compile_options(waitgraph_settings
+  INTERFACE $<TARGET_PROPERTY:PkgConfig::clients,INTERFACE_COMPILE_OPTIONS>)
+target_link_libraries(waitgraph_settings INTERFACE
+  absl::flat_hash_map absl::flat_hash_set absl::statusor absl::strings Boost::headers fmt::fmt
+  nlohmann_json::nlohmann_json Threads::Threads)
+
+# add_folder(NAME [USES FOLDER...] [LINKS LIBRARY...]) makes the target waitgraph_NAME.
+# scripts/check-layout reads these calls: a folder may include only itself and what it USES,
+# directly or not.
+function(add_folder name)
+  cmake_parse_arguments(folder "" "" "USES;LINKS" ${ARGN})
+  list(TRANSFORM folder_USES PREPEND waitgraph_)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cc)
+  add_library(waitgraph_${name} STATIC ${sources})
+  set_target_properties(waitgraph_${name} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
+    UNITY_BUILD ${WAITGRAPH_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)
+  target_link_libraries(waitgraph_${name}
+    PUBLIC waitgraph_settings ${folder_USES} ${folder_LINKS} PRIVATE waitgraph_warnings)
+  if(TARGET waitgraph_util AND NOT name STREQUAL util)
+    target_precompile_headers(waitgraph_${name} REUSE_FROM waitgraph_util)
+  else()
+    target_precompile_headers(waitgraph_${name} PRIVATE precompiled.h)
+  endif()
+endfunction()
+
 foreach(part html css js)
   file(READ report/page/page.${part} page_${part})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page/page.${part})
 endforeach()
 configure_file(report/page/page.h.in generated/page.h @ONLY)
 
+add_folder(util)
+add_folder(model USES util)
+add_folder(ledger USES model)
+add_folder(symbols USES model LINKS PkgConfig::libdw)
+add_folder(process USES ledger symbols)
+add_folder(runtimes USES process)
+add_folder(capture USES runtimes)
+add_folder(analysis USES model)
+add_folder(report USES model)
+add_folder(remote USES report LINKS OpenSSL::SSL PkgConfig::clients)
+add_folder(diagnose USES analysis capture remote)
+add_folder(monitor USES diagnose)
+
 # Everything, for the CLI and the tests. None of it is installed.
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS *.cc)
-list(FILTER library_sources EXCLUDE REGEX "/api/[^/]*$")
-add_library(libwaitgraph STATIC ${library_sources})
-set_target_properties(libwaitgraph PROPERTIES
-  OUTPUT_NAME waitgraph_internal POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
-target_include_directories(libwaitgraph
-  PUBLIC ${PROJECT_SOURCE_DIR} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
-target_compile_definitions(libwaitgraph PUBLIC WAITGRAPH_VERSION="${PROJECT_VERSION}")
-target_link_libraries(libwaitgraph
-  PUBLIC absl::flat_hash_map absl::flat_hash_set absl::statusor absl::strings fmt::fmt
-         PkgConfig::libdw Threads::Threads
-  PRIVATE Boost::headers nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::clients
-          waitgraph_warnings)
+add_library(libwaitgraph INTERFACE)
+target_link_libraries(libwaitgraph INTERFACE
+  "$<LINK_GROUP:RESCAN,waitgraph_monitor,waitgraph_diagnose,waitgraph_remote,waitgraph_report,waitgraph_analysis,waitgraph_capture,waitgraph_runtimes,waitgraph_process,waitgraph_symbols,waitgraph_ledger,waitgraph_model,waitgraph_util>")
 
 # The installed library, whose users need none of the others' headers.
 add_library(waitgraph_api SHARED api/diagnosis.cc)

@@ -58,7 +58,7 @@ void CloseOpenScopes(const Caller& caller) {
 }
 
 void Misuse(const char* text, const Caller& caller) {
-  RecordIncident({.type = ledger::IncidentType::kMisuse, .text = text}, caller);
+  RecordIncident({.type = IncidentKind::kMisuse, .text = text}, caller);
 }
 
 void MisuseUnlessBlind(const char* text, const Caller& caller) {

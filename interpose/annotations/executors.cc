@@ -13,7 +13,6 @@
 namespace waitgraph::shim {
 namespace {
 
-using ledger::IncidentType;
 using ledger::Kind;
 using ledger::Label;
 using ledger::Object;
@@ -69,7 +68,7 @@ void DestroyExecutor(const Object& executor) {
 
 void BeginServing(const Object& executor, const Caller& caller) {
   if (executor.kind == Kind::kNone) return;
-  ledger::Service& service = AddService(executor);
+  ledger::ServedQueue& service = AddService(executor);
   if (service.depth++ > 0) return;
   service.take_sp = caller.sp;
   Label& label = *FindLabel(executor.address);
@@ -81,7 +80,7 @@ void BeginServing(const Object& executor, const Caller& caller) {
 
 // A worker may leave its scope after the executor is destroyed, so this goes by address alone.
 void EndServing(const void* executor, const Caller& caller) {
-  for (ledger::Service& service : OwnSlot().services) {
+  for (ledger::ServedQueue& service : OwnSlot().served) {
     if (service.queue.address != AsWord(executor) || service.depth == 0) continue;
     if (service.depth == 1) return RemoveService(service);
     --service.depth;
@@ -97,7 +96,7 @@ void BeginCall(const Object& executor, const Caller& caller) {
   if (executor.kind != Kind::kNone) {
     const ThreadSlot* server = FindServer(executor);
     thread_state.declared_call =
-        RecordIncident({.type = IncidentType::kSyncCall,
+        RecordIncident({.type = IncidentKind::kSyncCall,
                         .origin = CurrentExecutor(),
                         .target = executor,
                         .other = server != nullptr ? &server->shared.thread : nullptr,
@@ -111,7 +110,7 @@ IncidentReport WrongExecutor(const Object& executor) {
   const ThreadSlot* server = FindServer(executor);
   const Label& label = *FindLabel(executor.address);
   const ledger::ThreadName* former = label.has_been_served != 0 ? &label.last_server : nullptr;
-  return {.type = IncidentType::kWrongExecutor,
+  return {.type = IncidentKind::kWrongExecutor,
           .origin = CurrentExecutor(),
           .target = executor,
           .other = server != nullptr ? &server->shared.thread : former};
@@ -164,7 +163,7 @@ std::optional<IncidentReport> CheckAffinity(const Object& executor) {
 void RecordStrandedPost(const IncidentReport& report, const Caller& caller) {
   const Label& label = *FindLabel(report.target.address);
   IncidentReport post = report;
-  post.type = IncidentType::kPostToStopped;
+  post.type = IncidentKind::kPostToStopped;
   if (label.has_been_served != 0) post.other = &label.last_server;
   if (label.is_executor == 0 || label.generation != report.target.generation) {
     RecordIncident(post, caller);

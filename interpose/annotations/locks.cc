@@ -39,7 +39,7 @@ void AnnotateLock(const Annotation& call) {
       return;
     case WAITGRAPH_OP_EXPECT_NO_LOCKS_HELD:
       if (std::ranges::any_of(CurrentHolds(), CountsAsHeld)) {
-        RecordIncident({.type = ledger::IncidentType::kUnexpectedLocks}, call.caller);
+        RecordIncident({.type = IncidentKind::kUnexpectedLocks}, call.caller);
       }
       return;
     case WAITGRAPH_OP_LOCK_WAIT:

@@ -13,9 +13,8 @@
 namespace waitgraph::shim {
 namespace {
 
-using ledger::IncidentType;
+using ledger::DependencyType;
 using ledger::Kind;
-using ledger::LinkType;
 using ledger::Phase;
 
 const ledger::Object& HomeOf(const Tracked& object, unsigned stage) {
@@ -39,7 +38,7 @@ void Advance(Tracked& object, Phase phase, ledger::MomentIndex moment, const Cal
 
 void Reuse(Tracked& object, const Caller& caller) {
   if (object.started > object.finished) {
-    Blame({.type = IncidentType::kStaleTask, .other = FindVisitor(object)}, Evidence(object),
+    Blame({.type = IncidentKind::kStaleTask, .other = FindVisitor(object)}, Evidence(object),
           caller);
   }
   object.generation = NewGeneration();
@@ -68,17 +67,17 @@ bool HasDetachedWorker(const Tracked& object) {
 void CheckEnd(const Tracked& object, const Caller& caller) {
   const bool is_on_worker = IsSameObject(OwnSlot().owner, object.self);
   if (HasDetachedWorker(object) && (is_on_worker || object.phase != Phase::kJoined)) {
-    Blame({.type = IncidentType::kSelfDetached, .other = &object.detached_worker->shared.thread},
+    Blame({.type = IncidentKind::kSelfDetached, .other = &object.detached_worker->shared.thread},
           Evidence(object), caller);
   } else if (is_on_worker) {
-    thread_state.destroyed_owner = Blame({.type = IncidentType::kDestroyedOnWorker,
+    thread_state.destroyed_owner = Blame({.type = IncidentKind::kDestroyedOnWorker,
                                           .other = &object.moments[ledger::kCreation].thread},
                                          Evidence(object), caller);
   } else if (object.pending > 0 || object.started > object.finished) {
-    Blame({.type = IncidentType::kTasksInFlight, .other = FindVisitor(object)}, Evidence(object),
+    Blame({.type = IncidentKind::kTasksInFlight, .other = FindVisitor(object)}, Evidence(object),
           caller);
   } else if (object.needs_join && object.phase != Phase::kJoined) {
-    Blame({.type = IncidentType::kNotJoined}, Evidence(object), caller);
+    Blame({.type = IncidentKind::kNotJoined}, Evidence(object), caller);
   }
 }
 
@@ -86,8 +85,8 @@ void Destroy(Tracked& object, const Caller& caller) {
   Mark(object, ledger::kDestruction, caller);
   ExpectAtHome(object, HomeOf(object, WAITGRAPH_STAGE_DESTROY), "was destroyed", caller);
   if (!object.has_been_blamed) CheckEnd(object, caller);
-  if (const ledger::Link* loan = FindLinkTo(object, LinkType::kBorrows, Any)) {
-    Blame({.type = IncidentType::kLenderDestroyed}, Evidence(object, At<Tracked>(loan->from)),
+  if (const ledger::Dependency* loan = FindLinkTo(object, DependencyType::kBorrows, Any)) {
+    Blame({.type = IncidentKind::kLenderDestroyed}, Evidence(object, At<Tracked>(loan->from)),
           caller);
   }
   Bury(object, caller);
@@ -95,13 +94,14 @@ void Destroy(Tracked& object, const Caller& caller) {
 
 void Borrow(Tracked& borrower, const Annotation& call) {
   Tracked* lender = FindLiving(Kind::kTrackedObject, call.other, call.caller);
-  if (lender != nullptr && lender != &borrower) AddLink(LinkType::kBorrows, borrower, *lender);
+  if (lender != nullptr && lender != &borrower)
+    AddLink(DependencyType::kBorrows, borrower, *lender);
 }
 
 // If the lender is gone, that has been reported.
 void GiveBack(const Tracked& borrower, const Annotation& call) {
   const auto is_lender = [&](const Tracked& lender) { return lender.handle == AsWord(call.other); };
-  if (ledger::Link* loan = FindLinkFrom(borrower, LinkType::kBorrows, is_lender)) {
+  if (ledger::Dependency* loan = FindLinkFrom(borrower, DependencyType::kBorrows, is_lender)) {
     return RemoveLink(*loan);
   }
   MisuseUnlessBlind("an object gave back what it had not borrowed", call.caller);
@@ -125,7 +125,7 @@ int64_t QueueWork(Tracked& object, const Annotation& call) {
   Mark(object, ledger::kLastQueued, call.caller);
   NameTask(object, ledger::kLastQueued, call.text);
   if (object.phase != Phase::kRunning) {
-    Blame({.type = IncidentType::kWorkAfterClose}, Evidence(object), call.caller);
+    Blame({.type = IncidentKind::kWorkAfterClose}, Evidence(object), call.caller);
     object.has_been_blamed = true;
   } else if (HasStopped(executor)) {
     RecordStrandedPost(Evidence(object).AddedTo({.target = executor}), call.caller);
@@ -149,7 +149,7 @@ Tracked* Admit(const Annotation& call) {
   if (object == nullptr && !has_ticket) FindLiving(Kind::kTrackedObject, call.object, call.caller);
   if (object == nullptr || (has_ticket && call.number == 0)) return nullptr;
   if (has_ticket && object->generation != call.number) {
-    Blame({.type = IncidentType::kStaleTask}, Evidence(*object), call.caller);
+    Blame({.type = IncidentKind::kStaleTask}, Evidence(*object), call.caller);
     return nullptr;
   }
   if (has_ticket && object->pending == 0) {
@@ -175,7 +175,7 @@ void BeginWork(const Annotation& call) {
   const bool is_late =
       has_ticket ? object->phase == Phase::kJoined : object->phase >= Phase::kJoined;
   if (is_late && !object->has_been_blamed) {
-    Blame({.type = IncidentType::kWorkAfterClose}, Evidence(*object), call.caller);
+    Blame({.type = IncidentKind::kWorkAfterClose}, Evidence(*object), call.caller);
   }
 }
 
@@ -236,7 +236,7 @@ int64_t ChangeObject(Tracked& object, const Annotation& call) {
 bool IsWorkForTheDead(const Annotation& call) {
   Tracked* object = FindTracked(Kind::kTrackedObject, call.object);
   if (object == nullptr || object->phase != Phase::kDestroyed) return false;
-  Blame({.type = IncidentType::kWorkAfterClose}, Evidence(*object), call.caller);
+  Blame({.type = IncidentKind::kWorkAfterClose}, Evidence(*object), call.caller);
   return true;
 }
 
@@ -279,7 +279,7 @@ bool RecordSelfJoinOfWorker(const Caller& caller) {
   const Locked locked(TrackedLock());
   Tracked* owner = locked ? RecordOf(OwnSlot().owner) : nullptr;
   if (owner == nullptr) return false;
-  Blame({.type = IncidentType::kSelfJoin}, Evidence(*owner), caller);
+  Blame({.type = IncidentKind::kSelfJoin}, Evidence(*owner), caller);
   owner->has_been_blamed = true;
   if (ledger::Incident* superseded = std::exchange(thread_state.destroyed_owner, nullptr)) {
     Add(superseded->count, UINT64_MAX);
@@ -296,7 +296,7 @@ void NoteSelfDetach(const Caller& caller) {
   Mark(*owner, ledger::kDetaching, caller);
   if (ledger::Incident* superseded = std::exchange(thread_state.destroyed_owner, nullptr)) {
     Add(superseded->count, UINT64_MAX);
-    Blame({.type = IncidentType::kSelfDetached, .other = &OwnSlot().thread}, Evidence(*owner),
+    Blame({.type = IncidentKind::kSelfDetached, .other = &OwnSlot().thread}, Evidence(*owner),
           caller);
   }
 }

@@ -10,8 +10,6 @@
 namespace waitgraph::shim {
 namespace {
 
-using ledger::IncidentType;
-
 // dlclose may leave its library loaded, or take others along, so the kernel is asked.
 class UnloadedCode {
  public:
@@ -32,7 +30,7 @@ class UnloadedCode {
   bool is_gone_ = false;
 };
 
-void BlameUnload(IncidentType type, const ledger::Module& module, Tracked& record,
+void BlameUnload(IncidentKind type, const ledger::Module& module, Tracked& record,
                  const ledger::ThreadName* visitor, const Caller& caller) {
   std::string_view path(reinterpret_cast<const char*>(&module + 1), module.path_size);
   path.remove_prefix(path.rfind('/') + 1);
@@ -56,7 +54,7 @@ void CheckUnloadedCode(const Caller& caller) {
       const ledger::Module* module = unloaded.ModuleOf(visit.pc);
       Tracked* record = module != nullptr ? RecordOf(visit.subject) : nullptr;
       if (record == nullptr) continue;
-      BlameUnload(IncidentType::kUnloadedWithCallback, *module, *record, &slot.shared.thread,
+      BlameUnload(IncidentKind::kUnloadedWithCallback, *module, *record, &slot.shared.thread,
                   caller);
       visit.pc = 0;
     }
@@ -69,10 +67,10 @@ void CheckUnloadedCode(const Caller& caller) {
       continue;
     }
     if (const ledger::Module* module = unloaded.ModuleOf(record->code)) {
-      BlameUnload(IncidentType::kUnloadedWithObject, *module, *record, nullptr, caller);
+      BlameUnload(IncidentKind::kUnloadedWithObject, *module, *record, nullptr, caller);
     } else if (record->pending > 0 &&
                (module = unloaded.ModuleOf(record->pending_code)) != nullptr) {
-      BlameUnload(IncidentType::kUnloadedWithCallback, *module, *record, nullptr, caller);
+      BlameUnload(IncidentKind::kUnloadedWithCallback, *module, *record, nullptr, caller);
     }
   }
 }

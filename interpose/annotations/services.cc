@@ -13,9 +13,8 @@ namespace waitgraph::shim {
 namespace {
 
 using ledger::Incident;
-using ledger::IncidentType;
 using ledger::Kind;
-using ledger::Party;
+using ledger::NamedObject;
 using ledger::Role;
 
 // Only an actor's newest claims are looked at, so that holding thousands costs no more.
@@ -36,7 +35,7 @@ void ForEachOwn(Role role, Visit visit) {
   size_t seen = 0;
   for (Claim* claim = OwnClaims(); claim != nullptr && seen++ < kMaxClaimsSeen;
        claim = claim->next_of_actor) {
-    if (claim->role == role && claim->subject.kind != Kind::kSession) visit(*claim);
+    if (claim->role == role && claim->subject.kind != Kind::kSessionReply) visit(*claim);
   }
 }
 
@@ -47,8 +46,8 @@ const Claim* ServedRequest() {
   return newest;
 }
 
-Party PartyOf(const Claim& claim) {
-  Party party{claim.subject, claim.site, 0, ledger::kNoLayer, 0, claim.name, claim.detail};
+NamedObject PartyOf(const Claim& claim) {
+  NamedObject party{claim.subject, claim.site, 0, ledger::kNoLayer, 0, claim.name, claim.detail};
   if (claim.subject.kind == Kind::kNamedLock) party.object.address = claim.class_hash;
   const ledger::Label* label =
       claim.subject.kind == Kind::kAsyncLock ? FindLabel(claim.subject.address) : nullptr;
@@ -64,10 +63,10 @@ class ClaimedLocks {
     });
   }
 
-  std::span<const Party> parties() const { return {parties_, size_}; }
+  std::span<const NamedObject> parties() const { return {parties_, size_}; }
 
  private:
-  Party parties_[kMaxClaimedLocks];
+  NamedObject parties_[kMaxClaimedLocks];
   size_t size_ = 0;
 };
 
@@ -83,7 +82,7 @@ void AddTrace(Incident* incident, const ledger::Trace& trace) {
 
 // The lock is the incident's only held one.
 Incident* RecordAbout(const Claim& lock, IncidentReport report, const Caller& caller) {
-  const Party party = PartyOf(lock);
+  const NamedObject party = PartyOf(lock);
   report.first_hold = SIZE_MAX;
   report.claimed = {&party, 1};
   return RecordIncident(report, caller);
@@ -101,7 +100,7 @@ void RecordOverrun(const Claim& lock, const IncidentReport& report, uint64_t act
 void CheckLease(Claim& lock, const char* use, const Caller& caller) {
   const uint64_t now = NowUs();
   if (lock.role != Role::kHolds || lock.expiry_us == 0 || now <= lock.expiry_us) return;
-  RecordOverrun(lock, {.type = IncidentType::kPastLease, .text = use},
+  RecordOverrun(lock, {.type = IncidentKind::kPastLease, .text = use},
                 lock.limit_ms + (now - lock.expiry_us + 999) / 1000, lock.limit_ms, caller);
   SetRole(lock, Role::kNone);
 }
@@ -130,8 +129,8 @@ void NoteAcquire(Claim& lock, const Caller& caller) {
   const ClaimedLocks held;
   if ((lock.subject.mode & ledger::kGivesUp) != 0 || (held.parties().empty() && lock.request == 0))
     return;
-  const Party target = PartyOf(lock);
-  Incident* incident = RecordIncident({.type = IncidentType::kNamedAcquire,
+  const NamedObject target = PartyOf(lock);
+  Incident* incident = RecordIncident({.type = IncidentKind::kNamedAcquire,
                                        .first_hold = SIZE_MAX,
                                        .claimed = held.parties(),
                                        .named_target = &target},
@@ -150,29 +149,30 @@ void NoteRelease(Claim& lock, const Caller& caller) {
   CheckLease(lock, "released", caller);
   const uint64_t elapsed_ms = lock.request != 0 ? (NowUs() - lock.request_since_us) / 1000 : 0;
   if (lock.request_limit_ms != 0 && elapsed_ms > lock.request_limit_ms) {
-    RecordOverrun(lock, {.type = IncidentType::kPastDeadline}, elapsed_ms, lock.request_limit_ms,
+    RecordOverrun(lock, {.type = IncidentKind::kPastDeadline}, elapsed_ms, lock.request_limit_ms,
                   caller);
   } else if (elapsed_ms > 0) {
-    AddTrace(RecordAbout(lock, {.type = IncidentType::kNamedRelease}, caller),
+    AddTrace(RecordAbout(lock, {.type = IncidentKind::kNamedRelease}, caller),
              {.served = lock.request, .ms = elapsed_ms});
   }
 }
 
 void NoteCall(const Claim& call, const Caller& caller) {
-  const Party service{.object = {.address = HashName(call.detail.text), .kind = Kind::kRequest},
-                      .layer = ledger::kNoLayer,
-                      .name = call.detail};
+  const NamedObject service{
+      .object = {.address = HashName(call.detail.text), .kind = Kind::kRemoteCall},
+      .layer = ledger::kNoLayer,
+      .name = call.detail};
   ForEachOwn(Role::kHolds, [&](Claim& lock) {
     CheckLease(lock, "still relied on", caller);
     if (lock.role != Role::kHolds || lock.limit_ms == 0 || call.limit_ms <= lock.limit_ms) return;
-    RecordOverrun(lock, {.type = IncidentType::kCallOutlastsLease, .named_target = &service},
+    RecordOverrun(lock, {.type = IncidentKind::kCallOutlastsLease, .named_target = &service},
                   call.limit_ms, lock.limit_ms, caller);
   });
   const ClaimedLocks held;
   const Claim* request = ServedRequest();
   AddTrace(
       RecordIncident(
-          {.type = IncidentType::kRemoteCall, .claimed = held.parties(), .named_target = &service},
+          {.type = IncidentKind::kRemoteCall, .claimed = held.parties(), .named_target = &service},
           caller),
       {.served = request != nullptr ? request->subject.address : 0,
        .called = call.subject.address,
@@ -192,7 +192,8 @@ ledger::Object SubjectOf(const Annotation& call) {
   CheckName(call.text, call.caller);
   if (call.text == nullptr || *call.text == '\0') return {};  // It would match every other such.
   const bool is_lock = call.operation <= WAITGRAPH_OP_HOLD_NAMED_LOCK;
-  return ObjectAt(At<void>(HashName(call.text)), is_lock ? Kind::kNamedLock : Kind::kRequest, mode);
+  return ObjectAt(At<void>(HashName(call.text)), is_lock ? Kind::kNamedLock : Kind::kRemoteCall,
+                  mode);
 }
 
 Role RoleOf(int operation) {
@@ -216,7 +217,7 @@ int64_t BeginClaim(const Annotation& call) {
   if (claim == nullptr) return 0;
   claim->subject = subject;
   claim->limit_ms = DurationOf(call.number);
-  if (subject.kind >= Kind::kNamedLock) CopyName(claim->name, call.text);
+  if (IsGlobal(subject.kind)) CopyName(claim->name, call.text);
   const Role role = RoleOf(call.operation);
   if (role == Role::kHolds) {
     ForEachOwn(Role::kWaits, [&](Claim& wait) {

@@ -9,9 +9,8 @@
 namespace waitgraph::shim {
 namespace {
 
-using ledger::IncidentType;
+using ledger::DependencyType;
 using ledger::Kind;
-using ledger::LinkType;
 
 bool IsCompleted(const Tracked& step) { return HasHappened(step, ledger::kCompletion); }
 
@@ -31,13 +30,13 @@ const ledger::Object& HomeOfStep(Tracked& step) {
 }
 
 void CreateStep(const Annotation& call) {
-  Tracked* step = CreateTracked(Kind::kTeardownStep, call);
+  Tracked* step = CreateTracked(Kind::kStep, call);
   if (step == nullptr) return;
   step->is_async = (call.flags & WAITGRAPH_STEP_ASYNC) != 0 ? 1 : 0;
   if (call.number != 0) step->executor = FindExecutor(At<void>(AsWord(call.number)), call.caller);
   if (Tracked* owner = FindLiving(Kind::kTrackedObject, call.other, call.caller)) {
     step->owner = owner->self;
-    AddLink(LinkType::kIsPartOf, *step, *owner);
+    AddLink(DependencyType::kIsPartOf, *step, *owner);
   }
   HomeOfStep(*step);
 }
@@ -50,7 +49,7 @@ bool ComesAfter(Tracked& start, const Tracked& goal) {
   Tracked* last = &start;
   for (Tracked* step = &start; step != nullptr; step = step->next_to_search) {
     if (step == &goal) return true;
-    FindLinkFrom(*step, LinkType::kComesAfter, [&](Tracked& prerequisite) {
+    FindLinkFrom(*step, DependencyType::kComesAfter, [&](Tracked& prerequisite) {
       if (prerequisite.search == search) return false;
       prerequisite.search = search;
       prerequisite.reached_from = step;
@@ -63,9 +62,9 @@ bool ComesAfter(Tracked& start, const Tracked& goal) {
 }
 
 void Order(Tracked& step, const Annotation& call) {
-  Tracked* prerequisite = FindLiving(Kind::kTeardownStep, call.other, call.caller);
+  Tracked* prerequisite = FindLiving(Kind::kStep, call.other, call.caller);
   const auto is_same = [&](const Tracked& known) { return &known == prerequisite; };
-  if (prerequisite == nullptr || FindLinkFrom(step, LinkType::kComesAfter, is_same)) return;
+  if (prerequisite == nullptr || FindLinkFrom(step, DependencyType::kComesAfter, is_same)) return;
   // A step that nothing comes after is in no cycle, which spares a long chain the search.
   const bool may_close_cycle = step.first_in != 0 || prerequisite == &step;
   if (may_close_cycle && ComesAfter(*prerequisite, step)) {
@@ -76,9 +75,9 @@ void Order(Tracked& step, const Annotation& call) {
       if (size < Evidence::kMaxSubjects) cycle[size++] = member;
     }
     std::reverse(cycle + 1, cycle + size);
-    Blame({.type = IncidentType::kStepCycle}, Evidence({cycle, size}), call.caller);
+    Blame({.type = IncidentKind::kStepCycle}, Evidence({cycle, size}), call.caller);
   }
-  AddLink(LinkType::kComesAfter, step, *prerequisite);
+  AddLink(DependencyType::kComesAfter, step, *prerequisite);
 }
 
 void Queue(Tracked& step, const Annotation& call) {
@@ -92,16 +91,16 @@ void Queue(Tracked& step, const Annotation& call) {
 
 void CheckStart(Tracked& step, const Caller& caller) {
   ExpectAtHome(step, HomeOfStep(step), "ran", caller);
-  const ledger::Link* unmet = FindLinkFrom(step, LinkType::kComesAfter,
-                                           [](const Tracked& each) { return !IsCompleted(each); });
+  const ledger::Dependency* unmet = FindLinkFrom(
+      step, DependencyType::kComesAfter, [](const Tracked& each) { return !IsCompleted(each); });
   if (unmet == nullptr || step.has_been_blamed) return;
-  Blame({.type = IncidentType::kStepTooEarly}, Evidence(step, At<Tracked>(unmet->to)), caller);
+  Blame({.type = IncidentKind::kStepTooEarly}, Evidence(step, At<Tracked>(unmet->to)), caller);
   step.has_been_blamed = true;
 }
 
 void BeginStep(Tracked* step, const Annotation& call) {
   if (step != nullptr && step->started++ > step->finished) {
-    Blame({.type = IncidentType::kStepReentered, .other = FindVisitor(*step)}, Evidence(*step),
+    Blame({.type = IncidentKind::kStepReentered, .other = FindVisitor(*step)}, Evidence(*step),
           call.caller);
   }
   BeginVisit(step, call);
@@ -113,7 +112,7 @@ void BeginStep(Tracked* step, const Annotation& call) {
 
 void Complete(Tracked& step, const Caller& caller) {
   if (IsCompleted(step)) {
-    Blame({.type = IncidentType::kStepCompletedTwice}, Evidence(step), caller);
+    Blame({.type = IncidentKind::kStepCompletedTwice}, Evidence(step), caller);
     return;
   }
   SetQueued(step, false);
@@ -146,13 +145,13 @@ void DestroyStep(Tracked& step, const Caller& caller) {
 void AnnotateStep(const Annotation& call) {
   const Caller& caller = call.caller;
   if (call.operation == WAITGRAPH_OP_STEP_WAIT_END) {
-    return EndWaitScope(Kind::kTeardownStep, "a wait for a step ended that had not begun", caller);
+    return EndWaitScope(Kind::kStep, "a wait for a step ended that had not begun", caller);
   }
   const Locked locked(TrackedLock());
   if (!locked || call.operation > WAITGRAPH_OP_STEP_DESTROY) return;
   if (call.operation == WAITGRAPH_OP_STEP_CREATE) return CreateStep(call);
   if (call.operation == WAITGRAPH_OP_STEP_END) return EndStep(call);
-  Tracked* step = FindLiving(Kind::kTeardownStep, call.object, caller);
+  Tracked* step = FindLiving(Kind::kStep, call.object, caller);
   if (call.operation == WAITGRAPH_OP_STEP_BEGIN) return BeginStep(step, call);
   if (call.operation == WAITGRAPH_OP_STEP_WAIT_BEGIN) {
     if (step != nullptr) HomeOfStep(*step);

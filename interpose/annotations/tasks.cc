@@ -91,9 +91,9 @@ void Suspend(Task& task, const Caller& caller) {
   }
   const std::span<ledger::Hold> holds = CurrentHolds();
   if (std::ranges::any_of(holds.subspan(std::min(task.first_hold, holds.size())), CountsAsHeld)) {
-    const ledger::Party party{
+    const ledger::NamedObject party{
         .object = {.kind = ledger::Kind::kTask}, .layer = ledger::kNoLayer, .name = task.name};
-    RecordIncident({.type = ledger::IncidentType::kSuspendedUnderLock,
+    RecordIncident({.type = IncidentKind::kSuspendedUnderLock,
                     .first_hold = task.first_hold,
                     .named_target = &party},
                    caller);

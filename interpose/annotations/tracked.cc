@@ -13,8 +13,8 @@
 namespace waitgraph::shim {
 namespace {
 
+using ledger::DependencyType;
 using ledger::Kind;
-using ledger::LinkType;
 using ledger::Phase;
 using ledger::Pointer;
 
@@ -22,7 +22,7 @@ constexpr size_t kMaxTracked = size_t{1} << 16;
 constexpr size_t kMaxLinks = size_t{1} << 18;
 constexpr size_t kGraves = 1024;
 
-struct Link : ledger::Link {
+struct Link : ledger::Dependency {
   Link* chain;
   Pointer* out_entry;  // What points to it in each list.
   Pointer* in_entry;
@@ -93,7 +93,8 @@ Tracked* CreateTracked(Kind kind, const Annotation& call) {
 void Bury(Tracked& record, const Caller& caller) {
   if (!HasHappened(record, ledger::kDestruction)) Mark(record, ledger::kDestruction, caller);
   record.phase = Phase::kDestroyed;
-  while (ledger::Link* loan = FindLinkFrom(record, LinkType::kBorrows, Any)) RemoveLink(*loan);
+  while (ledger::Dependency* loan = FindLinkFrom(record, DependencyType::kBorrows, Any))
+    RemoveLink(*loan);
   if (Tracked* oldest = std::exchange(table.graves[table.burials++ % kGraves], &record)) {
     Recycle(*oldest);
   }
@@ -108,9 +109,8 @@ Tracked* FindTracked(Kind kind, const void* handle) {
 Tracked* FindLiving(Kind kind, const void* handle, const Caller& caller) {
   Tracked* record = FindTracked(kind, handle);
   if (record != nullptr && record->phase != Phase::kDestroyed) return record;
-  MisuseUnlessBlind(kind == Kind::kTeardownStep
-                        ? "a step was used before its creation or after its end"
-                        : "an object was used before its creation or after its end",
+  MisuseUnlessBlind(kind == Kind::kStep ? "a step was used before its creation or after its end"
+                                        : "an object was used before its creation or after its end",
                     caller);
   return nullptr;
 }
@@ -125,7 +125,7 @@ void Mark(Tracked& record, ledger::MomentIndex moment, const Caller& caller) {
       .time_us = NowUs(), .site = SaveLiveSite(caller), .thread = OwnSlot().thread};
 }
 
-void AddLink(LinkType type, Tracked& from, Tracked& to) {
+void AddLink(DependencyType type, Tracked& from, Tracked& to) {
   Link* link = table.links.Take([](Link& /*added*/) {});
   if (link == nullptr) return;
   *link = {{AsWord(&from), AsWord(&to), from.first_out, to.first_in, type, 0},
@@ -138,7 +138,7 @@ void AddLink(LinkType type, Tracked& from, Tracked& to) {
   Store(to.first_in, AsWord(link));
 }
 
-void RemoveLink(ledger::Link& link) {
+void RemoveLink(ledger::Dependency& link) {
   auto& own = static_cast<Link&>(link);
   Store(*own.out_entry, own.next_out);
   Store(*own.in_entry, own.next_in);
@@ -167,7 +167,7 @@ void Evidence::AddRelatives() {
   subject_count_ = size_;
   for (size_t i = 0; i < subject_count_; ++i) Add(RecordOf(records_[i]->owner));
   for (size_t i = 0, owners_end = size_; i < owners_end; ++i) {
-    FindLinkTo(*static_cast<const Tracked*>(records_[i]), LinkType::kIsPartOf,
+    FindLinkTo(*static_cast<const Tracked*>(records_[i]), DependencyType::kIsPartOf,
                [&](const Tracked& step) {
                  Add(&step);
                  return size_ == kMaxRecords;
@@ -212,8 +212,7 @@ Tracked* EndVisit(const Annotation& call, const char* complaint) {
   if (slot.visit_depth > ledger::kMaxVisits) {
     Store(slot.visit_depth, slot.visit_depth - 1);
     const bool is_step = call.operation == WAITGRAPH_OP_STEP_END;
-    Tracked* record =
-        FindTracked(is_step ? Kind::kTeardownStep : Kind::kTrackedObject, call.object);
+    Tracked* record = FindTracked(is_step ? Kind::kStep : Kind::kTrackedObject, call.object);
     return record != nullptr && record->finished < record->started ? record : nullptr;
   }
   // Coroutines on one thread may end their visits in any order.
@@ -238,7 +237,7 @@ void AbandonVisits(const Caller& caller) {
   const Tracked* record =
       locked ? RecordOf(slot.visits[std::min(slot.visit_depth, ledger::kMaxVisits) - 1].subject)
              : nullptr;
-  RecordIncident({.type = ledger::IncidentType::kMisuse,
+  RecordIncident({.type = IncidentKind::kMisuse,
                   .text = "a thread ended inside a task or a step",
                   .moment = record != nullptr ? &record->moments[ledger::kLastStarted] : nullptr},
                  caller);

@@ -53,23 +53,25 @@ uint32_t NewGeneration();
 // Notes the time, the thread and the stack.
 void Mark(Tracked& record, ledger::MomentIndex moment, const Caller& caller);
 
-void AddLink(ledger::LinkType type, Tracked& from, Tracked& to);
-void RemoveLink(ledger::Link& link);
+void AddLink(ledger::DependencyType type, Tracked& from, Tracked& to);
+void RemoveLink(ledger::Dependency& link);
 
 // The first link of this type that leaves or enters the record and that `matches`, or null.
 template <typename Predicate>
-ledger::Link* FindLinkFrom(const Tracked& record, ledger::LinkType type, Predicate matches) {
-  for (auto* link = At<ledger::Link>(record.first_out); link != nullptr;
-       link = At<ledger::Link>(link->next_out)) {
+ledger::Dependency* FindLinkFrom(const Tracked& record, ledger::DependencyType type,
+                                 Predicate matches) {
+  for (auto* link = At<ledger::Dependency>(record.first_out); link != nullptr;
+       link = At<ledger::Dependency>(link->next_out)) {
     if (link->type == type && matches(*At<Tracked>(link->to))) return link;
   }
   return nullptr;
 }
 
 template <typename Predicate>
-ledger::Link* FindLinkTo(const Tracked& record, ledger::LinkType type, Predicate matches) {
-  for (auto* link = At<ledger::Link>(record.first_in); link != nullptr;
-       link = At<ledger::Link>(link->next_in)) {
+ledger::Dependency* FindLinkTo(const Tracked& record, ledger::DependencyType type,
+                               Predicate matches) {
+  for (auto* link = At<ledger::Dependency>(record.first_in); link != nullptr;
+       link = At<ledger::Dependency>(link->next_in)) {
     if (link->type == type && matches(*At<Tracked>(link->from))) return link;
   }
   return nullptr;

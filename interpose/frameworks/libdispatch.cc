@@ -1,7 +1,8 @@
 // libdispatch. A synchronous call runs its work on the caller, so a queue acts as a lock: a serial
 // one as a mutex, and a concurrent one as a rwlock whose writers are barriers.
+#include "interpose/abi/libdispatch.h"
+
 #include "interpose/frameworks/foreign_lock.h"
-#include "interpose/libdispatch_layout.h"
 #include "interpose/recorder/incidents.h"
 #include "interpose/recorder/labels.h"
 #include "interpose/recorder/monitor_link.h"
@@ -37,7 +38,7 @@ ledger::Object KnownQueue(const void* queue, bool is_barrier) {
 // libdispatch is about to die of SIGILL, without a word.
 void ReportCallToItself(const ledger::Object& target, const Caller& caller) {
   if (const Recording recording; recording) {
-    RecordIncident({.type = ledger::IncidentType::kSelfDispatch, .target = target}, caller);
+    RecordIncident({.type = IncidentKind::kSelfDispatch, .target = target}, caller);
   }
   AskMonitor(protocol::Request::kAboutToDie);
 }
@@ -85,10 +86,9 @@ void CallQueue(Function& real, bool is_barrier, const Caller& caller, void* queu
       calls_itself =
           libdispatch::OwnerIn(Load(*At<uint32_t>(lock.address + libdispatch::kStateOffset))) ==
           OwnSlot().thread.tid;
-      RecordIncident({.type = ledger::IncidentType::kSyncCall,
-                      .origin = KnownQueue(origin, false),
-                      .target = lock},
-                     caller);
+      RecordIncident(
+          {.type = IncidentKind::kSyncCall, .origin = KnownQueue(origin, false), .target = lock},
+          caller);
     }
   }
   if (lock.kind == Kind::kNone) return real(queue, context, work);

@@ -59,7 +59,7 @@ bool UseConnection(const void* connection, const Binding& libpq, Role role, cons
   if (claim != nullptr && claim->role == Role::kWaits && caller.sp < claim->wait_sp) return false;
   if (claim == nullptr) claim = NewClaim(KeyOfConnection(connection));
   if (claim == nullptr) return false;
-  claim->subject = ObjectAt(At<void>(AsWord(backend)), ledger::Kind::kSession);
+  claim->subject = ObjectAt(At<void>(AsWord(backend)), ledger::Kind::kSessionReply);
   claim->wait_sp = caller.sp;
   CopyName(claim->name, database);
   Stake(*claim, role, caller);

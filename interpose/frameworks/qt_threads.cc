@@ -48,7 +48,7 @@ bool Invoke(const void* receiver, int connection, const Caller& caller, Call cal
   if (const Recording recording;
       const ThreadSlot* server = recording ? SlotOf(qt_thread) : nullptr) {
     loop = ThreadObject(*server, Kind::kThreadLoop);
-    RecordIncident({.type = ledger::IncidentType::kSyncCall,
+    RecordIncident({.type = IncidentKind::kSyncCall,
                     .origin = ThreadObject(*thread_state.slot, Kind::kThreadLoop),
                     .target = loop,
                     .other = &server->shared.thread,
@@ -75,7 +75,7 @@ bool Join(const void* qt_thread, const Caller& caller, Call call) {
   if (const Recording recording; recording && has_finished) {
     // Qt's threads are detached, so the slot may have passed to another by now.
     if (target->shared.thread.serial == exit.address) NoteJoined(*target, caller);
-    LogThreadEvent(ledger::EventType::kJoined, static_cast<uint32_t>(exit.address));
+    LogThreadEvent(ledger::LogType::kJoined, static_cast<uint32_t>(exit.address));
   }
   return has_finished;
 }

@@ -128,7 +128,7 @@ void* Allocate(size_t size, Purpose purpose) {
     ChunkHeader* chunk = Load(arena.current);
     const uint64_t used = Load(chunk->used);
     if (used + size > chunk->size) break;
-    if (Swap(chunk->used, used, used + size)) return At<void>(AsWord(chunk) + used);
+    if (CompareAndSwap(chunk->used, used, used + size)) return At<void>(AsWord(chunk) + used);
   }
   void* memory = Grow(size, purpose);
   if (memory == nullptr) CountDrop();

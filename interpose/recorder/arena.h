@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "interpose/ledger_layout.h"
+#include "interpose/abi/ledger.h"
 
 namespace waitgraph::shim {
 

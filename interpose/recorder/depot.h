@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "interpose/ledger_layout.h"
+#include "interpose/abi/ledger.h"
 
 namespace waitgraph::shim {
 

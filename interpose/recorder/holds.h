@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "interpose/ledger_layout.h"
+#include "interpose/abi/ledger.h"
 #include "interpose/recorder/order_log.h"
 #include "interpose/recorder/site.h"
 #include "interpose/recorder/thread_state.h"
@@ -66,7 +66,7 @@ std::span<ledger::Hold> CurrentHolds();
 
 // Whether warnings count it as a held lock. A dispatch queue counts as an executor instead.
 inline bool CountsAsHeld(const ledger::Hold& hold) {
-  return hold.lock.state == ledger::HoldState::kHeld && !ledger::RunsOnce(hold.lock.kind) &&
+  return hold.lock.state == ledger::HoldState::kHeld && !RunsOnce(hold.lock.kind) &&
          hold.lock.kind != ledger::Kind::kDispatchQueue;
 }
 

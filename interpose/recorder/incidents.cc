@@ -13,7 +13,7 @@ namespace {
 
 using ledger::Hold;
 using ledger::Incident;
-using ledger::Party;
+using ledger::NamedObject;
 
 // One place may call ever new executors. Past this many, calls count towards the first.
 constexpr uint32_t kMaxVariants = 256;
@@ -24,8 +24,8 @@ constexpr size_t kTeardownSliceSize = size_t{64} << 10;
 
 RecordTable<Incident, 15> incidents;
 
-Party Describe(const ledger::Object& object) {
-  Party party{};
+NamedObject Describe(const ledger::Object& object) {
+  NamedObject party{};
   party.object = object;
   party.layer = ledger::kNoLayer;
   if (const ledger::Label* label = FindLabel(object.address)) {
@@ -43,7 +43,7 @@ void ForEachHeld(const IncidentReport& report, Visit visit) {
     if (!CountsAsHeld(hold) || hold.lock.address == report.excepted_lock) continue;
     const ledger::Site* other_site =
         report.other_slot != nullptr ? FindTakenLock(*report.other_slot, hold.lock) : nullptr;
-    if (report.type == ledger::IncidentType::kJoinUnderLock && other_site == nullptr) continue;
+    if (report.type == IncidentKind::kJoinUnderLock && other_site == nullptr) continue;
     visit(hold, other_site);
     if (++count == kMaxHeld) return;
   }
@@ -62,10 +62,9 @@ void CopyTracked(const IncidentReport& report, Incident& incident) {
 Incident* NewIncident(const IncidentReport& report, const ledger::Site& site, uint64_t key) {
   size_t held_count = report.claimed.size();
   ForEachHeld(report, [&](const Hold&, const ledger::Site*) { ++held_count; });
-  auto* incident = NewRecord<Incident>(Purpose::kHistory, held_count * sizeof(Party));
+  auto* incident = NewRecord<Incident>(Purpose::kHistory, held_count * sizeof(NamedObject));
   if (incident == nullptr) return nullptr;
-  const bool is_at_teardown =
-      report.type == ledger::IncidentType::kSelfJoin || !report.tracked.empty();
+  const bool is_at_teardown = report.type == IncidentKind::kSelfJoin || !report.tracked.empty();
   incident->type = report.type;
   if (report.moment != nullptr) {
     incident->site = report.moment->site;
@@ -80,11 +79,11 @@ Incident* NewIncident(const IncidentReport& report, const ledger::Site& site, ui
   incident->target =
       report.named_target != nullptr ? *report.named_target : Describe(report.target);
   CopyName(incident->text, report.text);
-  auto* held = reinterpret_cast<Party*>(incident + 1);
-  for (const Party& claimed : report.claimed) held[incident->held_count++] = claimed;
+  auto* held = reinterpret_cast<NamedObject*>(incident + 1);
+  for (const NamedObject& claimed : report.claimed) held[incident->held_count++] = claimed;
   ForEachHeld(report, [&](const Hold& hold, const ledger::Site* other_site) {
     if (incident->held_count == held_count) return;
-    Party& party = held[incident->held_count++];
+    NamedObject& party = held[incident->held_count++];
     party = Describe(hold.lock);
     party.site = SaveFinishedSite(hold.site);
     if (other_site != nullptr) party.other_site = SaveFinishedSite(*other_site);
@@ -124,11 +123,11 @@ Incident* RecordIncident(const IncidentReport& report, const Caller& caller) {
   ForEachHeld(report, [&](const Hold& hold, const ledger::Site*) {
     place = Mix(place, HashSite(hold.site));
   });
-  for (const Party& claimed : report.claimed)
+  for (const NamedObject& claimed : report.claimed)
     place = Mix(place, claimed.site | ledger::kRepeatedSite);
   uint64_t variant = MixObject(MixObject(place, report.origin), report.target);
   if (report.named_target != nullptr) variant = Mix(variant, report.named_target->object.address);
-  for (const Party& claimed : report.claimed) {
+  for (const NamedObject& claimed : report.claimed) {
     if (claimed.object.kind == ledger::Kind::kNamedLock)
       variant = MixObject(variant, claimed.object);
   }
@@ -152,7 +151,8 @@ Incident* RecordIncident(const IncidentReport& report, const Caller& caller) {
 }
 
 void ExceptLock(Incident& incident, ledger::Pointer lock) {
-  for (Party& held : std::span(reinterpret_cast<Party*>(&incident + 1), incident.held_count)) {
+  for (NamedObject& held :
+       std::span(reinterpret_cast<NamedObject*>(&incident + 1), incident.held_count)) {
     if (held.object.address == lock) held.object.kind = ledger::Kind::kNone;
   }
 }

@@ -3,21 +3,22 @@
 
 #include <span>
 
-#include "interpose/ledger_layout.h"
+#include "interpose/abi/ledger.h"
 #include "interpose/recorder/site.h"
 
 namespace waitgraph::shim {
 
 struct IncidentReport {
-  ledger::IncidentType type;
+  IncidentKind type;
   ledger::Object origin = {};
   ledger::Object target = {};
   const ledger::ThreadName* other = nullptr;
-  const ThreadSlot* other_slot = nullptr;       // To look up where it took the locks that are held.
-  ledger::Pointer excepted_lock = 0;            // Held, but part of the mechanism.
-  size_t first_hold = 0;                        // Older ones are not its concern.
-  std::span<const ledger::Party> claimed = {};  // Locks that are held besides the thread's own.
-  const ledger::Party* named_target = nullptr;  // In place of `target`.
+  const ThreadSlot* other_slot = nullptr;  // To look up where it took the locks that are held.
+  ledger::Pointer excepted_lock = 0;       // Held, but part of the mechanism.
+  size_t first_hold = 0;                   // Older ones are not its concern.
+  std::span<const ledger::NamedObject> claimed =
+      {};  // Locks that are held besides the thread's own.
+  const ledger::NamedObject* named_target = nullptr;  // In place of `target`.
   const char* text = nullptr;
   const ledger::Moment* moment = nullptr;  // Where it happened, if that is not the caller.
   // Copied with the first occurrence. See Incident::copies.

@@ -1,7 +1,7 @@
 // Names and executors that annotations have declared. All of this needs an open Recording.
 #pragma once
 
-#include "interpose/ledger_layout.h"
+#include "interpose/abi/ledger.h"
 
 namespace waitgraph::shim {
 

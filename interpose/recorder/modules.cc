@@ -154,7 +154,7 @@ void UpdateModules() {
   for (const link_map* object = objects.first(); object != nullptr; object = object->l_next) {
     signature = Mix(signature, object->l_addr + 1);
   }
-  if (signature == Load(listed_signature) || !Swap(updating, false, true)) return;
+  if (signature == Load(listed_signature) || !CompareAndSwap(updating, false, true)) return;
   for (const link_map* object = objects.first(); object != nullptr; object = object->l_next) {
     List(*object);
   }

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "interpose/ledger_layout.h"
+#include "interpose/abi/ledger.h"
 
 namespace waitgraph::shim {
 

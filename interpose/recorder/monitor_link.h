@@ -1,7 +1,7 @@
 // The shim's end of monitor_protocol.h. No descriptor stays open between calls.
 #pragma once
 
-#include "interpose/monitor_protocol.h"
+#include "interpose/abi/protocol.h"
 
 namespace waitgraph::shim {
 

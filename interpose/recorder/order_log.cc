@@ -11,10 +11,10 @@
 namespace waitgraph::shim {
 namespace {
 
-using ledger::Event;
-using ledger::EventType;
 using ledger::Hold;
 using ledger::LogBlock;
+using ledger::LogEntry;
+using ledger::LogType;
 
 constexpr uint32_t kFirstBlockEvents = 62;
 constexpr uint32_t kLargestBlockEvents = 4'094;
@@ -26,7 +26,8 @@ bool has_lost_sequence;
 LogBlock* NextBlock(ThreadSlot& slot, uint32_t needed) {
   LogBlock* oldest = slot.oldest_log_block;
   const uint32_t previous = slot.log_block != nullptr ? slot.log_block->capacity : 0;
-  while (oldest != slot.log_block && Swap(oldest->state, LogBlock::kConsumed, LogBlock::kInUse)) {
+  while (oldest != slot.log_block &&
+         CompareAndSwap(oldest->state, LogBlock::kConsumed, LogBlock::kInUse)) {
     LogBlock* block = oldest;
     slot.oldest_log_block = oldest = At<LogBlock>(block->next);
     if (block->capacity < needed) continue;
@@ -36,13 +37,13 @@ LogBlock* NextBlock(ThreadSlot& slot, uint32_t needed) {
   }
   const uint32_t capacity =
       std::max(needed, std::clamp(2 * previous + 2, kFirstBlockEvents, kLargestBlockEvents));
-  auto* block = NewRecord<LogBlock>(Purpose::kHistory, capacity * sizeof(Event));
+  auto* block = NewRecord<LogBlock>(Purpose::kHistory, capacity * sizeof(LogEntry));
   if (block != nullptr) block->capacity = capacity;
   return block;
 }
 
 // Room for `count` events in a row, or null. They count once Commit is called.
-Event* Reserve(ThreadSlot& slot, uint32_t count) {
+LogEntry* Reserve(ThreadSlot& slot, uint32_t count) {
   LogBlock* block = slot.log_block;
   if (block == nullptr || block->count + count > block->capacity) [[unlikely]] {
     block = NextBlock(slot, count);
@@ -55,22 +56,22 @@ Event* Reserve(ThreadSlot& slot, uint32_t count) {
     }
     slot.log_block = block;
   }
-  return reinterpret_cast<Event*>(block + 1) + block->count;
+  return reinterpret_cast<LogEntry*>(block + 1) + block->count;
 }
 
 void Commit(ThreadSlot& slot, uint32_t count) {
   Store(slot.log_block->count, slot.log_block->count + count);
 }
 
-Event ThreadEvent(EventType type, uint32_t number) {
-  Event event{};
+LogEntry ThreadEvent(LogType type, uint32_t number) {
+  LogEntry event{};
   event.type = AsWord(type) & 7;
   event.generation = number;
   return event;
 }
 
-bool Append(ThreadSlot& slot, EventType type, uint32_t number) {
-  Event* event = Reserve(slot, 1);
+bool Append(ThreadSlot& slot, LogType type, uint32_t number) {
+  LogEntry* event = Reserve(slot, 1);
   if (event == nullptr) return false;
   *event = ThreadEvent(type, number);
   Commit(slot, 1);
@@ -81,11 +82,12 @@ bool BeginLog(ThreadState& thread) {
   if (thread.has_begun_log) [[likely]]
     return true;
   thread.has_begun_log =
-      HasMonitor() && Append(*thread.slot, EventType::kBegin, OwnSlot().thread.serial);
+      HasMonitor() && Append(*thread.slot, LogType::kBegin, OwnSlot().thread.serial);
   return thread.has_begun_log;
 }
 
-WG_INLINE Event LockEvent(EventType type, const ledger::Object& lock, size_t depth, uint32_t site) {
+WG_INLINE LogEntry LockEvent(LogType type, const ledger::Object& lock, size_t depth,
+                             uint32_t site) {
   return {.address = lock.address & 0xffff'ffff'ffff,
           .depth = depth & ledger::kMaxLogDepth,
           .type = AsWord(type) & 7,
@@ -116,15 +118,15 @@ bool LogAcquisition(ThreadState& thread, const ledger::Object& lock) {
   size_t first = depth;
   while (first > 0 && (thread.holds[first - 1].lock.scratch & kInLog) == 0) --first;
   const auto count = static_cast<uint32_t>(depth - first + 1);
-  Event* event = Reserve(*thread.slot, count);
+  LogEntry* event = Reserve(*thread.slot, count);
   if (event == nullptr) return false;
   for (size_t i = first; i < depth; ++i) {
     Hold& outer = thread.holds[i];
-    *event++ = LockEvent(EventType::kHolds, outer.lock, i, SaveFinishedSite(outer.site));
+    *event++ = LockEvent(LogType::kHolds, outer.lock, i, SaveFinishedSite(outer.site));
     outer.lock.scratch |= kInLog;
   }
   const uint32_t site = SaveSite(HashSite(newest.site), newest.site, kSliceSize);
-  *event = LockEvent(EventType::kAcquires, lock, depth, site);
+  *event = LockEvent(LogType::kAcquires, lock, depth, site);
   if (lock.address != 0) newest.lock.scratch |= kInLog;
   Commit(*thread.slot, count);
   thread.has_logged_locks = true;
@@ -150,11 +152,11 @@ bool StartBatch(ThreadState& thread, Batch& batch) {
 void LogNewChain() {
   ThreadState& thread = thread_state;
   Hold& newest = thread.top[-1];
-  if (ledger::RunsOnce(newest.lock.kind)) return;
+  if (RunsOnce(newest.lock.kind)) return;
   RememberTaken(*thread.slot, newest);
   const auto depth = static_cast<size_t>(&newest - thread.holds);
   // Every packaged_task runs inside pthread_once, which orders nothing.
-  const bool is_alone = depth == 0 || (depth == 1 && ledger::RunsOnce(thread.holds->lock.kind));
+  const bool is_alone = depth == 0 || (depth == 1 && RunsOnce(thread.holds->lock.kind));
   // A queued writer can block readers even if it holds nothing.
   const bool blocks_readers =
       (newest.lock.mode & (ledger::kPrefersWriters | ledger::kShared)) == ledger::kPrefersWriters;
@@ -191,7 +193,7 @@ int RecordNewChain() {
   return 0;
 }
 
-void LogThreadEvent(EventType type, uint32_t other_serial) {
+void LogThreadEvent(LogType type, uint32_t other_serial) {
   ThreadState& thread = thread_state;
   thread.chain_seed = Mix(thread.chain_seed, other_serial);
   const bool is_logged = BeginLog(thread) && Append(*thread.slot, type, other_serial);
@@ -200,11 +202,11 @@ void LogThreadEvent(EventType type, uint32_t other_serial) {
 
 void LogThreadEnd() {
   ThreadState& thread = thread_state;
-  Event* events = thread.has_logged_locks ? Reserve(*thread.slot, 2) : nullptr;
+  LogEntry* events = thread.has_logged_locks ? Reserve(*thread.slot, 2) : nullptr;
   if (events == nullptr) return;
   const ledger::ThreadName& own = OwnSlot().thread;
-  events[0] = ThreadEvent(EventType::kEnd, static_cast<uint32_t>(own.tid));
-  static_assert(sizeof(own.name) == sizeof(Event));
+  events[0] = ThreadEvent(LogType::kEnd, static_cast<uint32_t>(own.tid));
+  static_assert(sizeof(own.name) == sizeof(LogEntry));
   __builtin_memcpy(&events[1], own.name, sizeof(own.name));
   Commit(*thread.slot, 2);
 }

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "interpose/ledger_layout.h"
+#include "interpose/abi/ledger.h"
 
 namespace waitgraph::shim {
 
@@ -19,7 +19,7 @@ uint32_t LogFirstAcquisition();
 int RecordNewChain();
 
 // kCreated or kJoined. Orders that were logged before count as new again after it.
-void LogThreadEvent(ledger::EventType type, uint32_t other_serial);
+void LogThreadEvent(ledger::LogType type, uint32_t other_serial);
 
 void LogThreadEnd();
 

@@ -16,7 +16,7 @@ void ProbeLibc();
 
 // What glibc does to take a free mutex of the default type. Doing it here saves a call.
 WG_INLINE bool TryLockDirectly(pthread_mutex_t* mutex, int32_t tid) {
-  if (!Swap(mutex->__data.__lock, 0, 1)) return false;
+  if (!CompareAndSwap(mutex->__data.__lock, 0, 1)) return false;
   mutex->__data.__owner = tid;
   ++mutex->__data.__nusers;
   return true;

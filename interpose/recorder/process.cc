@@ -99,7 +99,7 @@ bool EnsureProcessStarted() {
   if (Load(fork_page.epoch) != 0) return true;
   // Without an environment yet, libc itself has not been initialised.
   if (last_epoch == 0 && environ == nullptr && !constructor_has_run) return false;
-  if (!Swap(fork_page.starting, 0, 1)) return false;
+  if (!CompareAndSwap(fork_page.starting, 0, 1)) return false;
   const int saved_errno = errno;
   if (last_epoch++ == 0) StartProgram();
   StartLedger();
@@ -109,7 +109,7 @@ bool EnsureProcessStarted() {
 
 int StatusAtExit(int status) {
   static bool has_asked;
-  if (!IsFirstProcess() || !Swap(has_asked, false, true)) return status;
+  if (!IsFirstProcess() || !CompareAndSwap(has_asked, false, true)) return status;
   const bool has_failed = AskMonitor(protocol::Request::kFirstExits) != 0;
   return has_failed && (status & 0xff) == 0 ? protocol::kFindingsStatus : status;
 }

@@ -15,7 +15,7 @@ namespace {
 
 using ledger::Kind;
 using ledger::Object;
-using ledger::Service;
+using ledger::ServedQueue;
 
 // Between epoll_wait and its queue's mutex, a reactor takes at most its timers' lock.
 constexpr int kReactorRelocks = 2;
@@ -38,8 +38,8 @@ void ForgetPostTo(const Object& queue) {
   std::fill(end, posts + ledger::kMaxTargets, Touch{});
 }
 
-Service& Serve(const Object& queue, uint64_t take_sp) {
-  Service& service = AddService(queue);
+ServedQueue& Serve(const Object& queue, uint64_t take_sp) {
+  ServedQueue& service = AddService(queue);
   service.take_sp = service.take_sp == 0 ? take_sp : std::min(service.take_sp, take_sp);
   if (service.parks < UINT32_MAX) ++service.parks;
   return service;
@@ -61,7 +61,7 @@ bool HoldsOtherLocks(const ledger::Hold& own) {
 void NoteQueueTouch(pthread_mutex_t* mutex, const Caller& caller) {
   const Touch touch = TouchQueue(mutex);
   NoteRetaken(touch.queue);
-  const Service* service = FindService(touch.queue);
+  const ServedQueue* service = FindService(touch.queue);
   if (service == nullptr || caller.sp + kTaskDepth <= service->take_sp) return NotePost(touch);
   if ((StampOf(mutex) & kIdledOn) != 0 ||
       IsSameObject(thread_state.current_task.queue, touch.queue)) {
@@ -143,7 +143,7 @@ bool NotePark(pthread_mutex_t* mutex, const void* condvar, const ledger::Hold& h
 
   // A worker's first wait can look like one for a reply, so both kinds count as serving.
   stamp |= is_reply ? kParkedOn : kParkedOn | kIdledOn;
-  Service& service = Serve(queue, hold.site.sp());
+  ServedQueue& service = Serve(queue, hold.site.sp());
   service.condvar = AsWord(condvar);
   if (service.parks == 1 && !is_reply) RefreshOwnName();
   if (!is_reply || thread.current_task.queue.kind == Kind::kNone) thread.current_task.queue = queue;
@@ -157,7 +157,7 @@ void NoteUnpark(pthread_mutex_t* mutex) {
 }
 
 void NoteCondvarDestroyed(const void* condvar) {
-  for (Service& service : OwnSlot().services) {
+  for (ServedQueue& service : OwnSlot().served) {
     if (service.condvar != AsWord(condvar)) continue;
     if (IsSameObject(thread_state.current_task.queue, service.queue))
       thread_state.current_task = {};
@@ -194,26 +194,26 @@ void NoteReactorInterrupt() {
   NotePost({ObjectAt(At<void>(newest.address), Kind::kQueue, 0, newest.generation), 0});
 }
 
-Service* FindService(const Object& queue) {
-  for (Service& service : OwnSlot().services) {
+ServedQueue* FindService(const Object& queue) {
+  for (ServedQueue& service : OwnSlot().served) {
     if (IsSameObject(service.queue, queue) && service.queue.kind == queue.kind) return &service;
   }
   return nullptr;
 }
 
-Service& AddService(const Object& queue) {
-  if (Service* known = FindService(queue)) return *known;
+ServedQueue& AddService(const Object& queue) {
+  if (ServedQueue* known = FindService(queue)) return *known;
   // A declared executor outranks any queue, and a queue that is often waited on one that is not.
-  Service& weakest = *std::ranges::min_element(OwnSlot().services, {}, [](const Service& service) {
-    return (uint64_t{service.depth} << 32) + service.parks;
-  });
+  ServedQueue& weakest = *std::ranges::min_element(
+      OwnSlot().served, {},
+      [](const ServedQueue& service) { return (uint64_t{service.depth} << 32) + service.parks; });
   weakest = {};
   OrderStores();
   weakest.queue = queue;
   return weakest;
 }
 
-void RemoveService(Service& service) {
+void RemoveService(ServedQueue& service) {
   ledger::Root& root = LedgerRoot();
   const uint32_t index = Add(root.former_server_count, 1) % ledger::kFormerServers;
   root.former_servers[index] = {service.queue, OwnSlot().thread};
@@ -227,7 +227,7 @@ void RemoveService(Service& service) {
 
 const ThreadSlot* FindServer(const Object& executor) {
   const auto serves = [&](const ThreadSlot& slot) {
-    return std::ranges::any_of(slot.shared.services, [&](const Service& service) {
+    return std::ranges::any_of(slot.shared.served, [&](const ServedQueue& service) {
       return IsSameObject(service.queue, executor);
     });
   };
@@ -238,8 +238,8 @@ const ThreadSlot* FindServer(const Object& executor) {
 }
 
 Object CurrentExecutor() {
-  const Service* innermost = nullptr;
-  for (const Service& service : OwnSlot().services) {
+  const ServedQueue* innermost = nullptr;
+  for (const ServedQueue& service : OwnSlot().served) {
     if (service.depth > 0 && (innermost == nullptr || service.take_sp < innermost->take_sp)) {
       innermost = &service;
     }
@@ -248,7 +248,7 @@ Object CurrentExecutor() {
 }
 
 void RetireServices() {
-  for (Service& service : OwnSlot().services) {
+  for (ServedQueue& service : OwnSlot().served) {
     const bool is_current = IsSameObject(service.queue, thread_state.current_task.queue);
     if (service.queue.kind != Kind::kNone && (is_current || service.depth > 0)) {
       RemoveService(service);

@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 
-#include "interpose/ledger_layout.h"
+#include "interpose/abi/ledger.h"
 #include "interpose/recorder/site.h"
 
 namespace waitgraph::shim {
@@ -53,9 +53,9 @@ bool ClaimPosts(ledger::Pointer address, ledger::Pointer pc = 0);
 void ForgetPosts();
 
 // The thread's record of serving `queue`, or null.
-ledger::Service* FindService(const ledger::Object& queue);
-ledger::Service& AddService(const ledger::Object& queue);
-void RemoveService(ledger::Service& service);
+ledger::ServedQueue* FindService(const ledger::Object& queue);
+ledger::ServedQueue& AddService(const ledger::Object& queue);
+void RemoveService(ledger::ServedQueue& service);
 
 // Some thread that serves `executor`, or null.
 const ThreadSlot* FindServer(const ledger::Object& executor);

@@ -58,11 +58,11 @@ class RecordTable {
     if (Load(cells_) == nullptr) {
       auto* cells = static_cast<Cell*>(MapPrivate(kBytes));
       if (cells == nullptr) return nullptr;
-      if (!Swap(cells_, nullptr, cells)) Sys(SYS_munmap, cells, kBytes);
+      if (!CompareAndSwap(cells_, nullptr, cells)) Sys(SYS_munmap, cells, kBytes);
     }
     for (size_t probe = 0; probe < kMaxProbes; ++probe) {
       Cell& cell = cells_[IndexOf(hash, probe)];
-      if (Load(cell.key) == 0) Swap(cell.key, 0, hash | 1);
+      if (Load(cell.key) == 0) CompareAndSwap(cell.key, 0, hash | 1);
       if (Load(cell.key) == (hash | 1)) return &cell;
     }
     return nullptr;

@@ -20,7 +20,7 @@ class ShortLock {
     constexpr int kMaxTimeouts = 20;
     constexpr timespec kTimeout{0, 100'000'000};
     for (int i = 0; i < kSpins && !Load(is_lost_); ++i) {
-      if (Load(state_) == kFree && Swap(state_, kFree, kHeld)) return true;
+      if (Load(state_) == kFree && CompareAndSwap(state_, kFree, kHeld)) return true;
     }
     for (int timeouts = 0; timeouts < kMaxTimeouts && !Load(is_lost_);) {
       if (__atomic_exchange_n(&state_, kWanted, __ATOMIC_ACQ_REL) == kFree) return true;

@@ -16,7 +16,7 @@ class SlotStack {
     for (;;) {
       const uint64_t head = Load(head_);
       Store(slot.next_idle, At<ThreadSlot>(head & kAddressMask));
-      if (Swap(head_, head, Following(head, &slot))) return;
+      if (CompareAndSwap(head_, head, Following(head, &slot))) return;
     }
   }
 
@@ -24,7 +24,8 @@ class SlotStack {
     for (;;) {
       const uint64_t head = Load(head_);
       auto* slot = At<ThreadSlot>(head & kAddressMask);
-      if (slot == nullptr || Swap(head_, head, Following(head, Load(slot->next_idle)))) return slot;
+      if (slot == nullptr || CompareAndSwap(head_, head, Following(head, Load(slot->next_idle))))
+        return slot;
     }
   }
 
@@ -80,7 +81,7 @@ void Clean(ThreadSlot& slot) {
   slot.shared.visit_depth = 0;
   slot.shared.owner = slot.shared.task = {};
   slot.shared.thread = {};
-  std::ranges::fill(slot.shared.services, ledger::Service{});
+  std::ranges::fill(slot.shared.served, ledger::ServedQueue{});
   for (ledger::Hold& hold : slot.inline_holds) hold.lock = {};
   if (slot.has_taken_locks) {
     for (TakenLock& taken : slot.taken) taken.lock = {};
@@ -153,7 +154,7 @@ void IndexSlot(ThreadSlot& slot, pthread_t handle) {
   ThreadSlot* previous = __atomic_exchange_n(cell, &slot, __ATOMIC_ACQ_REL);
   if (previous != nullptr && previous != &slot &&
       Load(previous->shared.state) == SlotState::kExiting) {
-    Swap(previous->shared.handle, handle, 0);
+    CompareAndSwap(previous->shared.handle, handle, 0);
   }
 }
 

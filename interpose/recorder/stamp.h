@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "interpose/ledger_layout.h"
+#include "interpose/abi/ledger.h"
 #include "interpose/recorder/thread_state.h"
 
 namespace waitgraph::shim {

@@ -104,7 +104,7 @@ WG_INLINE void Store(T& shared, std::type_identity_t<T> value) {
 }
 
 template <typename T>
-WG_INLINE bool Swap(T& shared, std::type_identity_t<T> from, std::type_identity_t<T> to) {
+WG_INLINE bool CompareAndSwap(T& shared, std::type_identity_t<T> from, std::type_identity_t<T> to) {
   return __atomic_compare_exchange(&shared, &from, &to, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
 }
 
@@ -119,7 +119,7 @@ template <typename Record>
 void Publish(uint64_t& list, Record& record) {
   do {
     record.next = Load(list);
-  } while (!Swap(list, record.next, AsWord(&record)));
+  } while (!CompareAndSwap(list, record.next, AsWord(&record)));
 }
 
 WG_INLINE uint64_t Mix(uint64_t hash, uint64_t value) {

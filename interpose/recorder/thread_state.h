@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "interpose/ledger_layout.h"
+#include "interpose/abi/ledger.h"
 #include "interpose/recorder/sys.h"
 
 namespace waitgraph::shim {

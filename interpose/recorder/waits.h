@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <cstdint>
 
-#include "interpose/ledger_layout.h"
+#include "interpose/abi/ledger.h"
 #include "interpose/recorder/site.h"
 #include "interpose/recorder/unwind_guard.h"
 

@@ -32,7 +32,7 @@ void ConfirmCall(const WaitRequest& request, const Caller& caller) {
     // is, looks like both a caller and a server of it. That is no call between two executors.
     if (FindService(post.queue) != nullptr) origin = post.queue;
     const ThreadSlot* server = FindSlot(wake.handle);
-    RecordIncident({.type = ledger::IncidentType::kSyncCall,
+    RecordIncident({.type = IncidentKind::kSyncCall,
                     .origin = origin,
                     .target = post.queue,
                     .other = server != nullptr ? &server->shared.thread : &wake.thread,

@@ -44,7 +44,8 @@ int Acquired(int result, pthread_rwlock_t* lock, int mode, const Caller& caller)
   if (!recording) return 0;
   if (lock->__data.__shared == 0) {
     // Several readers may be here at once.
-    if (Load(StampOf(lock)) == 0) Swap<uint64_t>(StampOf(lock), 0, NewStamp(thread_state));
+    if (Load(StampOf(lock)) == 0)
+      CompareAndSwap<uint64_t>(StampOf(lock), 0, NewStamp(thread_state));
     if ((Load(StampOf(lock)) & kHandedOver) != 0) return 0;
   }
   AddHold(RwlockObject(lock, mode), caller);

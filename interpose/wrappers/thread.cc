@@ -36,15 +36,14 @@ void NoteJoined(const ThreadSlot& target, const Caller& caller) {
            !SignalledLastUnder(target, hold.lock);
   };
   if (!std::ranges::any_of(CurrentHolds(), is_needed)) return;
-  RecordIncident({.type = ledger::IncidentType::kJoinUnderLock,
-                  .other = &target.shared.thread,
-                  .other_slot = &target},
-                 caller);
+  RecordIncident(
+      {.type = IncidentKind::kJoinUnderLock, .other = &target.shared.thread, .other_slot = &target},
+      caller);
 }
 
 void RecordSelfJoin(const Caller& caller) {
   if (const Recording recording; recording && !RecordSelfJoinOfWorker(caller)) {
-    RecordIncident({.type = ledger::IncidentType::kSelfJoin}, caller);
+    RecordIncident({.type = IncidentKind::kSelfJoin}, caller);
   }
   AskMonitor(protocol::Request::kAboutToDie);
 }
@@ -63,7 +62,7 @@ Result StartThread(void* raw_slot) {
   if (ThreadSlot* early = thread_state.slot) ReleaseSlot(*early);
   thread_state.stack_span = 0;
   AdoptSlot(slot);
-  if (!Swap(slot.start_phase, StartPhase::kCreated, StartPhase::kIndexed)) {
+  if (!CompareAndSwap(slot.start_phase, StartPhase::kCreated, StartPhase::kIndexed)) {
     for (int i = 0; i < kMaxYields && Load(slot.start_phase) != StartPhase::kIndexed; ++i) {
       Sys(SYS_sched_yield);
     }
@@ -92,7 +91,7 @@ ThreadSlot* PrepareThread(const pthread_attr_t* attributes, void* routine, void*
   const uint32_t inherited = thread_state.slot->origin;
   slot->origin = inherited != 0 ? inherited : SaveLiveSite(caller) & ~ledger::kRepeatedSite;
   std::ranges::copy(OwnSlot().thread.name, slot->shared.thread.name);
-  LogThreadEvent(ledger::EventType::kCreated, slot->shared.thread.serial);
+  LogThreadEvent(ledger::LogType::kCreated, slot->shared.thread.serial);
   return slot;
 }
 
@@ -101,7 +100,7 @@ ThreadSlot* PrepareThread(const pthread_attr_t* attributes, void* routine, void*
 int FinishCreation(ThreadSlot& slot, int result, const pthread_t* handle) {
   if (result != 0) {
     ReleaseSlot(slot);
-  } else if (Swap(slot.start_phase, StartPhase::kCreated, StartPhase::kCreatorReads)) {
+  } else if (CompareAndSwap(slot.start_phase, StartPhase::kCreated, StartPhase::kCreatorReads)) {
     IndexSlot(slot, *handle);
     Store(slot.start_phase, StartPhase::kIndexed);
   }
@@ -127,7 +126,7 @@ int Join(pthread_t handle, int mode, const Caller& caller, Call call) {
   const Recording recording;
   if (!recording || result != 0) return result;
   if (mode == 0) NoteJoined(*target, caller);
-  LogThreadEvent(ledger::EventType::kJoined, serial);
+  LogThreadEvent(ledger::LogType::kJoined, serial);
   ReleaseSlot(*target);
   return 0;
 }

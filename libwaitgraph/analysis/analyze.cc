@@ -3,19 +3,19 @@
 #include <algorithm>
 #include <iterator>
 
-#include "libwaitgraph/analysis/chains.h"
-#include "libwaitgraph/analysis/executor_cycles.h"
-#include "libwaitgraph/analysis/history.h"
-#include "libwaitgraph/analysis/lock_order.h"
+#include "libwaitgraph/analysis/hangs/chains.h"
+#include "libwaitgraph/analysis/hangs/shutdowns.h"
+#include "libwaitgraph/analysis/hangs/stuck.h"
+#include "libwaitgraph/analysis/incidents/executor_cycles.h"
+#include "libwaitgraph/analysis/incidents/history.h"
 #include "libwaitgraph/analysis/merge.h"
-#include "libwaitgraph/analysis/services.h"
-#include "libwaitgraph/analysis/shutdowns.h"
-#include "libwaitgraph/analysis/stuck.h"
+#include "libwaitgraph/analysis/orders/lock_order.h"
+#include "libwaitgraph/analysis/services/services.h"
 
 namespace waitgraph {
 
 std::vector<Finding> FindInHistory(const Snapshot& snapshot) {
-  std::vector<Finding> findings = FindInEvents(snapshot);
+  std::vector<Finding> findings = FindInIncidents(snapshot);
   std::ranges::move(FindExecutorCycles(snapshot), std::back_inserter(findings));
   std::ranges::move(FindLockOrders(snapshot), std::back_inserter(findings));
   std::ranges::move(FindInExchanges(snapshot), std::back_inserter(findings));

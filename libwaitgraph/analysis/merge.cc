@@ -7,8 +7,10 @@
 #include <map>
 #include <set>
 
-#include "libwaitgraph/model/describe.h"
 #include "libwaitgraph/model/fields.h"
+#include "libwaitgraph/model/sites.h"
+#include "libwaitgraph/report/describe.h"
+#include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
 namespace {
@@ -37,7 +39,7 @@ std::string PlaceOf(const Stack& stack, size_t frame_count, Lines lines) {
 
 std::set<std::string> PlacesOf(const Snapshot& snapshot, const Finding& finding, Lines lines) {
   std::set<std::string> places;
-  for (const Step& step : finding.steps) {
+  for (const Fact& step : finding.facts) {
     // These depend on the timing of a run, not on the bug.
     const bool is_incidental = step.relation == Relation::kAlsoTook ||
                                step.relation == Relation::kSignalled ||
@@ -71,7 +73,7 @@ std::string Fingerprint(std::string_view key) {
 struct Footprint {
   Footprint(const Snapshot& snapshot, const Finding& finding)
       : places(PlacesOf(snapshot, finding, Lines::kInclude)) {
-    for (const Step& step : finding.steps) {
+    for (const Fact& step : finding.facts) {
       if (!step.resource) continue;
       const Resource& resource = snapshot.resources[*step.resource];
       resources.emplace(snapshot.processes[resource.process].pid, resource.address);
@@ -91,7 +93,7 @@ struct Footprint {
 
 bool IsHang(const Finding& finding) {
   if (finding.kind == FindingKind::kDeadExecutor) {
-    return !finding.steps.empty() && finding.steps.front().relation != Relation::kPosted;
+    return !finding.facts.empty() && finding.facts.front().relation != Relation::kPosted;
   }
   return finding.kind == FindingKind::kDeadlock || finding.kind == FindingKind::kPoolStarvation;
 }
@@ -99,7 +101,7 @@ bool IsHang(const Finding& finding) {
 // Besides warnings: a cycle of steps, and a post to a dead executor, once somebody waits for them.
 bool HasStruck(const Snapshot& snapshot, const Finding& finding,
                const std::vector<Footprint>& hangs) {
-  const Relation first = finding.steps.empty() ? Relation::kIs : finding.steps.front().relation;
+  const Relation first = finding.facts.empty() ? Relation::kIs : finding.facts.front().relation;
   const bool is_stranded = finding.kind == FindingKind::kDeadExecutor && first == Relation::kPosted;
   if (finding.severity != Severity::kWarning && first != Relation::kOrdered && !is_stranded) {
     return false;
@@ -130,7 +132,7 @@ void AddTest(Finding& finding, const std::string& test) {
 
 // For a hang, any thread of the process may be the one that is in the test's body.
 void NameTests(const Snapshot& snapshot, Finding& finding) {
-  for (const Step& step : finding.steps) {
+  for (const Fact& step : finding.facts) {
     AddTest(finding, snapshot.processes[snapshot.actors[step.actor].process].test);
     if (step.stack) AddTest(finding, snapshot.stacks[*step.stack].test);
   }
@@ -165,7 +167,7 @@ std::string OccurrenceOf(const Snapshot& snapshot, const Finding& finding) {
   }
   // More threads may queue for a lock that has been abandoned.
   const std::optional<ResourceId> first =
-      finding.steps.empty() ? std::nullopt : finding.steps.front().resource;
+      finding.facts.empty() ? std::nullopt : finding.facts.front().resource;
   if (finding.kind == FindingKind::kAbandonedLock && first) {
     const Resource& lock = snapshot.resources[*first];
     waits = {fmt::format("{}:{}", snapshot.processes[lock.process].pid, Raw(lock.address))};
@@ -199,7 +201,7 @@ void Consolidate(Report& report) {
     const bool is_better =
         finding.confidence != first.confidence
             ? finding.confidence == Confidence::kProven
-            : finding.severity == Severity::kWarning && finding.steps.size() > first.steps.size();
+            : finding.severity == Severity::kWarning && finding.facts.size() > first.facts.size();
     if (is_better) std::swap(first, finding);
     CountTowards(first, finding);
   }
@@ -225,7 +227,7 @@ void Append(Report& report, Report addition) {
   MoveToEnd(addition.snapshot.objects.rows, snapshot.objects.rows);
   MoveToEnd(addition.suppressions, report.suppressions);
   MoveToEnd(addition.shutdowns, report.shutdowns);
-  MoveToEnd(addition.snapshot.events, snapshot.events);
+  MoveToEnd(addition.snapshot.incidents, snapshot.incidents);
   MoveToEnd(addition.snapshot.blind_spots, snapshot.blind_spots);
   MoveToEnd(addition.findings, report.findings);
   MoveToEnd(addition.snapshot.order_cycles, snapshot.order_cycles);

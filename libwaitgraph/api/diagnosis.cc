@@ -1,6 +1,6 @@
+#include "libwaitgraph/diagnose/inspector.h"
+#include "libwaitgraph/diagnose/saved_files.h"
 #include "libwaitgraph/model/fields.h"
-#include "libwaitgraph/monitor/inspector.h"
-#include "libwaitgraph/monitor/saved_files.h"
 #include "libwaitgraph/report/output.h"
 #include "waitgraph/waitgraph.h"
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <csignal>
 
-#include "libwaitgraph/capture/procfs.h"
 #include "libwaitgraph/capture/system_calls.h"
+#include "libwaitgraph/process/procfs.h"
 
 namespace waitgraph {
 namespace {
@@ -162,39 +162,7 @@ std::optional<StackId> CaptureBuilder::SavedStack(ProcessId process, uint32_t si
 }
 
 std::optional<ResourceKind> KindFromLedger(ledger::Kind kind) {
-  using ledger::Kind;
-  switch (kind) {
-    // clang-format off
-    case Kind::kMutex: return ResourceKind::kMutex;
-    case Kind::kRwlock: return ResourceKind::kRwlock;
-    case Kind::kSpinlock: return ResourceKind::kSpinlock;
-    case Kind::kOnce: return ResourceKind::kOnce;
-    case Kind::kStaticGuard: return ResourceKind::kStaticGuard;
-    case Kind::kCustomLock: return ResourceKind::kCustomLock;
-    case Kind::kGlibMutex: return ResourceKind::kGlibMutex;
-    case Kind::kQtMutex: return ResourceKind::kQtMutex;
-    case Kind::kQtRwlock: return ResourceKind::kQtRwlock;
-    case Kind::kAbslMutex: return ResourceKind::kAbslMutex;
-    case Kind::kOpenMpLock: return ResourceKind::kOpenMpLock;
-    case Kind::kDispatchQueue: return ResourceKind::kDispatchQueue;
-    case Kind::kCondvar: return ResourceKind::kCondvar;
-    case Kind::kSemaphore: return ResourceKind::kSemaphore;
-    case Kind::kBarrier: return ResourceKind::kBarrier;
-    case Kind::kFutex: return ResourceKind::kFutex;
-    case Kind::kCondvarWaiters: return ResourceKind::kCondvarWaiters;
-    case Kind::kThreadExit: return ResourceKind::kThreadExit;
-    case Kind::kThreadLoop: case Kind::kExecutor: case Kind::kQueue: return ResourceKind::kExecutor;
-    case Kind::kTrackedObject: return ResourceKind::kDrain;
-    case Kind::kTeardownStep: return ResourceKind::kStep;
-    case Kind::kTask: return ResourceKind::kTask;
-    case Kind::kAsyncLock: return ResourceKind::kAsyncLock;
-    case Kind::kNamedLock: return ResourceKind::kNamedLock;
-    case Kind::kRequest: return ResourceKind::kRemoteCall;
-    case Kind::kSession: return ResourceKind::kSessionReply;
-    case Kind::kNone: break;
-      // clang-format on
-  }
-  return std::nullopt;
+  return IsRecorded(kind) ? std::optional(WithoutAlias(kind)) : std::nullopt;
 }
 
 }  // namespace waitgraph

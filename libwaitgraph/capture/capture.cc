@@ -15,10 +15,10 @@
 #include "libwaitgraph/capture/locks.h"
 #include "libwaitgraph/capture/order_cycles.h"
 #include "libwaitgraph/capture/process_waits.h"
-#include "libwaitgraph/capture/procfs.h"
 #include "libwaitgraph/capture/sessions.h"
 #include "libwaitgraph/capture/timelines.h"
-#include "libwaitgraph/model/describe.h"
+#include "libwaitgraph/process/procfs.h"
+#include "libwaitgraph/report/describe.h"
 
 namespace waitgraph {
 namespace {

@@ -6,10 +6,10 @@
 #include <variant>
 #include <vector>
 
-#include "libwaitgraph/capture/target.h"
 #include "libwaitgraph/model/database.h"
 #include "libwaitgraph/model/order_history.h"
 #include "libwaitgraph/model/snapshot.h"
+#include "libwaitgraph/process/target.h"
 
 namespace waitgraph {
 

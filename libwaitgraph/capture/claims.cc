@@ -4,8 +4,6 @@
 #include <chrono>
 #include <map>
 
-#include "libwaitgraph/model/describe.h"
-
 namespace waitgraph {
 
 using ledger::Claim;
@@ -27,7 +25,7 @@ class ClaimTable::Decoder {
       const Claim& claim = each.claim;
       // A core has no clock, but was made after its newest claim.
       if (!is_live_) now_us_ = std::max(now_us_, claim.since_us);
-      if (claim.subject.kind == Kind::kRequest && claim.role == Role::kWaits) {
+      if (claim.subject.kind == Kind::kRemoteCall && claim.role == Role::kWaits) {
         latest_call_[claim.subject.address] = claim.token;
       }
     }
@@ -40,7 +38,7 @@ class ClaimTable::Decoder {
       const std::optional<ActorId> actor = claim.task.kind == Kind::kTask
                                                ? ActorOf(claim.task)
                                                : builder_.ThreadWithSerial(process_, claim.thread);
-      if (!actor || IsGone(builder_[*actor]) || claim.subject.kind < Kind::kTask) continue;
+      if (!actor || IsGone(builder_[*actor]) || !IsClaimed(claim.subject.kind)) continue;
       if (claim.role != Role::kWaits) {
         AddHold(*actor, claim);
       } else if (IsInnermost(*actor, claim)) {
@@ -135,12 +133,12 @@ class ClaimTable::Decoder {
         id = builder_.GlobalResource(process_, ResourceKind::kNamedLock, address);
         builder_[*id].name = name;
         break;
-      case Kind::kRequest:
+      case Kind::kRemoteCall:
         id = builder_.GlobalResource(process_, ResourceKind::kRemoteCall, address);
         builder_[*id].detail = name;
         if (claim.role == Role::kWaits) builder_[*id].name = TextOf(claim.detail.text);
         break;
-      case Kind::kSession:
+      case Kind::kSessionReply:
         id = builder_.GlobalResource(
             process_,
             claim.role == Role::kWaits ? ResourceKind::kSessionReply : ResourceKind::kSessionClient,
@@ -154,12 +152,12 @@ class ClaimTable::Decoder {
   }
 
   void AddHold(ActorId actor, const Claim& claim) {
-    const bool is_request = claim.subject.kind == Kind::kRequest;
+    const bool is_request = claim.subject.kind == Kind::kRemoteCall;
     // A service that passes its request's id on is upstream of that call, not its callee.
     const auto call = is_request ? latest_call_.find(claim.subject.address) : latest_call_.end();
     if (call != latest_call_.end() && call->second > claim.token) return;
     Hold hold{.actor = actor, .mode = HoldMode::kServes};
-    if (claim.subject.kind == Kind::kSession) {
+    if (claim.subject.kind == Kind::kSessionReply) {
       hold.confidence =
           Confidence::kInferred;  // Another thread may be about to use the connection.
     } else if (!is_request) {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "libwaitgraph/capture/runtimes.h"
+#include "libwaitgraph/runtimes/runtimes.h"
 
 namespace waitgraph {
 

@@ -7,8 +7,8 @@
 #include <set>
 #include <vector>
 
-#include "libwaitgraph/capture/open_files.h"
-#include "libwaitgraph/capture/target.h"
+#include "libwaitgraph/process/open_files.h"
+#include "libwaitgraph/process/target.h"
 
 namespace waitgraph {
 

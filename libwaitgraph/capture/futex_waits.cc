@@ -1,7 +1,6 @@
 #include "libwaitgraph/capture/futex_waits.h"
 
 #include "libwaitgraph/capture/glibc.h"
-#include "libwaitgraph/model/describe.h"
 
 namespace waitgraph {
 

@@ -1,7 +1,7 @@
 #include "libwaitgraph/capture/gil.h"
 
 #include "libwaitgraph/capture/glibc.h"
-#include "libwaitgraph/capture/runtimes.h"
+#include "libwaitgraph/runtimes/runtimes.h"
 
 namespace waitgraph {
 namespace {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "libwaitgraph/model/describe.h"
 #include "libwaitgraph/symbols/names.h"
 #include "libwaitgraph/util/text.h"
 

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "libwaitgraph/capture/system_calls.h"
-#include "libwaitgraph/capture/target.h"
 #include "libwaitgraph/model/snapshot.h"
+#include "libwaitgraph/process/target.h"
 
 namespace waitgraph::glibc {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "libwaitgraph/capture/glibc.h"
-#include "libwaitgraph/capture/procfs.h"
-#include "libwaitgraph/capture/runtimes.h"
+#include "libwaitgraph/process/procfs.h"
+#include "libwaitgraph/runtimes/runtimes.h"
 
 namespace waitgraph {
 namespace {

@@ -8,7 +8,7 @@
 namespace waitgraph {
 namespace {
 
-using ledger::EventType;
+using ledger::LogType;
 
 constexpr size_t kRecentBits = 15;
 constexpr size_t kSmallTable = size_t{1} << 13;
@@ -21,7 +21,7 @@ constexpr size_t kLargestReserve = size_t{1} << 30;
 // Another thread's log may still hold uses of a lock that this one's has replaced.
 constexpr uint32_t kRoundsUntilDead = 2;
 
-std::pair<uint64_t, uint32_t> KeyOf(const ledger::Event& event) {
+std::pair<uint64_t, uint32_t> KeyOf(const ledger::LogEntry& event) {
   return {uint64_t{event.address}, event.generation};
 }
 
@@ -30,19 +30,19 @@ std::pair<uint64_t, uint32_t> BatchKeyOf(uint32_t generation) {
   return {0, generation / ledger::kBatchSize * ledger::kBatchSize};
 }
 
-ledger::Kind KindOf(const ledger::Event& event) { return static_cast<ledger::Kind>(event.kind); }
+ledger::Kind KindOf(const ledger::LogEntry& event) { return static_cast<ledger::Kind>(event.kind); }
 
 }  // namespace
 
-void OrderCollector::Consume(Address slot, std::span<const ledger::Event> events) {
+void OrderCollector::Consume(Address slot, std::span<const ledger::LogEntry> events) {
   Thread& thread = threads_[slot];
   for (size_t i = 0; i < events.size() && !is_full_; ++i) {
     if (i + kLookAhead < events.size()) lock_ids_.prefetch(KeyOf(events[i + kLookAhead]));
-    const ledger::Event event = events[i];
-    const auto type = static_cast<EventType>(event.type);
-    if (type == EventType::kHolds || type == EventType::kAcquires) {
+    const ledger::LogEntry event = events[i];
+    const auto type = static_cast<LogType>(event.type);
+    if (type == LogType::kHolds || type == LogType::kAcquires) {
       OnLock(thread, event);
-    } else if (type != EventType::kEnd) {
+    } else if (type != LogType::kEnd) {
       OnThreadEvent(thread, event);
     } else if (++i < events.size()) {
       ledger::ThreadName& name =
@@ -52,22 +52,22 @@ void OrderCollector::Consume(Address slot, std::span<const ledger::Event> events
   }
 }
 
-void OrderCollector::OnThreadEvent(Thread& thread, const ledger::Event& event) {
-  const auto type = static_cast<EventType>(event.type);
-  if (type == EventType::kBegin) thread = {.serial = event.generation};
-  if (type != EventType::kCreated && type != EventType::kJoined) return;
+void OrderCollector::OnThreadEvent(Thread& thread, const ledger::LogEntry& event) {
+  const auto type = static_cast<LogType>(event.type);
+  if (type == LogType::kBegin) thread = {.serial = event.generation};
+  if (type != LogType::kCreated && type != LogType::kJoined) return;
   history_.thread_events.push_back(
-      {thread.serial, thread.number++, event.generation, type == EventType::kJoined});
+      {thread.serial, thread.number++, event.generation, type == LogType::kJoined});
   thread.segment = kUnknown;
 }
 
-void OrderCollector::OnLock(Thread& thread, const ledger::Event& event) {
+void OrderCollector::OnLock(Thread& thread, const ledger::LogEntry& event) {
   const size_t depth = event.depth;
   if (depth > thread.path.size()) return;
   thread.path.resize(depth);
   thread.path.push_back({event});
   // A call to a dispatch queue is judged as one to an executor. The queue still guards its work.
-  if (static_cast<EventType>(event.type) != EventType::kAcquires ||
+  if (static_cast<LogType>(event.type) != LogType::kAcquires ||
       KindOf(event) == ledger::Kind::kDispatchQueue)
     return;
 
@@ -91,13 +91,13 @@ uint32_t OrderCollector::LinkUpTo(Thread& thread, size_t depth) {
   while (known > 0 && thread.path[known - 1].link == kUnknown) --known;
   uint32_t link = known > 0 ? thread.path[known - 1].link : OrderHistory::kNoLink;
   for (Held& held : std::span(thread.path).subspan(known, depth - known)) {
-    if (!ledger::RunsOnce(KindOf(held.event))) link = Intern(LinkFor(thread, held.event, link));
+    if (!RunsOnce(KindOf(held.event))) link = Intern(LinkFor(thread, held.event, link));
     held.link = link;
   }
   return link;
 }
 
-OrderHistory::Link OrderCollector::LinkFor(const Thread& thread, const ledger::Event& event,
+OrderHistory::Link OrderCollector::LinkFor(const Thread& thread, const ledger::LogEntry& event,
                                            uint32_t outer) {
   const auto [entry, is_new] =
       lock_ids_.try_emplace(KeyOf(event), static_cast<uint32_t>(history_.locks.size()));
@@ -117,7 +117,7 @@ OrderHistory::Link OrderCollector::LinkFor(const Thread& thread, const ledger::E
           .gives_up = (event.mode & ledger::kGivesUp) != 0};
 }
 
-bool OrderCollector::IsFromAnothersBatch(const ledger::Event& event, uint32_t serial) const {
+bool OrderCollector::IsFromAnothersBatch(const ledger::LogEntry& event, uint32_t serial) const {
   if (event.generation < ledger::kFirstBatchGeneration || event.address == 0) return false;
   const auto batch = lock_ids_.find(BatchKeyOf(event.generation));
   return batch == lock_ids_.end() || uses_[batch->second].thread != serial;

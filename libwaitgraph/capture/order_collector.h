@@ -7,7 +7,7 @@
 #include <tuple>
 #include <vector>
 
-#include "interpose/ledger_layout.h"
+#include "interpose/abi/ledger.h"
 #include "libwaitgraph/model/order_history.h"
 
 namespace waitgraph {
@@ -15,7 +15,7 @@ namespace waitgraph {
 class OrderCollector {
  public:
   // The events of one slot, in order. They are untrusted.
-  void Consume(Address slot, std::span<const ledger::Event> events);
+  void Consume(Address slot, std::span<const ledger::LogEntry> events);
 
   // Call once every slot has had a turn. Forgets what cannot matter and, past `budget` bytes, more.
   void EndRound(size_t budget);
@@ -48,7 +48,7 @@ class OrderCollector {
   };
 
   struct Held {
-    ledger::Event event;
+    ledger::LogEntry event;
     uint32_t link = kUnknown;  // Of the locks up to this one, once that has been needed.
   };
 
@@ -59,11 +59,11 @@ class OrderCollector {
     std::vector<Held> path;
   };
 
-  void OnLock(Thread& thread, const ledger::Event& event);
-  void OnThreadEvent(Thread& thread, const ledger::Event& event);
+  void OnLock(Thread& thread, const ledger::LogEntry& event);
+  void OnThreadEvent(Thread& thread, const ledger::LogEntry& event);
   uint32_t LinkUpTo(Thread& thread, size_t depth);
-  Link LinkFor(const Thread& thread, const ledger::Event& event, uint32_t outer);
-  bool IsFromAnothersBatch(const ledger::Event& event, uint32_t serial) const;
+  Link LinkFor(const Thread& thread, const ledger::LogEntry& event, uint32_t outer);
+  bool IsFromAnothersBatch(const ledger::LogEntry& event, uint32_t serial) const;
   uint32_t Intern(const Link& link);
   void Add(const OrderHistory::Acquisition& acquisition);
 

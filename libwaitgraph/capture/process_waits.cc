@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "libwaitgraph/capture/procfs.h"
+#include "libwaitgraph/process/procfs.h"
 #include "libwaitgraph/util/file.h"
 #include "libwaitgraph/util/text.h"
 

@@ -7,9 +7,9 @@
 
 #include "libwaitgraph/capture/builder.h"
 #include "libwaitgraph/capture/file_locks.h"
-#include "libwaitgraph/capture/open_files.h"
-#include "libwaitgraph/capture/socket_peers.h"
 #include "libwaitgraph/capture/system_calls.h"
+#include "libwaitgraph/process/open_files.h"
+#include "libwaitgraph/process/socket_peers.h"
 
 namespace waitgraph {
 

@@ -4,8 +4,8 @@
 
 #include "libwaitgraph/capture/capture.h"
 #include "libwaitgraph/capture/stacks.h"
-#include "libwaitgraph/model/describe.h"
 #include "libwaitgraph/model/fields.h"
+#include "libwaitgraph/model/sites.h"
 #include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
@@ -117,10 +117,7 @@ void NameLocksOnTheHeap(Capture& capture) {
 void NameGlobals(Capture& capture) {
   for (Resource& resource : capture.snapshot.resources.rows) {
     Target* target = capture.targets[Index(resource.process)].get();
-    // For the other kinds, `address` is just a number.
-    const bool is_in_memory =
-        resource.kind < ResourceKind::kThreadExit || resource.kind == ResourceKind::kExecutor;
-    if (target != nullptr && is_in_memory && resource.name.empty()) {
+    if (target != nullptr && IsInMemory(resource.kind) && resource.name.empty()) {
       resource.name = target->symbolizer().VariableAt(resource.address);
     }
   }

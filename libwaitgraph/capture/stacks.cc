@@ -2,9 +2,9 @@
 
 #include <cstring>
 
-#include "libwaitgraph/capture/procfs.h"
-#include "libwaitgraph/capture/thread_sample.h"
-#include "libwaitgraph/model/describe.h"
+#include "libwaitgraph/model/sites.h"
+#include "libwaitgraph/process/procfs.h"
+#include "libwaitgraph/process/thread_sample.h"
 #include "libwaitgraph/symbols/names.h"
 
 namespace waitgraph {

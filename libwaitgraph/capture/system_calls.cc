@@ -10,7 +10,7 @@
 #include <algorithm>
 #include <string_view>
 
-#include "libwaitgraph/capture/procfs.h"
+#include "libwaitgraph/process/procfs.h"
 #include "libwaitgraph/util/file.h"
 
 namespace waitgraph {

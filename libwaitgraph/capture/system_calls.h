@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "libwaitgraph/capture/target.h"
 #include "libwaitgraph/model/snapshot.h"
+#include "libwaitgraph/process/target.h"
 
 namespace waitgraph {
 

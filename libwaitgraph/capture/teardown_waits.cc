@@ -143,8 +143,7 @@ std::optional<ResourceId> AddTeardownWait(CaptureBuilder& builder, ExecutorTable
   const std::optional<Tracked> record = waiter.target.ledger->ReadTracked(awaited);
   if (!record) return std::nullopt;
   TeardownDecoder decoder(builder, executors, waiter);
-  return awaited.kind == ledger::Kind::kTeardownStep ? decoder.Step(*record)
-                                                     : decoder.Drain(*record);
+  return awaited.kind == ledger::Kind::kStep ? decoder.Step(*record) : decoder.Drain(*record);
 }
 
 }  // namespace waitgraph

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "libwaitgraph/model/describe.h"
+#include "libwaitgraph/report/describe.h"
 
 namespace waitgraph {
 namespace {
@@ -88,7 +88,7 @@ using StepsByOwner = std::map<Identity, std::vector<const Tracked*>>;
 StepsByOwner GroupSteps(std::span<const Tracked> records) {
   StepsByOwner steps;
   for (const Tracked& record : records) {
-    if (record.self.kind != Kind::kTeardownStep) continue;
+    if (record.self.kind != Kind::kStep) continue;
     std::vector<const Tracked*>& own = steps[IdentityOf(record.owner)];
     if (own.size() < kMaxStepsListed) own.push_back(&record);
   }
@@ -108,8 +108,7 @@ struct Involvement {
 std::map<Identity, Involvement> FindInvolvement(CaptureBuilder& builder, ProcessId process) {
   const Ledger& ledger = *builder.target(process).ledger;
   const auto object_of = [&](const ledger::Object& record) {
-    const auto step =
-        record.kind == Kind::kTeardownStep ? ledger.ReadTracked(record) : std::nullopt;
+    const auto step = record.kind == Kind::kStep ? ledger.ReadTracked(record) : std::nullopt;
     return IdentityOf(step ? step->owner : record);
   };
   const auto add = [](std::vector<ActorId>& actors, ActorId actor) {
@@ -125,7 +124,7 @@ std::map<Identity, Involvement> FindInvolvement(CaptureBuilder& builder, Process
       add(involved[object_of(visit)].runners, subject.actor);
     }
     for (const ledger::Wait& wait : thread->waits) {
-      if (wait.object.kind == Kind::kTrackedObject || wait.object.kind == Kind::kTeardownStep) {
+      if (wait.object.kind == Kind::kTrackedObject || wait.object.kind == Kind::kStep) {
         add(involved[object_of(wait.object)].waiters, subject.actor);
       }
     }

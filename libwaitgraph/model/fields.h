@@ -108,7 +108,7 @@ void Fields(Is<Overrun> auto& it, auto& visit) {
   visit("limit_ms", it.limit_ms);
 }
 
-void Fields(Is<Event> auto& it, auto& visit) {
+void Fields(Is<Incident> auto& it, auto& visit) {
   visit("kind", it.kind);
   visit("confidence", it.confidence);
   visit("count", it.count);
@@ -179,12 +179,12 @@ void Fields(Is<Snapshot> auto& it, auto& visit) {
   visit("resources", it.resources.rows);
   visit("stacks", it.stacks.rows);
   visit("objects", it.objects.rows);
-  visit("events", it.events);
+  visit("events", it.incidents);
   visit("order_cycles", it.order_cycles);
   visit("blind_spots", it.blind_spots);
 }
 
-void Fields(Is<Step> auto& it, auto& visit) {
+void Fields(Is<Fact> auto& it, auto& visit) {
   visit("relation", it.relation);
   visit("actor", it.actor);
   visit("resource", it.resource);
@@ -213,7 +213,7 @@ void Fields(Is<Finding> auto& it, auto& visit) {
   visit("tests", it.tests);
   visit("count", it.count);
   visit("culprits", it.culprits);
-  visit("steps", it.steps);
+  visit("steps", it.facts);
   visit("victim", it.victim);
   visit("time_left_ms", it.time_left_ms);
   visit("blocked", it.blocked);
@@ -237,66 +237,56 @@ void Fields(Is<Report> auto& it, auto& visit) {
   visit("snapshot", it.snapshot);
 }
 
-template <typename... Names>
-constexpr std::array<std::string_view, sizeof...(Names)> NameList(Names... names) {
-  return {names...};
+template <typename Enum>
+struct NamedValue {
+  Enum value;
+  std::string_view name;
+};
+
+template <typename Enum, typename... Names>
+constexpr auto NameList(Enum /*tag*/, Names... names) {
+  int position = 0;
+  return std::array{NamedValue<Enum>{static_cast<Enum>(position++), names}...};
 }
 
 // Each in the order of its enum.
-constexpr auto NamesOf(Confidence /*tag*/) { return NameList("proven", "inferred"); }
-constexpr auto NamesOf(Severity /*tag*/) { return NameList("warning", "error"); }
-constexpr auto NamesOf(Need /*tag*/) { return NameList("all", "any", "unknown"); }
-constexpr auto NamesOf(Patience /*tag*/) { return NameList("forever", "timed", "retried"); }
-constexpr auto NamesOf(ActorKind /*tag*/) {
-  return NameList("thread", "process", "task", "step", "session");
+constexpr auto NamesOf(Confidence tag) { return NameList(tag, "proven", "inferred"); }
+constexpr auto NamesOf(Severity tag) { return NameList(tag, "warning", "error"); }
+constexpr auto NamesOf(Need tag) { return NameList(tag, "all", "any", "unknown"); }
+constexpr auto NamesOf(Patience tag) { return NameList(tag, "forever", "timed", "retried"); }
+constexpr auto NamesOf(ActorKind tag) {
+  return NameList(tag, "thread", "process", "task", "step", "session");
 }
-constexpr auto NamesOf(HoldMode /*tag*/) {
-  return NameList("exclusive", "shared", "queued", "serves");
+constexpr auto NamesOf(HoldMode tag) {
+  return NameList(tag, "exclusive", "shared", "queued", "serves");
 }
-constexpr auto NamesOf(Activity /*tag*/) {
-  return NameList("unknown", "running", "polling", "blocked", "timer", "input", "uninterruptible",
-                  "stopped", "exited", "lost-in-fork", "suspended", "idle");
+constexpr auto NamesOf(Activity tag) {
+  return NameList(tag, "unknown", "running", "polling", "blocked", "timer", "input",
+                  "uninterruptible", "stopped", "exited", "lost-in-fork", "suspended", "idle");
 }
-constexpr auto NamesOf(ResourceKind /*tag*/) {
-  return NameList("mutex", "rwlock", "spinlock", "once", "static-guard", "custom-lock",
-                  "glib-mutex", "qt-mutex", "qt-rwlock", "absl-mutex", "openmp-lock",
-                  "dispatch-queue", "rust-mutex", "rust-rwlock", "gil", "loader-lock",
-                  "stream-lock", "async-lock", "named-lock", "database-lock", "file-lock",
-                  "condvar", "condvar-waiters", "semaphore", "barrier", "future", "futex",
-                  "dispatch-group", "thread-exit", "process-exit", "any-thread", "executor",
-                  "pipe-data", "pipe-room", "socket-data", "socket-room", "remote-call",
-                  "session-reply", "session-client", "object", "drain", "step", "task");
+constexpr auto NamesOf(ResourceKind /*tag*/) { return kResourceKinds; }
+constexpr auto NamesOf(IncidentKind /*tag*/) { return kIncidentKinds; }
+constexpr auto NamesOf(Phase tag) {
+  return NameList(tag, "running", "closing", "draining", "joined", "destroyed");
 }
-constexpr auto NamesOf(EventKind /*tag*/) {
-  return NameList("self-join", "sync-call", "join-under-lock", "unexpected-locks", "wrong-executor",
-                  "misuse", "self-dispatch", "post-to-stopped", "work-after-close", "not-joined",
-                  "tasks-in-flight", "stale-task", "self-detached", "destroyed-on-worker",
-                  "lender-destroyed", "unloaded-with-object", "unloaded-with-callback",
-                  "step-too-early", "step-reentered", "step-completed-twice", "step-cycle",
-                  "suspended-under-lock", "remote-call", "named-acquire", "named-release",
-                  "past-lease", "call-outlasts-lease", "past-deadline");
+constexpr auto NamesOf(StepState tag) {
+  return NameList(tag, "ready", "queued", "invoking", "waiting", "completed");
 }
-constexpr auto NamesOf(Phase /*tag*/) {
-  return NameList("running", "closing", "draining", "joined", "destroyed");
+constexpr auto NamesOf(Transition tag) {
+  return NameList(tag, "created", "worker-started", "closed", "drain-began", "joined",
+                  "worker-detached", "destroyed", "task-queued", "task-started", "task-finished",
+                  "step-queued", "step-invoked", "step-returned", "step-completed");
 }
-constexpr auto NamesOf(StepState /*tag*/) {
-  return NameList("ready", "queued", "invoking", "waiting", "completed");
+constexpr auto NamesOf(Excuse tag) {
+  return NameList(tag, "gate", "gives-up", "one-thread", "sequence", "readers", "other-lock");
 }
-constexpr auto NamesOf(Transition /*tag*/) {
-  return NameList("created", "worker-started", "closed", "drain-began", "joined", "worker-detached",
-                  "destroyed", "task-queued", "task-started", "task-finished", "step-queued",
-                  "step-invoked", "step-returned", "step-completed");
+constexpr auto NamesOf(FindingKind tag) {
+  return NameList(tag, "deadlock", "self-join", "abandoned-lock", "pool-starvation",
+                  "dead-executor", "stall", "lock-held-dispatch", "lock-held-join", "lock-order",
+                  "executor-cycle", "wrong-thread", "lifecycle", "lease", "annotation-misuse");
 }
-constexpr auto NamesOf(Excuse /*tag*/) {
-  return NameList("gate", "gives-up", "one-thread", "sequence", "readers", "other-lock");
-}
-constexpr auto NamesOf(FindingKind /*tag*/) {
-  return NameList("deadlock", "self-join", "abandoned-lock", "pool-starvation", "dead-executor",
-                  "stall", "lock-held-dispatch", "lock-held-join", "lock-order", "executor-cycle",
-                  "wrong-thread", "lifecycle", "lease", "annotation-misuse");
-}
-constexpr auto NamesOf(Relation /*tag*/) {
-  return NameList("is", "waits", "waits-to-read", "relocks", "called", "joined", "took",
+constexpr auto NamesOf(Relation tag) {
+  return NameList(tag, "is", "waits", "waits-to-read", "relocks", "called", "joined", "took",
                   "took-to-read", "reached", "posted", "ran", "completed", "destroyed", "unloaded",
                   "ordered", "suspended", "used", "holds", "reads", "queued", "serves", "may-wake",
                   "signalled", "signalled-nobody", "while-holding", "while-serving", "also-took",
@@ -310,7 +300,10 @@ concept NamedEnum = requires(T value) {
 
 template <NamedEnum Enum>
 constexpr std::string_view NameOf(Enum value) {
-  return NamesOf(value).at(static_cast<size_t>(value));
+  for (const auto& row : NamesOf(value)) {
+    if (row.value == value) return row.name;
+  }
+  return {};
 }
 
 template <typename T>

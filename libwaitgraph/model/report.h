@@ -71,14 +71,14 @@ enum class Relation {
 constexpr bool OpensParagraph(Relation relation) { return relation < Relation::kHolds; }
 
 // One line of an explanation, and one edge of its graph.
-struct Step {
+struct Fact {
   Relation relation = Relation::kIs;
   ActorId actor{};
   std::optional<ResourceId> resource;
   std::optional<StackId> stack;
   Confidence confidence = Confidence::kProven;
 
-  bool operator==(const Step&) const = default;
+  bool operator==(const Fact&) const = default;
 };
 
 // Whom to abort in order to end a deadlock. It repeats what a recovery script needs of the actor.
@@ -103,10 +103,10 @@ struct Finding {
   std::optional<bool> is_new;  // Against a baseline.
   std::vector<std::string> tests;
   std::vector<ActorId> culprits;
-  std::vector<Step> steps;
+  std::vector<Fact> facts;
   std::optional<Victim> victim;
   std::optional<uint64_t> time_left_ms;  // Until a lease or a deadline breaks the cycle.
-  std::vector<Step> blocked;      // The wait of each actor that is stuck behind the culprits.
+  std::vector<Fact> blocked;      // The wait of each actor that is stuck behind the culprits.
   std::vector<ObjectId> objects;  // Whose timelines are part of the evidence.
   std::vector<std::string> remarks;
   std::string advice;
@@ -122,7 +122,7 @@ struct Report {
   Snapshot snapshot;
   std::vector<Finding> findings;
   std::vector<Finding> ruled_out;  // Cycles of locks that cannot deadlock, if asked for.
-  std::vector<Step> chains;  // What the threads that no finding explains are doing, roots first.
+  std::vector<Fact> chains;  // What the threads that no finding explains are doing, roots first.
   std::vector<ObjectId> shutdowns;  // The objects that are in the middle of theirs.
   std::vector<Suppression> suppressions;
 };

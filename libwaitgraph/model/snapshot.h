@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "interpose/abi/incident_kinds.h"
+#include "interpose/abi/kinds.h"
 #include "libwaitgraph/model/ids.h"
 
 namespace waitgraph {
@@ -41,52 +43,6 @@ struct Process {
   std::string test;  // The CTest test that it is part of.
   bool has_ledger = false;
   bool expects_alarm = false;  // It handles SIGALRM, which may be the timeout of any wait.
-};
-
-enum class ResourceKind {
-  kMutex,
-  kRwlock,
-  kSpinlock,
-  kOnce,
-  kStaticGuard,
-  kCustomLock,
-  kGlibMutex,
-  kQtMutex,
-  kQtRwlock,
-  kAbslMutex,
-  kOpenMpLock,
-  kDispatchQueue,
-  kRustMutex,
-  kRustRwlock,
-  kGil,
-  kLoaderLock,
-  kStreamLock,
-  kAsyncLock,
-  kNamedLock,  // Its address is a hash of its name or, in an event, of its class.
-  kDatabaseLock,
-  kFileLock,
-  kCondvar,
-  kCondvarWaiters,
-  kSemaphore,
-  kBarrier,
-  kFuture,
-  kFutex,
-  kDispatchGroup,
-  kThreadExit,
-  kProcessExit,
-  kAnyThread,  // What a process needs in order to do anything.
-  kExecutor,
-  kPipeData,
-  kPipeRoom,
-  kSocketData,
-  kSocketRoom,
-  kRemoteCall,     // Its address is a hash of the request's id.
-  kSessionReply,   // For these two, the address is the backend's pid and the name its database.
-  kSessionClient,  // The next statement on the connection.
-  kObject,         // A tracked one, as what an event is about.
-  kDrain,          // The end of all of an object's tasks.
-  kStep,           // The completion of a teardown step.
-  kTask,           // The end of a task.
 };
 
 // Which of a resource's holders must go on before its waiters can.
@@ -183,42 +139,6 @@ struct HeldLock {
   std::optional<StackId> other_stack;  // Where the event's other thread took it too.
 };
 
-enum class EventKind {
-  kSelfJoin,
-  kSyncCall,
-  kJoinUnderLock,
-  kUnexpectedLocks,
-  kWrongExecutor,
-  kMisuse,
-  kSelfDispatch,
-  kPostToStopped,
-  kWorkAfterClose,
-  kNotJoined,
-  kTasksInFlight,
-  kStaleTask,
-  kSelfDetached,
-  kDestroyedOnWorker,
-  kLenderDestroyed,  // The subjects are the lender and a borrower.
-  kUnloadedWithObject,
-  kUnloadedWithCallback,
-  kStepTooEarly,  // The subjects are the step and a prerequisite.
-  kStepReentered,
-  kStepCompletedTwice,
-  kStepCycle,  // Each subject comes after the next, and the last one after the first.
-  kSuspendedUnderLock,
-  kRemoteCall,
-  kNamedAcquire,
-  kNamedRelease,  // While serving a request.
-  kPastLease,
-  kCallOutlastsLease,
-  kPastDeadline,
-};
-
-// What services do, which is a finding only beside what others did.
-constexpr bool IsExchange(EventKind kind) {
-  return kind >= EventKind::kRemoteCall && kind <= EventKind::kNamedRelease;
-}
-
 // One of an exchange's latest occurrences, as the hashes that match it with others.
 struct Trace {
   std::optional<Address> served;  // The request that was being served.
@@ -233,8 +153,8 @@ struct Overrun {
 };
 
 // Something that happened `count` times at one place.
-struct Event {
-  EventKind kind = EventKind::kSyncCall;
+struct Incident {
+  IncidentKind kind = IncidentKind::kSyncCall;
   Confidence confidence = Confidence::kProven;
   uint64_t count = 1;
   ActorId actor{};
@@ -332,7 +252,7 @@ struct Snapshot {
   Table<ResourceId, Resource> resources;
   Table<StackId, Stack> stacks;
   Table<ObjectId, TrackedObject> objects;
-  std::vector<Event> events;
+  std::vector<Incident> incidents;
   std::vector<OrderCycle> order_cycles;
   std::vector<std::string> blind_spots;  // What could not be seen, a sentence each.
 };

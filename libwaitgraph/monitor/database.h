@@ -7,7 +7,7 @@
 
 #include "libwaitgraph/model/snapshot.h"
 #include "libwaitgraph/monitor/options.h"
-#include "libwaitgraph/services/postgres.h"
+#include "libwaitgraph/remote/postgres.h"
 
 namespace waitgraph {
 

@@ -7,13 +7,13 @@
 #include <ctime>
 #include <thread>
 
-#include "libwaitgraph/analysis/chains.h"
+#include "libwaitgraph/analysis/hangs/chains.h"
+#include "libwaitgraph/analysis/hangs/shutdowns.h"
+#include "libwaitgraph/analysis/hangs/stuck.h"
 #include "libwaitgraph/analysis/merge.h"
-#include "libwaitgraph/analysis/shutdowns.h"
-#include "libwaitgraph/analysis/stuck.h"
 #include "libwaitgraph/capture/capture.h"
-#include "libwaitgraph/capture/procfs.h"
 #include "libwaitgraph/monitor/missing_shim.h"
+#include "libwaitgraph/process/procfs.h"
 
 namespace waitgraph {
 namespace {
@@ -36,7 +36,7 @@ Clock::duration CpuTime() {
 
 std::vector<std::shared_ptr<Target>> TargetsOf(const Capture& capture, const Finding& finding) {
   std::set<ProcessId> processes;
-  for (const Step& step : finding.steps)
+  for (const Fact& step : finding.facts)
     processes.insert(capture.snapshot.actors[step.actor].process);
   std::vector<std::shared_ptr<Target>> targets;
   for (const ProcessId process : processes) {
@@ -50,7 +50,7 @@ std::vector<std::shared_ptr<Target>> TargetsOf(const Capture& capture, const Fin
 std::vector<ActorId> WitnessesOf(const Snapshot& snapshot, const Finding& finding) {
   std::vector<ActorId> actors = finding.culprits;
   const Actor& first = snapshot.actors[actors.front()];
-  for (const Step& wait : finding.blocked) {
+  for (const Fact& wait : finding.blocked) {
     if (first.kind == ActorKind::kStep && snapshot.actors[wait.actor].process == first.process)
       actors.push_back(wait.actor);
   }

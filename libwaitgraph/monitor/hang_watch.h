@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "libwaitgraph/capture/capture.h"
-#include "libwaitgraph/capture/sampler.h"
 #include "libwaitgraph/monitor/database.h"
 #include "libwaitgraph/monitor/reporter.h"
 #include "libwaitgraph/monitor/watched_process.h"
+#include "libwaitgraph/process/sampler.h"
 
 namespace waitgraph {
 

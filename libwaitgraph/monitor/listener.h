@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "interpose/monitor_protocol.h"
+#include "interpose/abi/protocol.h"
 #include "libwaitgraph/util/file.h"
 
 namespace waitgraph {

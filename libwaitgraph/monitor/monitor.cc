@@ -6,9 +6,10 @@
 #include <algorithm>
 #include <csignal>
 
-#include "libwaitgraph/capture/procfs.h"
-#include "libwaitgraph/model/describe.h"
 #include "libwaitgraph/monitor/missing_shim.h"
+#include "libwaitgraph/process/procfs.h"
+#include "libwaitgraph/report/describe.h"
+#include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
 namespace {
@@ -39,7 +40,7 @@ Monitor::Monitor(Options options, OutputFiles outputs, Listener listener, pid_t 
   }
 }
 
-void Monitor::Step(int wake_fd) {
+void Monitor::Fact(int wake_fd) {
   Wait(wake_fd);
   HandleCalls();
   RetireExited();

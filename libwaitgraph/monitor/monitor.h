@@ -24,7 +24,7 @@ class Monitor {
   Monitor& operator=(const Monitor&) = delete;
 
   // Waits a short while at most, or until `wake_fd` is readable, and does what is due.
-  void Step(int wake_fd = -1);
+  void Fact(int wake_fd = -1);
 
   // Completes the report, also for processes that are still running.
   void Finish();

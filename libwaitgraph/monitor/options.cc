@@ -6,8 +6,8 @@
 #include <charconv>
 #include <filesystem>
 
-#include "libwaitgraph/monitor/saved_files.h"
-#include "libwaitgraph/services/postgres.h"
+#include "libwaitgraph/diagnose/saved_files.h"
+#include "libwaitgraph/remote/postgres.h"
 #include "libwaitgraph/util/text.h"
 
 namespace waitgraph {

@@ -10,9 +10,9 @@
 #include <string_view>
 #include <vector>
 
-#include "libwaitgraph/analysis/triage.h"
+#include "libwaitgraph/remote/redis_url.h"
 #include "libwaitgraph/report/render_options.h"
-#include "libwaitgraph/services/redis_url.h"
+#include "libwaitgraph/report/triage.h"
 
 namespace waitgraph {
 

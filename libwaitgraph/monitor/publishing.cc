@@ -1,8 +1,8 @@
 #include "libwaitgraph/monitor/publishing.h"
 
 #include "libwaitgraph/analysis/merge.h"
-#include "libwaitgraph/analysis/services.h"
-#include "libwaitgraph/services/publication.h"
+#include "libwaitgraph/analysis/services/services.h"
+#include "libwaitgraph/remote/publication.h"
 
 namespace waitgraph {
 namespace {
@@ -33,7 +33,7 @@ void Publishing::UpdateOrders(const WatchedProcess& process) {
       BuildCapture({process.TargetFromLedger(false)}, {.waits = false, .history = true});
   KeepOnlyExchanges(capture.snapshot);
   uint64_t count = 0;
-  for (const Event& event : capture.snapshot.events) count += event.count;
+  for (const Incident& incident : capture.snapshot.incidents) count += incident.count;
   Orders& known = orders_[process.handle().pid()];
   if (count == known.event_count) return;
   known = {count, stacks_.Resolve(std::move(capture))};

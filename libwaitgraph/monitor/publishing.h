@@ -4,11 +4,11 @@
 #include <deque>
 #include <map>
 
-#include "libwaitgraph/capture/sampler.h"
 #include "libwaitgraph/monitor/database.h"
 #include "libwaitgraph/monitor/hang_watch.h"
 #include "libwaitgraph/monitor/stack_cache.h"
-#include "libwaitgraph/services/publisher.h"
+#include "libwaitgraph/process/sampler.h"
+#include "libwaitgraph/remote/publisher.h"
 
 namespace waitgraph {
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "libwaitgraph/analysis/merge.h"
-#include "libwaitgraph/analysis/services.h"
+#include "libwaitgraph/analysis/services/services.h"
 #include "libwaitgraph/model/fields.h"
 #include "libwaitgraph/report/sentences.h"
 #include "libwaitgraph/report/text.h"

@@ -4,7 +4,6 @@
 #include <filesystem>
 #include <set>
 
-#include "libwaitgraph/model/describe.h"
 #include "libwaitgraph/util/file.h"
 #include "libwaitgraph/util/text.h"
 

@@ -5,13 +5,13 @@
 #include <algorithm>
 
 #include "libwaitgraph/analysis/analyze.h"
-#include "libwaitgraph/analysis/lock_order.h"
-#include "libwaitgraph/analysis/order_search.h"
-#include "libwaitgraph/analysis/services.h"
-#include "libwaitgraph/analysis/stuck.h"
+#include "libwaitgraph/analysis/hangs/stuck.h"
+#include "libwaitgraph/analysis/orders/lock_order.h"
+#include "libwaitgraph/analysis/orders/order_search.h"
+#include "libwaitgraph/analysis/services/services.h"
 #include "libwaitgraph/capture/capture.h"
 #include "libwaitgraph/capture/claims.h"
-#include "libwaitgraph/model/describe.h"
+#include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
 namespace {
@@ -28,9 +28,10 @@ constexpr size_t kWholeLog = 20'000'000;
 bool WatchedProcess::DrainLog(size_t budget) {
   order_budget_ = budget;
   if (idle_glances_ > kGlancesToSettle && !is_log_busy_) return false;
-  const size_t count = log_.Drain(
-      *memory_, slots_, kEventsPerTurn,
-      [&](Address slot, std::span<const ledger::Event> events) { orders_.Consume(slot, events); });
+  const size_t count = log_.Drain(*memory_, slots_, kEventsPerTurn,
+                                  [&](Address slot, std::span<const ledger::LogEntry> events) {
+                                    orders_.Consume(slot, events);
+                                  });
   logged_events_ += count;
   if (count > 0) orders_.EndRound(budget);
   if (count == 0 && !is_log_busy_) log_.FreeConsumedBlocks();
@@ -128,7 +129,7 @@ std::optional<Report> WatchedProcess::History(const Options& options) {
   }
   Capture capture = BuildCapture({target}, wanted);
   Report report;
-  const bool draws_calls = options.render.executors && !capture.snapshot.events.empty();
+  const bool draws_calls = options.render.executors && !capture.snapshot.incidents.empty();
   if (!draws_calls && capture.snapshot.order_cycles.empty() && !HasExchanges(capture.snapshot) &&
       FindInHistory(capture.snapshot).empty()) {
     report.snapshot.blind_spots = std::move(capture.snapshot.blind_spots);

@@ -8,14 +8,14 @@
 #include <utility>
 #include <vector>
 
-#include "libwaitgraph/capture/ledger.h"
 #include "libwaitgraph/capture/order_collector.h"
-#include "libwaitgraph/capture/target.h"
+#include "libwaitgraph/ledger/chunks.h"
+#include "libwaitgraph/ledger/ledger.h"
+#include "libwaitgraph/ledger/log_reader.h"
 #include "libwaitgraph/model/report.h"
-#include "libwaitgraph/monitor/chunks.h"
-#include "libwaitgraph/monitor/log_reader.h"
 #include "libwaitgraph/monitor/options.h"
 #include "libwaitgraph/monitor/process_handle.h"
+#include "libwaitgraph/process/target.h"
 
 namespace waitgraph {
 

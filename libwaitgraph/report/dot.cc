@@ -10,7 +10,7 @@
 #include <cstring>
 #include <thread>
 
-#include "libwaitgraph/model/describe.h"
+#include "libwaitgraph/report/describe.h"
 #include "libwaitgraph/report/escape.h"
 #include "libwaitgraph/util/spawn.h"
 

@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "libwaitgraph/model/describe.h"
+#include "libwaitgraph/model/sites.h"
+#include "libwaitgraph/report/describe.h"
 #include "libwaitgraph/report/sentences.h"
 
 namespace waitgraph {
@@ -52,13 +53,13 @@ class GraphBuilder {
   explicit GraphBuilder(const Snapshot& snapshot) : snapshot_(snapshot) {}
 
   // Threads that hold nothing and that nobody waits for are only counted, if `folds_idle`.
-  void AddSteps(std::span<const Step> steps, Emphasis emphasis, bool folds_idle) {
+  void AddSteps(std::span<const Fact> facts, Emphasis emphasis, bool folds_idle) {
     std::set<ActorId> needed;
-    for (const Step& step : steps) {
+    for (const Fact& step : facts) {
       if (!OpensParagraph(step.relation) && !IsSignal(step)) needed.insert(step.actor);
     }
-    for (const Paragraph& paragraph : GroupParagraphs(snapshot_, steps)) {
-      const bool is_alone = std::ranges::all_of(paragraph.steps.subspan(1), IsSignal);
+    for (const Paragraph& paragraph : GroupParagraphs(snapshot_, facts)) {
+      const bool is_alone = std::ranges::all_of(paragraph.facts.subspan(1), IsSignal);
       std::vector<ActorId> group;
       for (const ActorId actor : paragraph.actors) {
         if (needed.contains(actor)) {
@@ -69,7 +70,7 @@ class GraphBuilder {
       }
       if (group.empty()) continue;
       if (folds_idle && is_alone) {
-        AddIdle(group, paragraph.steps.front());
+        AddIdle(group, paragraph.facts.front());
       } else {
         AddParagraph(group, paragraph, emphasis);
       }
@@ -77,35 +78,35 @@ class GraphBuilder {
   }
 
   // These waits come without their holders, which may be blocked too.
-  void AddBlocked(std::span<const Step> waits) {
+  void AddBlocked(std::span<const Fact> waits) {
     std::set<ActorId> stuck;
-    for (const Step& wait : waits) stuck.insert(wait.actor);
-    std::vector<Step> steps;
-    for (const Step& wait : waits) {
-      steps.push_back(wait);
+    for (const Fact& wait : waits) stuck.insert(wait.actor);
+    std::vector<Fact> facts;
+    for (const Fact& wait : waits) {
+      facts.push_back(wait);
       if (!wait.resource) continue;
       for (const Hold& hold : snapshot_.resources[*wait.resource].holds) {
         if (hold.mode == HoldMode::kQueued) continue;
         const Relation relation =
             hold.mode == HoldMode::kServes ? Relation::kServes : Relation::kHolds;
         if (stuck.contains(hold.actor) || nodes_.contains(KeyOf(hold.actor))) {
-          steps.push_back({relation, hold.actor, wait.resource, hold.stack});
+          facts.push_back({relation, hold.actor, wait.resource, hold.stack});
         }
       }
     }
-    AddSteps(steps, Emphasis::kBackground, false);
+    AddSteps(facts, Emphasis::kBackground, false);
   }
 
   // Between executors, it does not matter which threads made and served a call.
   void AddCallsOf(const Finding& cycle) {
-    for (const Paragraph& call : GroupParagraphs(snapshot_, cycle.steps)) {
-      AddCall(call.steps.back().resource, call.steps.front(), Emphasis::kWarning);
+    for (const Paragraph& call : GroupParagraphs(snapshot_, cycle.facts)) {
+      AddCall(call.facts.back().resource, call.facts.front(), Emphasis::kWarning);
     }
   }
 
   void AddAllCalls() {
-    for (const Event& call : snapshot_.events) {
-      if (call.kind != EventKind::kSyncCall) continue;
+    for (const Incident& call : snapshot_.incidents) {
+      if (call.kind != IncidentKind::kSyncCall) continue;
       AddCall(call.origin,
               {Relation::kCalled, call.actor, call.target, call.stack, call.confidence},
               Emphasis::kBackground);
@@ -138,7 +139,7 @@ class GraphBuilder {
   using Node = Graph::Node;
   using Shape = Graph::Shape;
 
-  static bool IsSignal(const Step& step) {
+  static bool IsSignal(const Fact& step) {
     return step.relation == Relation::kSignalled || step.relation == Relation::kSignalledNobody;
   }
 
@@ -150,7 +151,7 @@ class GraphBuilder {
     return key;
   }
 
-  void AddCall(std::optional<ResourceId> origin, const Step& call, Emphasis emphasis) {
+  void AddCall(std::optional<ResourceId> origin, const Fact& call, Emphasis emphasis) {
     if (!call.resource) return;
     const std::string from =
         origin ? AddResource(*origin, emphasis) : AddActors({&call.actor, 1}, emphasis);
@@ -176,7 +177,7 @@ class GraphBuilder {
     return AddNode(fmt::format("r{}", Index(id)), std::move(node));
   }
 
-  std::vector<std::string> PlaceOf(const Step& step) const {
+  std::vector<std::string> PlaceOf(const Fact& step) const {
     if (!step.stack) return {};
     const Stack& stack = snapshot_.stacks[*step.stack];
     // A call to an executor goes through a helper, so its caller says more.
@@ -193,7 +194,7 @@ class GraphBuilder {
     return lines;
   }
 
-  void AddEdge(const std::string& from, const std::string& to, const Step& step, Emphasis emphasis,
+  void AddEdge(const std::string& from, const std::string& to, const Fact& step, Emphasis emphasis,
                std::string_view verb = "") {
     std::vector<std::string> label = PlaceOf(step);
     label.emplace(label.begin(), verb.empty() ? VerbFor(step.relation) : verb);
@@ -203,21 +204,22 @@ class GraphBuilder {
   }
 
   // The end of an actor needs no node of its own.
-  std::optional<ActorId> ActorAwaitedIn(const Step& step) const {
+  std::optional<ActorId> ActorAwaitedIn(const Fact& step) const {
     if (!step.resource || step.relation > Relation::kJoined) return std::nullopt;
     const Resource& resource = snapshot_.resources[*step.resource];
     if (resource.holds.size() != 1) return std::nullopt;
     const ActorId holder = resource.holds.front().actor;
-    const bool is_end = resource.kind == ResourceKind::kThreadExit ||
-                        resource.kind == ResourceKind::kSessionReply ||
-                        (resource.kind >= ResourceKind::kStep &&
-                         snapshot_.actors[holder].kind != ActorKind::kThread);
+    const bool is_end =
+        resource.kind == ResourceKind::kThreadExit ||
+        resource.kind == ResourceKind::kSessionReply ||
+        ((resource.kind == ResourceKind::kStep || resource.kind == ResourceKind::kTask) &&
+         snapshot_.actors[holder].kind != ActorKind::kThread);
     return is_end ? std::optional(holder) : std::nullopt;
   }
 
   void AddParagraph(std::span<const ActorId> actors, const Paragraph& paragraph,
                     Emphasis emphasis) {
-    const Step& head = paragraph.steps.front();
+    const Fact& head = paragraph.facts.front();
     const std::string subject = AddActors(actors, emphasis);
     const std::optional<ActorId> joined = ActorAwaitedIn(head);
     if (joined) {
@@ -239,9 +241,9 @@ class GraphBuilder {
   }
 
   void AddDetails(const Paragraph& paragraph, bool is_join, Emphasis emphasis) {
-    const Step& head = paragraph.steps.front();
+    const Fact& head = paragraph.facts.front();
     std::optional<ResourceId> previous = head.resource;
-    for (const Step& step : paragraph.steps.subspan(1)) {
+    for (const Fact& step : paragraph.facts.subspan(1)) {
       if (!step.resource || (is_join && step.resource == head.resource)) continue;
       const std::string resource = AddResource(*step.resource, emphasis);
       if (previous && (step.relation == Relation::kAfter || step.relation == Relation::kLentTo)) {
@@ -262,7 +264,7 @@ class GraphBuilder {
     }
   }
 
-  void AddIdle(std::span<const ActorId> actors, const Step& head) {
+  void AddIdle(std::span<const ActorId> actors, const Fact& head) {
     constexpr size_t kMaxLines = 12;
     const Actor& first = snapshot_.actors[actors.front()];
     const std::string key =
@@ -298,7 +300,7 @@ Graph BuildGraph(const Report& report, const RenderOptions& options) {
     if (finding.kind == FindingKind::kExecutorCycle) {
       builder.AddCallsOf(finding);
     } else {
-      builder.AddSteps(finding.steps, is_error ? Emphasis::kError : Emphasis::kWarning, is_stall);
+      builder.AddSteps(finding.facts, is_error ? Emphasis::kError : Emphasis::kWarning, is_stall);
     }
     builder.AddBlocked(finding.blocked);
     if (title.size() < kMaxTitleLines) title.push_back(finding.summary);

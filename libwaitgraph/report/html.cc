@@ -3,8 +3,9 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
-#include "libwaitgraph/model/describe.h"
 #include "libwaitgraph/model/fields.h"
+#include "libwaitgraph/model/sites.h"
+#include "libwaitgraph/report/describe.h"
 #include "libwaitgraph/report/dot.h"
 #include "libwaitgraph/report/escape.h"
 #include "libwaitgraph/report/objects.h"
@@ -41,7 +42,7 @@ class HtmlWriter {
     html += Element("h2", "", Headline(finding));
     if (!finding.tests.empty())
       html += Element("p", "", "In test " + JoinWords(finding.tests, SIZE_MAX));
-    html += Steps(finding.steps);
+    html += Steps(finding.facts);
     for (const ObjectId object : finding.objects) html += Timeline(snapshot_.objects[object]);
     for (const Paragraph& group : GroupParagraphs(snapshot_, finding.blocked)) {
       html += Element("p", "aside",
@@ -53,11 +54,11 @@ class HtmlWriter {
     return html + "</article>\n";
   }
 
-  std::string Steps(std::span<const Step> steps) {
-    const bool spans_processes = SpansProcesses(snapshot_, steps);
+  std::string Steps(std::span<const Fact> facts) {
+    const bool spans_processes = SpansProcesses(snapshot_, facts);
     std::string html;
-    for (const Paragraph& paragraph : GroupParagraphs(snapshot_, steps)) {
-      const Step& head = paragraph.steps.front();
+    for (const Paragraph& paragraph : GroupParagraphs(snapshot_, facts)) {
+      const Fact& head = paragraph.facts.front();
       html +=
           "<div class=\"step\">" + Element("h3", "",
                                            DescribeSubject(snapshot_, paragraph, spans_processes) +
@@ -65,7 +66,7 @@ class HtmlWriter {
       html += Frames(head.stack, Source::kFolded);
       if (const std::string& query = snapshot_.actors[head.actor].query; !query.empty())
         html += Element("pre", "", query);
-      for (const Step& step : paragraph.steps.subspan(1)) {
+      for (const Fact& step : paragraph.facts.subspan(1)) {
         html += Element("p", "", DescribeDetail(snapshot_, paragraph, step)) +
                 Frames(step.stack, Source::kFolded);
       }

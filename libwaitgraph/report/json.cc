@@ -91,9 +91,10 @@ void Decode(const Json& json, std::string_view name, T& value) {
   } else if constexpr (NamedEnum<T>) {
     Require(json.is_string(), name);
     const auto names = NamesOf(value);
-    const auto found = std::ranges::find(names, json.get_ref<const std::string&>());
+    const auto found = std::ranges::find(names, json.get_ref<const std::string&>(),
+                                         [](const auto& row) { return row.name; });
     Require(found != names.end(), name);
-    value = static_cast<T>(found - names.begin());
+    value = found->value;
   } else if constexpr (Optional<T>) {
     if (!json.is_null()) Decode(json, name, value.emplace());
   } else if constexpr (List<T>) {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "libwaitgraph/model/describe.h"
 #include "libwaitgraph/model/fields.h"
+#include "libwaitgraph/report/describe.h"
 
 namespace waitgraph {
 namespace {

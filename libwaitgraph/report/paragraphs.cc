@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "libwaitgraph/model/describe.h"
+#include "libwaitgraph/report/describe.h"
+#include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
 namespace {
@@ -17,12 +18,12 @@ int64_t NumberOr(const std::optional<Id>& id) {
   return id ? static_cast<int64_t>(Index(*id)) : -1;
 }
 
-std::vector<int64_t> GroupKey(const Snapshot& snapshot, std::span<const Step> steps) {
-  const Step& head = steps.front();
+std::vector<int64_t> GroupKey(const Snapshot& snapshot, std::span<const Fact> facts) {
+  const Fact& head = facts.front();
   const Actor& actor = snapshot.actors[head.actor];
   std::vector<int64_t> key = {static_cast<int64_t>(actor.process), static_cast<int64_t>(actor.kind),
                               static_cast<int64_t>(actor.activity)};
-  for (const Step& step : steps) {
+  for (const Fact& step : facts) {
     // Threads that each idle on a nameless thing of their own are still alike.
     const Resource* resource = step.resource ? &snapshot.resources[*step.resource] : nullptr;
     const bool is_anonymous =
@@ -51,19 +52,19 @@ std::string Elide(std::string_view name, char open, char close) {
 
 }  // namespace
 
-std::vector<Paragraph> GroupParagraphs(const Snapshot& snapshot, std::span<const Step> steps) {
+std::vector<Paragraph> GroupParagraphs(const Snapshot& snapshot, std::span<const Fact> facts) {
   std::vector<Paragraph> paragraphs;
   std::map<std::vector<int64_t>, size_t> position;
-  while (!steps.empty()) {
-    const auto end = std::find_if(steps.begin() + 1, steps.end(),
-                                  [](const Step& step) { return OpensParagraph(step.relation); });
-    const std::span own(steps.begin(), end);
-    steps = steps.subspan(own.size());
+  while (!facts.empty()) {
+    const auto end = std::find_if(facts.begin() + 1, facts.end(),
+                                  [](const Fact& step) { return OpensParagraph(step.relation); });
+    const std::span own(facts.begin(), end);
+    facts = facts.subspan(own.size());
     const auto [entry, is_new] = position.try_emplace(GroupKey(snapshot, own), paragraphs.size());
-    if (is_new) paragraphs.push_back({.steps = own});
+    if (is_new) paragraphs.push_back({.facts = own});
     Paragraph& paragraph = paragraphs[entry->second];
     paragraph.actors.push_back(own.front().actor);
-    if (own.front().resource != paragraph.steps.front().resource)
+    if (own.front().resource != paragraph.facts.front().resource)
       paragraph.has_one_resource = false;
   }
   return paragraphs;

@@ -11,11 +11,11 @@ namespace waitgraph {
 
 struct Paragraph {
   std::vector<ActorId> actors;  // All do the same thing at the same place.
-  std::span<const Step> steps;  // The first actor's. The front one opens the paragraph.
+  std::span<const Fact> facts;  // The first actor's. The front one opens the paragraph.
   bool has_one_resource = true;
 };
 
-std::vector<Paragraph> GroupParagraphs(const Snapshot& snapshot, std::span<const Step> steps);
+std::vector<Paragraph> GroupParagraphs(const Snapshot& snapshot, std::span<const Fact> facts);
 
 // "teller" (4123), or: 3 threads "viewer" (4125, 4126 and 4127)
 std::string DescribeGroup(const Snapshot& snapshot, std::span<const ActorId> actors);

@@ -7,8 +7,9 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "libwaitgraph/model/describe.h"
 #include "libwaitgraph/model/fields.h"
+#include "libwaitgraph/model/sites.h"
+#include "libwaitgraph/report/describe.h"
 #include "libwaitgraph/report/escape.h"
 #include "libwaitgraph/report/sentences.h"
 #include "libwaitgraph/util/text.h"
@@ -71,7 +72,7 @@ path FindSourceRoot(const Report& report, const RenderOptions& options) {
     return absolute(path(options.source_root), ignored).lexically_normal();
   path root = RepositoryAround(std::filesystem::current_path(ignored));
   for (const Finding& finding : report.findings) {
-    for (const Step& step : finding.steps) {
+    for (const Fact& step : finding.facts) {
       const Frame* site = SiteOf(report.snapshot, step.stack);
       if (root.empty() && site != nullptr && site->file.starts_with('/'))
         root = RepositoryAround(site->file);
@@ -102,11 +103,11 @@ class SarifWriter {
     for (const std::string& test : finding.tests)
       result["properties"]["tests"].push_back(ToValidUtf8(test));
     if (const Frame* place = MainPlace(finding)) result["locations"].push_back(Location(*place));
-    for (const Paragraph& paragraph : GroupParagraphs(snapshot_, finding.steps)) {
+    for (const Paragraph& paragraph : GroupParagraphs(snapshot_, finding.facts)) {
       const std::string head =
           DescribeSubject(snapshot_, paragraph, false) + " " + DescribeHead(snapshot_, paragraph);
-      AddStack(result, paragraph.steps.front().stack, head);
-      for (const Step& step : paragraph.steps.subspan(1))
+      AddStack(result, paragraph.facts.front().stack, head);
+      for (const Fact& step : paragraph.facts.subspan(1))
         AddStack(result, step.stack, DescribeDetail(snapshot_, paragraph, step));
     }
     return result;
@@ -126,7 +127,7 @@ class SarifWriter {
       return std::tuple(Relative(frame).empty(), frame.file.empty(), frame.file, frame.line);
     };
     const Frame* best = nullptr;
-    for (const Step& step : finding.steps) {
+    for (const Fact& step : finding.facts) {
       if (!OpensParagraph(step.relation) || !step.stack) continue;
       const Stack& stack = snapshot_.stacks[*step.stack];
       const std::span frames = std::span(stack.frames).subspan(SiteIndex(stack));

@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "libwaitgraph/model/describe.h"
+#include "libwaitgraph/model/sites.h"
+#include "libwaitgraph/report/describe.h"
 
 namespace waitgraph {
 namespace {
@@ -14,11 +15,11 @@ class Narrator {
   Narrator(const Snapshot& snapshot, const Paragraph& paragraph)
       : snapshot_(snapshot), paragraph_(paragraph) {}
 
-  std::string Thing(const Step& step) const {
+  std::string Thing(const Fact& step) const {
     return step.resource ? DescribeResource(snapshot_, *step.resource) : "something unknown";
   }
 
-  std::string WaitQualifiers(const Step& step) const {
+  std::string WaitQualifiers(const Fact& step) const {
     const Actor& actor = snapshot_.actors[step.actor];
     const auto wait = std::ranges::find_if(
         actor.waits, [&](const Wait& each) { return each.resource == step.resource; });
@@ -35,7 +36,7 @@ class Narrator {
   }
 
   std::string Predicate() const {
-    const Step& head = paragraph_.steps.front();
+    const Fact& head = paragraph_.facts.front();
     const Actor& actor = snapshot_.actors[head.actor];
     const bool is_plural = paragraph_.actors.size() > 1;
     const std::string_view wait = is_plural ? "wait" : "waits";
@@ -89,10 +90,10 @@ class Narrator {
     }
   }
 
-  std::string Holder(const Step& step) const {
+  std::string Holder(const Fact& step) const {
     std::string holder = DescribeActor(snapshot_, step.actor);
     // For a past event, it does not matter who has exited since.
-    const bool is_about_now = paragraph_.steps.front().relation <= Relation::kRelocks;
+    const bool is_about_now = paragraph_.facts.front().relation <= Relation::kRelocks;
     const Activity activity =
         is_about_now ? snapshot_.actors[step.actor].activity : Activity::kUnknown;
     const ProcessId process = snapshot_.actors[step.actor].process;
@@ -105,7 +106,7 @@ class Narrator {
     return step.confidence == Confidence::kInferred ? holder + " (inferred)" : holder;
   }
 
-  std::string ServerDetail(const Step& step) const {
+  std::string ServerDetail(const Fact& step) const {
     switch (KindOf(step)) {
       case ResourceKind::kThreadExit:
         return "";  // The resource's own name says it.
@@ -139,7 +140,7 @@ class Narrator {
     }
   }
 
-  std::string Detail(const Step& step) const {
+  std::string Detail(const Fact& step) const {
     const std::string_view taken = step.stack ? ", taken" : "";
     const std::string actor = DescribeActor(snapshot_, step.actor);
     switch (step.relation) {
@@ -158,7 +159,7 @@ class Narrator {
       case Relation::kSignalledNobody:
         return fmt::format("last signalled by {}, when nobody was waiting", actor);
       case Relation::kWhileHolding:
-        if (step.resource == paragraph_.steps.front().resource && step.stack)
+        if (step.resource == paragraph_.facts.front().resource && step.stack)
           return "which it had taken";
         return fmt::format("while holding {}{}", Thing(step), taken);
       case Relation::kWhileServing:
@@ -181,7 +182,7 @@ class Narrator {
   }
 
  private:
-  ResourceKind KindOf(const Step& step) const {
+  ResourceKind KindOf(const Fact& step) const {
     return step.resource ? snapshot_.resources[*step.resource].kind : ResourceKind::kExecutor;
   }
 
@@ -245,12 +246,12 @@ std::string_view CaveatOf(const Stack& stack, size_t shown) {
   return stack.is_first_seen && shown > 1 ? "(the first stack seen at this site)" : "";
 }
 
-bool SpansProcesses(const Snapshot& snapshot, std::span<const Step> steps) {
-  const auto process_of = [&](const Step& step) {
+bool SpansProcesses(const Snapshot& snapshot, std::span<const Fact> facts) {
+  const auto process_of = [&](const Fact& step) {
     return DescribeProcess(snapshot, snapshot.actors[step.actor].process);
   };
   return std::ranges::any_of(
-      steps, [&](const Step& step) { return process_of(step) != process_of(steps.front()); });
+      facts, [&](const Fact& step) { return process_of(step) != process_of(facts.front()); });
 }
 
 std::string DescribeSubject(const Snapshot& snapshot, const Paragraph& paragraph,
@@ -266,12 +267,12 @@ std::string DescribeHead(const Snapshot& snapshot, const Paragraph& paragraph) {
   return Narrator(snapshot, paragraph).Predicate();
 }
 
-std::string DescribeDetail(const Snapshot& snapshot, const Paragraph& paragraph, const Step& step) {
+std::string DescribeDetail(const Snapshot& snapshot, const Paragraph& paragraph, const Fact& step) {
   return Narrator(snapshot, paragraph).Detail(step);
 }
 
 std::string DescribeBlocked(const Snapshot& snapshot, const Paragraph& paragraph) {
-  const Step& wait = paragraph.steps.front();
+  const Fact& wait = paragraph.facts.front();
   const Resource* resource = wait.resource ? &snapshot.resources[*wait.resource] : nullptr;
   const bool is_join = resource != nullptr && resource->kind == ResourceKind::kThreadExit &&
                        resource->holds.size() == 1;

@@ -22,7 +22,7 @@ std::vector<std::string> DescribeSuppressions(const Report& report);
 // Why a stack, of which `shown` frames are shown, may mislead. Empty if it does not.
 std::string_view CaveatOf(const Stack& stack, size_t shown);
 
-bool SpansProcesses(const Snapshot& snapshot, std::span<const Step> steps);
+bool SpansProcesses(const Snapshot& snapshot, std::span<const Fact> facts);
 std::string DescribeSubject(const Snapshot& snapshot, const Paragraph& paragraph,
                             bool with_process);
 
@@ -30,7 +30,7 @@ std::string DescribeSubject(const Snapshot& snapshot, const Paragraph& paragraph
 std::string DescribeHead(const Snapshot& snapshot, const Paragraph& paragraph);
 
 // A later step of it: "held by "auditor" (4124), taken". Empty if it would add nothing.
-std::string DescribeDetail(const Snapshot& snapshot, const Paragraph& paragraph, const Step& step);
+std::string DescribeDetail(const Snapshot& snapshot, const Paragraph& paragraph, const Fact& step);
 
 // What threads behind the culprits do: "joining "teller" (4123) in main at bank.cc:32".
 std::string DescribeBlocked(const Snapshot& snapshot, const Paragraph& paragraph);

@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "libwaitgraph/model/describe.h"
+#include "libwaitgraph/model/sites.h"
+#include "libwaitgraph/report/describe.h"
 #include "libwaitgraph/report/escape.h"
 #include "libwaitgraph/report/paragraphs.h"
 

@@ -5,12 +5,13 @@
 
 #include <algorithm>
 
-#include "libwaitgraph/analysis/triage.h"
-#include "libwaitgraph/model/describe.h"
 #include "libwaitgraph/model/fields.h"
+#include "libwaitgraph/model/sites.h"
+#include "libwaitgraph/report/describe.h"
 #include "libwaitgraph/report/escape.h"
 #include "libwaitgraph/report/objects.h"
 #include "libwaitgraph/report/sentences.h"
+#include "libwaitgraph/report/triage.h"
 
 namespace waitgraph {
 namespace {
@@ -40,7 +41,7 @@ class TextWriter {
          finding.severity == Severity::kWarning ? kYellow : kRed);
     if (!finding.tests.empty()) Line(2, "in test " + JoinWords(finding.tests));
     text_ += '\n';
-    WriteSteps(finding.steps);
+    WriteSteps(finding.facts);
     WriteTimelines(finding.objects);
     WriteBlocked(finding.blocked);
     for (const std::string& remark : Remarks(snapshot_, finding)) WriteWrapped(remark);
@@ -58,13 +59,13 @@ class TextWriter {
 
   void WriteRuledOut(const Finding& cycle) {
     text_ += RenderNotice("ruled out: " + cycle.summary) + "\n";
-    WriteSteps(cycle.steps);
+    WriteSteps(cycle.facts);
   }
 
-  void WriteSteps(std::span<const Step> steps) {
-    const bool spans_processes = SpansProcesses(snapshot_, steps);
-    for (const Paragraph& paragraph : GroupParagraphs(snapshot_, steps)) {
-      const Step& head = paragraph.steps.front();
+  void WriteSteps(std::span<const Fact> facts) {
+    const bool spans_processes = SpansProcesses(snapshot_, facts);
+    for (const Paragraph& paragraph : GroupParagraphs(snapshot_, facts)) {
+      const Fact& head = paragraph.facts.front();
       Line(2,
            DescribeSubject(snapshot_, paragraph, spans_processes) + " " +
                DescribeHead(snapshot_, paragraph),
@@ -72,7 +73,7 @@ class TextWriter {
       WriteStack(head.stack);
       if (const std::string& query = snapshot_.actors[head.actor].query; !query.empty())
         Line(6, "in " + query);
-      for (const Step& step : paragraph.steps.subspan(1)) {
+      for (const Fact& step : paragraph.facts.subspan(1)) {
         const std::string detail = DescribeDetail(snapshot_, paragraph, step);
         if (!detail.empty()) Line(4, detail);
         WriteStack(step.stack);
@@ -173,7 +174,7 @@ class TextWriter {
     }
   }
 
-  void WriteBlocked(std::span<const Step> waits) {
+  void WriteBlocked(std::span<const Fact> waits) {
     const std::vector<Paragraph> groups = GroupParagraphs(snapshot_, waits);
     for (size_t i = 0; i < std::min(groups.size(), kMaxBlockedLines); ++i) {
       Line(2, fmt::format("Also blocked: {}, {}.", DescribeGroup(snapshot_, groups[i].actors),
@@ -199,7 +200,7 @@ std::string RenderText(const Report& report, const RenderOptions& options) {
   for (const Finding& cycle : report.ruled_out) writer.WriteRuledOut(cycle);
   if (!report.chains.empty()) {
     std::vector<ActorId> actors;
-    for (const Step& step : report.chains) actors.push_back(step.actor);
+    for (const Fact& step : report.chains) actors.push_back(step.actor);
     writer.WriteNotice(fmt::format("{}threads of {}", report.findings.empty() ? "" : "other ",
                                    DescribeProcessesOf(snapshot, actors)));
     writer.WriteBlankLine();

@@ -8,7 +8,7 @@
 #include <initializer_list>
 #include <memory>
 
-#include "libwaitgraph/model/describe.h"
+#include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
 namespace {

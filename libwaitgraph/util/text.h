@@ -20,6 +20,8 @@ inline bool Contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+inline std::string_view BaseName(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
 // Null unless all of `text` is the number.
 template <typename Integer>
 std::optional<Integer> ParseNumber(std::string_view text, int base = 10) {

@@ -1,6 +1,6 @@
 // A core file's headers and notes. The files that it names are looked for in an empty root.
 #include "libwaitgraph/capture/capture.h"
-#include "libwaitgraph/capture/core_file.h"
+#include "libwaitgraph/process/core_file.h"
 #include "libwaitgraph/util/spawn.h"
 #include "tests/fuzz/exercise.h"
 

@@ -1,5 +1,5 @@
 // A suppression file, whose patterns are then matched against its own text.
-#include "libwaitgraph/analysis/triage.h"
+#include "libwaitgraph/report/triage.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   using namespace waitgraph;  // NOLINT(google-build-using-namespace)

@@ -6,7 +6,7 @@
 
 #include <csignal>
 
-#include "libwaitgraph/capture/procfs.h"
+#include "libwaitgraph/process/procfs.h"
 #include "tests/support/harness.h"
 
 namespace waitgraph::test {

@@ -5,7 +5,7 @@
 
 #include <filesystem>
 
-#include "interpose/ledger_layout.h"
+#include "interpose/abi/ledger.h"
 #include "libwaitgraph/util/file.h"
 #include "libwaitgraph/util/text.h"
 #include "tests/support/harness.h"

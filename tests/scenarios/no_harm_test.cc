@@ -6,8 +6,8 @@
 #include <csignal>
 #include <thread>
 
-#include "libwaitgraph/capture/procfs.h"
 #include "libwaitgraph/monitor/process_handle.h"
+#include "libwaitgraph/process/procfs.h"
 #include "libwaitgraph/util/file.h"
 #include "libwaitgraph/util/text.h"
 #include "tests/support/harness.h"

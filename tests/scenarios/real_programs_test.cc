@@ -3,7 +3,7 @@
 
 #include <csignal>
 
-#include "libwaitgraph/capture/procfs.h"
+#include "libwaitgraph/process/procfs.h"
 #include "libwaitgraph/util/text.h"
 #include "tests/support/harness.h"
 #include "tests/support/servers.h"

@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "libwaitgraph/capture/procfs.h"
 #include "libwaitgraph/model/fields.h"
+#include "libwaitgraph/process/procfs.h"
 #include "libwaitgraph/report/json.h"
 #include "libwaitgraph/util/file.h"
 

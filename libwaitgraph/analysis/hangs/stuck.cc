@@ -1,0 +1,240 @@
+#include "libwaitgraph/analysis/hangs/stuck.h"
+
+#include <absl/container/flat_hash_set.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "libwaitgraph/analysis/facts.h"
+#include "libwaitgraph/analysis/hangs/shutdowns.h"
+#include "libwaitgraph/analysis/hangs/victim.h"
+#include "libwaitgraph/analysis/hangs/wait_graph.h"
+#include "libwaitgraph/model/fields.h"
+#include "libwaitgraph/report/advice.h"
+#include "libwaitgraph/report/describe.h"
+
+namespace waitgraph {
+namespace {
+
+class KnotExplainer {
+ public:
+  KnotExplainer(const Snapshot& snapshot, const WaitGraph& graph, const Knot& knot,
+                Confidence confidence)
+      : snapshot_(snapshot),
+        graph_(graph),
+        knot_(knot),
+        confidence_(confidence),
+        members_(knot.members.begin(), knot.members.end()) {}
+
+  std::optional<Finding> Explain(const std::vector<uint32_t>& held_locks) const {
+    const std::optional<ResourceId> resource = graph_.ResourceAt(knot_.members.front());
+    Finding finding = resource ? ExplainDeadEnd(*resource) : ExplainCycle();
+    // PostgreSQL breaks a cycle of its own sessions by itself.
+    if (std::ranges::all_of(finding.culprits, [&](ActorId id) {
+          return snapshot_.actors[id].kind == ActorKind::kSession;
+        })) {
+      return std::nullopt;
+    }
+    if (finding.kind == FindingKind::kDeadlock || finding.kind == FindingKind::kPoolStarvation) {
+      finding.victim = ChooseVictim(snapshot_, graph_, knot_, finding.culprits, held_locks);
+    }
+    NoteTimeLeft(snapshot_, finding);
+    ListBlocked(finding);
+    finding.objects = ObjectsInvolvedIn(snapshot_, finding);
+    finding.advice = AdviceFor(snapshot_, finding);
+    return finding;
+  }
+
+ private:
+  // A resource whose holders are gone. Its waiters are the culprits.
+  Finding ExplainDeadEnd(ResourceId resource) const {
+    const bool is_lock = IsLock(snapshot_.resources[resource].kind);
+    Finding finding =
+        NewFinding(is_lock ? FindingKind::kAbandonedLock : FindingKind::kDeadExecutor, confidence_);
+    for (const uint32_t node : knot_.behind) {
+      const std::optional<ActorId> actor = graph_.ActorAt(node);
+      if (!actor) continue;
+      for (const Wait& wait : snapshot_.actors[*actor].waits) {
+        if (!LeadsIntoKnot(*actor, wait)) continue;
+        finding.culprits.push_back(*actor);
+        ExplainWait(
+            snapshot_, *actor, wait,
+            [&](const Hold& hold) { return IsGone(snapshot_.actors[hold.actor]); }, finding.facts);
+      }
+    }
+    finding.summary = fmt::format(
+        fmt::runtime(is_lock ? "abandoned lock: the holder of {} is gone, in {}"
+                             : "dead executor: no thread serves {} any more, in {}"),
+        DescribeResource(snapshot_, resource), DescribeProcessesOf(snapshot_, finding.culprits));
+    return finding;
+  }
+
+  Finding ExplainCycle() const {
+    Finding finding = NewFinding(FindingKind::kDeadlock, confidence_);
+    for (const ActorId actor : ActorsAlongCycle()) {
+      finding.culprits.push_back(actor);
+      ExplainCulprit(actor, finding.facts);
+    }
+    if (finding.culprits.empty()) return finding;
+    const auto threads =
+        static_cast<size_t>(std::ranges::count_if(finding.culprits, [&](ActorId id) {
+          return snapshot_.actors[id].kind == ActorKind::kThread;
+        }));
+    const std::string place = DescribeProcessesOf(snapshot_, finding.culprits);
+    const std::optional<ResourceId> executor = SoleExecutor(finding);
+    if (executor && threads > 1) {
+      finding.kind = FindingKind::kPoolStarvation;
+      finding.summary = fmt::format("pool starvation: all {} threads of {} wait for it, in {}",
+                                    threads, DescribeResource(snapshot_, *executor), place);
+    } else if (executor && HasBeenLeft(*executor)) {
+      finding.kind = FindingKind::kDeadExecutor;
+      finding.summary =
+          fmt::format("dead executor: the last thread of {} has left it and waits for it, in {}",
+                      DescribeResource(snapshot_, *executor), place);
+    } else if (finding.culprits.size() == 1) {
+      finding.summary = fmt::format("deadlock of a {} with itself in {}",
+                                    NameOf(snapshot_.actors[finding.culprits.front()].kind), place);
+    } else {
+      finding.summary =
+          fmt::format("deadlock between {} in {}", CountActors(snapshot_, finding.culprits), place);
+    }
+    return finding;
+  }
+
+  void ExplainCulprit(ActorId actor, std::vector<Fact>& facts) const {
+    const auto is_member = [&](const Hold& hold) {
+      return members_.contains(WaitGraph::NodeOf(hold.actor));
+    };
+    const std::vector<Wait>& waits = snapshot_.actors[actor].waits;
+    const size_t size_before = facts.size();
+    for (const Wait& wait : waits) {
+      if (LeadsIntoKnot(actor, wait)) ExplainWait(snapshot_, actor, wait, is_member, facts);
+    }
+    const std::vector<ActorId>* wakers = graph_.PresumedWakers(actor);
+    if (facts.size() != size_before || wakers == nullptr) return;
+    ExplainWait(snapshot_, actor, waits.front(), is_member, facts);
+    for (const ActorId waker : *wakers) {
+      facts.push_back(
+          {Relation::kMayWake, waker, waits.front().resource, {}, Confidence::kInferred});
+    }
+  }
+
+  bool LeadsIntoKnot(ActorId actor, const Wait& wait) const {
+    return graph_.Binds(snapshot_.actors[actor], wait) && members_.contains(graph_.NodeOf(wait));
+  }
+
+  // Depth first, so that each actor is followed by one that it waits for.
+  std::vector<ActorId> ActorsAlongCycle() const {
+    std::vector<ActorId> actors;
+    absl::flat_hash_set<uint32_t> unvisited = members_;
+    std::vector<uint32_t> pending{knot_.members.front()};
+    while (!pending.empty()) {
+      const uint32_t node = pending.back();
+      pending.pop_back();
+      if (unvisited.erase(node) == 0) continue;
+      const std::optional<ActorId> actor = graph_.ActorAt(node);
+      if (actor && snapshot_.actors[*actor].kind != ActorKind::kProcess) actors.push_back(*actor);
+      const std::vector<uint32_t>& successors = graph_.graph().nodes[node].successors;
+      pending.insert(pending.end(), successors.rbegin(), successors.rend());
+    }
+    return actors;
+  }
+
+  // The executor, if the culprits wait for nothing but it and work that it must run.
+  std::optional<ResourceId> SoleExecutor(const Finding& finding) const {
+    std::optional<ResourceId> executor;
+    for (const Fact& step : finding.facts) {
+      if (!step.resource) return std::nullopt;
+      const ResourceKind kind = snapshot_.resources[*step.resource].kind;
+      const bool is_queued_work =
+          IsWork(kind) && (OpensParagraph(step.relation) ||
+                           snapshot_.actors[step.actor].kind != ActorKind::kThread);
+      if (is_queued_work) continue;
+      if (kind != ResourceKind::kExecutor || executor.value_or(*step.resource) != step.resource) {
+        return std::nullopt;
+      }
+      executor = step.resource;
+    }
+    return executor;
+  }
+
+  // A thread that has left a loop is only presumed to serve it.
+  bool HasBeenLeft(ResourceId executor) const {
+    return std::ranges::all_of(snapshot_.resources[executor].holds, [](const Hold& hold) {
+      return hold.confidence == Confidence::kInferred;
+    });
+  }
+
+  void ListBlocked(Finding& finding) const {
+    absl::flat_hash_set<uint32_t> stuck = members_;
+    stuck.insert(knot_.behind.begin(), knot_.behind.end());
+    const absl::flat_hash_set<ActorId> culprits(finding.culprits.begin(), finding.culprits.end());
+    for (const uint32_t node : knot_.behind) {
+      const std::optional<ActorId> actor = graph_.ActorAt(node);
+      if (!actor || culprits.contains(*actor)) continue;
+      const Actor& blocked = snapshot_.actors[*actor];
+      const auto wait = std::ranges::find_if(
+          blocked.waits, [&](const Wait& each) { return stuck.contains(graph_.NodeOf(each)); });
+      if (blocked.kind != ActorKind::kProcess && wait != blocked.waits.end()) {
+        finding.blocked.push_back(WaitFact(snapshot_, *actor, *wait));
+      }
+    }
+  }
+
+  const Snapshot& snapshot_;
+  const WaitGraph& graph_;
+  const Knot& knot_;
+  Confidence confidence_;
+  absl::flat_hash_set<uint32_t> members_;
+};
+
+}  // namespace
+
+std::vector<Finding> FindStuck(const Snapshot& snapshot) {
+  // Proven knots are among these, so most snapshots need only this pass.
+  const WaitGraph trusting(snapshot, Confidence::kInferred);
+  const std::vector<Knot> suspected = FindKnots(trusting.graph());
+  if (std::ranges::all_of(suspected, [](const Knot& knot) {
+        return knot.members.size() == 1 && knot.behind.empty();
+      })) {
+    return {};
+  }
+
+  std::vector<Finding> findings;
+  const std::vector<uint32_t> held_locks = CountHeldLocks(snapshot);
+  const WaitGraph strict(snapshot, Confidence::kProven);
+  std::vector<bool> is_explained(trusting.graph().nodes.size());
+  for (Knot& knot : FindKnots(strict.graph())) {
+    // Who else is stuck behind a proven knot may be inferred without making it any less proven.
+    const auto wider = std::ranges::lower_bound(suspected, knot.members, {}, &Knot::members);
+    if (wider != suspected.end() && wider->members == knot.members && knot.members.size() > 1) {
+      knot.behind = wider->behind;
+    }
+    if (auto finding =
+            KnotExplainer(snapshot, strict, knot, Confidence::kProven).Explain(held_locks)) {
+      findings.push_back(*std::move(finding));
+      for (const uint32_t member : knot.members) is_explained[member] = true;
+    }
+  }
+  for (const Knot& knot : suspected) {
+    if (std::ranges::any_of(knot.members, [&](uint32_t node) { return is_explained[node]; }))
+      continue;
+    if (auto finding =
+            KnotExplainer(snapshot, trusting, knot, Confidence::kInferred).Explain(held_locks)) {
+      finding->summary = "suspected " + finding->summary;
+      findings.push_back(*std::move(finding));
+    }
+  }
+  return findings;
+}
+
+bool IsHopeless(const Snapshot& snapshot, const Finding& finding) {
+  if (finding.confidence == Confidence::kProven) return true;
+  const std::vector<bool> is_frozen = FindFrozenProcesses(snapshot);
+  return std::ranges::all_of(finding.culprits, [&](ActorId culprit) {
+    const Actor& actor = snapshot.actors[culprit];
+    return actor.kind == ActorKind::kSession || is_frozen[Index(actor.process)];
+  });
+}
+
+}  // namespace waitgraph

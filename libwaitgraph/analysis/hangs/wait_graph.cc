@@ -1,0 +1,129 @@
+#include "libwaitgraph/analysis/hangs/wait_graph.h"
+
+#include <algorithm>
+
+#include "libwaitgraph/analysis/facts.h"
+
+namespace waitgraph {
+
+WaitGraph::WaitGraph(const Snapshot& snapshot, Confidence trusted)
+    : snapshot_(snapshot), trusted_(trusted) {
+  graph_.nodes.resize(snapshot.actors.size() + 2 * snapshot.resources.size());
+  for (const ActorId id : snapshot.actors.ids()) {
+    const Actor& actor = snapshot.actors[id];
+    if (IsGone(actor)) continue;
+    for (const Wait& wait : actor.waits) {
+      if (Binds(actor, wait)) graph_.nodes[NodeOf(id)].successors.push_back(NodeOf(wait));
+    }
+  }
+  for (const ResourceId id : snapshot.resources.ids()) {
+    AddResource(id, false);
+    AddResource(id, true);
+  }
+  if (trusted == Confidence::kInferred) InferWakers();
+}
+
+uint32_t WaitGraph::NodeOf(const Wait& wait) const {
+  return static_cast<uint32_t>(snapshot_.actors.size() + 2 * Index(wait.resource) +
+                               (wait.is_shared ? 1 : 0));
+}
+
+std::optional<ActorId> WaitGraph::ActorAt(uint32_t node) const {
+  return node < snapshot_.actors.size() ? std::optional(ActorId{node}) : std::nullopt;
+}
+
+std::optional<ResourceId> WaitGraph::ResourceAt(uint32_t node) const {
+  if (node < snapshot_.actors.size()) return std::nullopt;
+  const size_t index = (node - snapshot_.actors.size()) / 2;
+  if (index >= snapshot_.resources.size()) return std::nullopt;
+  return static_cast<ResourceId>(index);
+}
+
+bool WaitGraph::Binds(const Actor& actor, const Wait& wait) const {
+  if (!actor.is_settled || wait.patience == Patience::kTimed) return false;
+  return trusted_ == Confidence::kInferred ||
+         (wait.patience == Patience::kForever && wait.confidence == Confidence::kProven);
+}
+
+const std::vector<ActorId>* WaitGraph::PresumedWakers(ActorId actor) const {
+  const auto found = presumed_wakers_.find(actor);
+  return found != presumed_wakers_.end() ? &found->second : nullptr;
+}
+
+void WaitGraph::AddResource(ResourceId id, bool for_readers) {
+  const Resource& resource = snapshot_.resources[id];
+  if (resource.need == Need::kUnknown) return;
+  const bool needs_any = resource.need == Need::kAny;
+  NeedGraph::Node node{.needs_any = needs_any};
+  bool has_gone_holder = false;
+  for (const Hold& hold : resource.holds) {
+    if (!Conflicts(hold, for_readers)) continue;
+    if (hold.confidence > trusted_) {
+      if (needs_any) return;
+    } else if (IsGone(snapshot_.actors[hold.actor])) {
+      has_gone_holder = true;
+    } else {
+      node.successors.push_back(NodeOf(hold.actor));
+    }
+  }
+  // Needing any one of nothing is how the graph says "never".
+  if (has_gone_holder && IsLock(resource.kind)) node = {.needs_any = true};
+  if (!has_gone_holder && node.successors.empty()) return;
+  graph_.nodes[NodeOf(Wait{.resource = id, .is_shared = for_readers})] = std::move(node);
+}
+
+// Whether a thread that sleeps on something with no owner is presumably waiting for `blocked`,
+// which in turn waits for it through `awaited`.
+bool WaitGraph::MayDependOn(const Actor& sleeper, ActorId blocked, const Resource& awaited,
+                            bool is_frozen) const {
+  if (IsGone(sleeper) || sleeper.waits.empty() || !Binds(sleeper, sleeper.waits.front()))
+    return false;
+  const Resource& bed = snapshot_.resources[sleeper.waits.front().resource];
+  const bool was_the_signaller = bed.last_signal && bed.last_signal->actor == blocked;
+  // Nobody may signal a condition variable that is being destroyed.
+  return bed.need == Need::kUnknown &&
+         (is_frozen || was_the_signaller || awaited.kind == ResourceKind::kCondvarWaiters);
+}
+
+void WaitGraph::InferWakers() {
+  const std::vector<bool> is_frozen = FindFrozenProcesses(snapshot_);
+  for (const ActorId id : snapshot_.actors.ids()) {
+    for (const Wait& wait : snapshot_.actors[id].waits) {
+      const Resource& awaited = snapshot_.resources[wait.resource];
+      const bool is_held = IsLock(awaited.kind) || awaited.kind == ResourceKind::kCondvarWaiters;
+      if (wait.is_relock || !is_held || !Binds(snapshot_.actors[id], wait)) continue;
+      for (const Hold& hold : awaited.holds) {
+        const Actor& holder = snapshot_.actors[hold.actor];
+        if (Conflicts(hold, wait.is_shared) &&
+            MayDependOn(holder, id, awaited, is_frozen[Index(holder.process)])) {
+          presumed_wakers_[hold.actor].push_back(id);
+        }
+      }
+    }
+  }
+  for (const auto& [sleeper, wakers] : presumed_wakers_) {
+    graph_.nodes[NodeOf(sleeper)].successors.push_back(static_cast<uint32_t>(graph_.nodes.size()));
+    NeedGraph::Node& any_waker = graph_.nodes.emplace_back(NeedGraph::Node{.needs_any = true});
+    for (const ActorId waker : wakers) any_waker.successors.push_back(NodeOf(waker));
+  }
+}
+
+std::vector<bool> FindFrozenProcesses(const Snapshot& snapshot) {
+  std::vector<bool> has_thread(snapshot.processes.size());
+  std::vector<bool> can_run(snapshot.processes.size());
+  for (const Actor& actor : snapshot.actors.rows) {
+    if (actor.kind != ActorKind::kThread || IsGone(actor)) continue;
+    has_thread[Index(actor.process)] = true;
+    // A signal handler may post a semaphore.
+    const bool awaits_alarm =
+        snapshot.processes[actor.process].expects_alarm && !actor.waits.empty() &&
+        snapshot.resources[actor.waits.front().resource].kind == ResourceKind::kSemaphore;
+    if (actor.activity != Activity::kBlocked || !actor.is_settled || awaits_alarm) {
+      can_run[Index(actor.process)] = true;
+    }
+  }
+  for (size_t i = 0; i < has_thread.size(); ++i) has_thread[i] = has_thread[i] && !can_run[i];
+  return has_thread;
+}
+
+}  // namespace waitgraph

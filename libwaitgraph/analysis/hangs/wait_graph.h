@@ -1,0 +1,47 @@
+// A snapshot's waits as a NeedGraph: a node for each actor, and two for each resource, since
+// readers and writers wait for different holders.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "libwaitgraph/analysis/hangs/knots.h"
+#include "libwaitgraph/model/snapshot.h"
+
+namespace waitgraph {
+
+class WaitGraph {
+ public:
+  // With kProven, whatever is inferred can go on.
+  WaitGraph(const Snapshot& snapshot, Confidence trusted);
+
+  const NeedGraph& graph() const { return graph_; }
+
+  static uint32_t NodeOf(ActorId actor) { return static_cast<uint32_t>(actor); }
+  uint32_t NodeOf(const Wait& wait) const;
+  std::optional<ActorId> ActorAt(uint32_t node) const;
+  std::optional<ResourceId> ResourceAt(uint32_t node) const;
+
+  // Whether the wait is an edge of the graph.
+  bool Binds(const Actor& actor, const Wait& wait) const;
+
+  // The only threads that could end `actor`'s wait for something that has no owner, if inferred.
+  const std::vector<ActorId>* PresumedWakers(ActorId actor) const;
+
+ private:
+  void AddResource(ResourceId id, bool for_readers);
+  bool MayDependOn(const Actor& sleeper, ActorId blocked, const Resource& awaited,
+                   bool is_frozen) const;
+  void InferWakers();
+
+  const Snapshot& snapshot_;
+  Confidence trusted_;
+  NeedGraph graph_;
+  std::map<ActorId, std::vector<ActorId>> presumed_wakers_;
+};
+
+// For each process: whether no thread is running, and no timer or I/O can wake one.
+std::vector<bool> FindFrozenProcesses(const Snapshot& snapshot);
+
+}  // namespace waitgraph

@@ -1,0 +1,20 @@
+// Findings about what has happened: self-joins, hazardous calls and joins, and broken expectations.
+#pragma once
+
+#include <vector>
+
+#include "libwaitgraph/model/report.h"
+
+namespace waitgraph {
+
+// One finding for each event that is one. Needs no names or stacks to tell which are.
+std::vector<Finding> FindInIncidents(const Snapshot& snapshot);
+
+// Whether a call was only inferred, in code that has no line information. That is somebody else's
+// runtime as a rule, whose own hand-offs look just like calls, and which its user cannot change.
+bool IsGuessAboutOthersCode(const Snapshot& snapshot, const Incident& call);
+
+// The paragraph for a synchronous call.
+void ExplainCall(const Incident& call, std::vector<Fact>& facts);
+
+}  // namespace waitgraph

@@ -1,0 +1,345 @@
+#include "libwaitgraph/analysis/orders/order_search.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <span>
+
+#include "libwaitgraph/analysis/orders/order_graph.h"
+#include "libwaitgraph/analysis/orders/thread_sequence.h"
+
+namespace waitgraph {
+namespace {
+
+using Acquisition = OrderHistory::Acquisition;
+using Cycle = OrderSearchResult::Cycle;
+using Link = OrderHistory::Link;
+
+// About a second or two in all. Sites that have a finding get little more, just for its count.
+constexpr uint64_t kStepsInAll = 60'000'000;
+constexpr uint64_t kStepsPerStart = 4'000'000;
+constexpr uint64_t kStepsForCounting = 1'000'000;
+
+// Acquisitions that could all be under way at one moment.
+class Party {
+ public:
+  Party(const OrderHistory& history, const OrderGraph& graph, uint64_t& facts)
+      : history_(history),
+        graph_(graph),
+        sequence_(history),
+        holders_(history.locks.size()),
+        steps_(facts) {}
+
+  const std::vector<Acquisition>& members() const { return members_; }
+
+  std::optional<Excuse> ObjectionTo(const Acquisition& newcomer) {
+    if (newcomer.link.gives_up != 0) return Excuse::kGivesUp;
+    if (threads_.contains(ThreadOf(newcomer))) return Excuse::kOneThread;
+    bool shares_gate = false;
+    graph_.ForEachHeld(newcomer, [&](const Link& held) {
+      const Holders& others = holders_[held.lock];
+      shares_gate |= others.writers > 0 || (others.readers > 0 && held.is_shared == 0);
+      ++steps_;
+    });
+    if (shares_gate) return Excuse::kGate;
+    steps_ += members_.size();
+    const bool is_in_sequence = std::ranges::any_of(members_, [&](const Acquisition& member) {
+      return sequence_.AreInSequence(member.segment, newcomer.segment, steps_);
+    });
+    return is_in_sequence ? std::optional(Excuse::kSequence) : std::nullopt;
+  }
+
+  void Push(const Acquisition& newcomer) {
+    members_.push_back(newcomer);
+    threads_.insert(ThreadOf(newcomer));
+    Count(newcomer, 1);
+  }
+
+  void ShrinkTo(size_t size) {
+    for (; members_.size() > size; members_.pop_back()) {
+      threads_.erase(ThreadOf(members_.back()));
+      Count(members_.back(), -1);
+    }
+  }
+
+ private:
+  struct Holders {
+    int readers = 0;
+    int writers = 0;
+  };
+
+  uint32_t ThreadOf(const Acquisition& acquisition) const {
+    return history_.segments[acquisition.segment].thread;
+  }
+
+  void Count(const Acquisition& acquisition, int change) {
+    graph_.ForEachHeld(acquisition, [&](const Link& held) {
+      (held.is_shared != 0 ? holders_[held.lock].readers : holders_[held.lock].writers) += change;
+    });
+  }
+
+  const OrderHistory& history_;
+  const OrderGraph& graph_;
+  ThreadSequence sequence_;
+  std::vector<Acquisition> members_;
+  absl::flat_hash_set<uint32_t> threads_;
+  std::vector<Holders> holders_;
+  uint64_t& steps_;
+};
+
+class Search {
+ public:
+  // A lenient search accepts any cycle, and works out its excuse afterwards.
+  Search(const OrderHistory& history, bool is_lenient, OrderSearchResult& result)
+      : history_(history),
+        is_lenient_(is_lenient),
+        result_(result),
+        graph_(history, is_lenient),
+        party_(history, graph_, steps_) {
+    if (graph_.candidates().empty()) return;
+    absl::flat_hash_set<uint32_t> threads;
+    for (const uint32_t position : graph_.candidates())
+      threads.insert(history.segments[At(position).segment].thread);
+    longest_ = is_lenient ? graph_.node_count() : threads.size();
+    for (const Acquisition& acquisition : history.acquisitions) {
+      const Link& link = acquisition.link;
+      if (history.locks[link.lock].prefers_writers && link.is_shared == 0)
+        writers_[link.lock].push_back(acquisition);
+    }
+    for (const Cycle& cycle : result.cycles) known_locks_.insert(LocksOf(cycle));
+  }
+
+  void Run() {
+    uint64_t pruned_at = 0;
+    for (const std::vector<uint32_t>& starts : StartsBySite()) {
+      SearchFrom(starts);
+      if (steps_ - pruned_at > graph_.candidates().size()) {
+        steps_ += graph_.candidates().size();
+        pruned_at = steps_;
+        graph_.Prune();
+      }
+    }
+  }
+
+ private:
+  const Acquisition& At(uint32_t position) const { return history_.acquisitions[position]; }
+
+  // The rarest sites come first: one inverted pair among a million lies on every cycle, and once it
+  // has been tried and removed, there is nothing left to search.
+  std::vector<std::vector<uint32_t>> StartsBySite() const {
+    std::map<std::pair<uint32_t, uint32_t>, std::vector<uint32_t>> by_site;
+    for (const uint32_t position : graph_.candidates()) {
+      const Link& link = At(position).link;
+      by_site[{uint32_t{history_.links[link.outer].site}, uint32_t{link.site}}].push_back(position);
+    }
+    std::vector<std::vector<uint32_t>> groups;
+    groups.reserve(by_site.size());
+    for (auto& [site, starts] : by_site) groups.push_back(std::move(starts));
+    std::ranges::stable_sort(groups, {}, &std::vector<uint32_t>::size);
+    // Within one site, what goes against the usual direction of addresses is as suspect.
+    for (std::vector<uint32_t>& starts : groups) {
+      const auto descending =
+          std::stable_partition(starts.begin(), starts.end(), [&](uint32_t position) {
+            const Link& link = At(position).link;
+            return history_.locks[history_.links[link.outer].lock].address <
+                   history_.locks[link.lock].address;
+          });
+      if (starts.end() - descending < descending - starts.begin())
+        std::rotate(starts.begin(), descending, starts.end());
+    }
+    return groups;
+  }
+
+  void SearchFrom(const std::vector<uint32_t>& starts) {
+    uint64_t limit = kStepsInAll;
+    bool has_finding = false;
+    for (const uint32_t start : starts) {
+      if (!graph_.IsCandidate(start)) continue;
+      step_limit_ = std::min(limit, steps_ + kStepsPerStart);
+      if (FindShortestCycle(start) && !std::exchange(has_finding, true)) {
+        limit = std::min(limit, steps_ + kStepsForCounting);
+      }
+      if (steps_ >= step_limit_ && !has_finding && !is_lenient_) result_.is_complete = false;
+      graph_.Remove(start);
+    }
+  }
+
+  bool FindShortestCycle(uint32_t start) {
+    distances_.clear();
+    frontier_.clear();
+    measured_depth_ = 0;
+    bool is_found = false;
+    was_cut_off_ = true;
+    for (size_t length = 1; length <= longest_ && was_cut_off_ && !is_found && steps_ < step_limit_;
+         ++length) {
+      was_cut_off_ = false;
+      party_.Push(At(start));
+      is_found = Extend(length - 1);
+      party_.ShrinkTo(0);
+    }
+    return is_found;
+  }
+
+  // Whether the start's locks can be reached from `node` in so many acquisitions, excuses aside.
+  bool IsWithin(uint32_t node, size_t distance) {
+    const auto reach = [&](const Link& held) {
+      if (distances_.try_emplace(graph_.NodeOf(held), measured_depth_).second)
+        frontier_.push_back(graph_.NodeOf(held));
+      ++steps_;
+    };
+    if (distances_.empty()) graph_.ForEachHeld(party_.members().front(), reach);
+    while (measured_depth_ < distance && !frontier_.empty() && !distances_.contains(node)) {
+      ++measured_depth_;
+      for (const uint32_t target : std::exchange(frontier_, {})) {
+        for (const uint32_t position : graph_.Taking(target)) {
+          if (graph_.IsCandidate(position)) graph_.ForEachHeld(At(position), reach);
+        }
+      }
+    }
+    const auto known = distances_.find(node);
+    if (known != distances_.end() && known->second <= distance) return true;
+    was_cut_off_ |= known != distances_.end() || !frontier_.empty();
+    return false;
+  }
+
+  bool MayBlock(const Link& wanted, const Link& held) const {
+    return is_lenient_ || wanted.is_shared == 0 || held.is_shared == 0 ||
+           writers_.contains(wanted.lock);
+  }
+
+  // Tries to close the party into a cycle with exactly `missing` more acquisitions.
+  bool Extend(size_t missing) {
+    const Link wanted = party_.members().back().link;
+    const uint32_t node = graph_.NodeOf(wanted);
+    if (missing == 0) {
+      const Link* held = graph_.HoldOn(party_.members().front(), node);
+      was_cut_off_ = true;
+      return held != nullptr && MayBlock(wanted, *held) && Close();
+    }
+    const size_t size = party_.members().size();
+    for (const uint32_t position : graph_.Holding(node)) {
+      if (++steps_ >= step_limit_) return false;
+      const Acquisition& next = At(position);
+      if (!graph_.IsCandidate(position) || (!is_lenient_ && party_.ObjectionTo(next)) ||
+          !IsWithin(graph_.NodeOf(next.link), missing - 1) ||
+          !MayBlock(wanted, *graph_.HoldOn(next, node))) {
+        continue;
+      }
+      party_.Push(next);
+      if (Extend(missing - 1)) return true;
+      party_.ShrinkTo(size);
+    }
+    return false;
+  }
+
+  // The locks on which a reader meets only a reader.
+  std::vector<uint32_t> LocksBetweenReaders(const std::vector<Acquisition>& ring) const {
+    std::vector<uint32_t> locks;
+    for (size_t i = 0; i < ring.size(); ++i) {
+      const Link& wanted = ring[i].link;
+      const Link* held = graph_.HoldOn(ring[(i + 1) % ring.size()], graph_.NodeOf(wanted));
+      if (wanted.is_shared != 0 && held->is_shared != 0) locks.push_back(wanted.lock);
+    }
+    return locks;
+  }
+
+  bool QueueWriters(std::span<const uint32_t> locks) {
+    if (locks.empty()) return true;
+    const auto writers = writers_.find(locks.front());
+    if (writers == writers_.end()) return false;
+    const size_t size = party_.members().size();
+    for (const Acquisition& writer : writers->second) {
+      if (++steps_ >= step_limit_ || party_.ObjectionTo(writer)) continue;
+      party_.Push(writer);
+      if (QueueWriters(locks.subspan(1))) return true;
+      party_.ShrinkTo(size);
+    }
+    return false;
+  }
+
+  std::optional<Excuse> ExcuseFor(const std::vector<Acquisition>& ring) {
+    for (size_t i = 0; i < ring.size(); ++i) {
+      const Link& wanted = ring[i].link;
+      if (graph_.HoldOn(ring[(i + 1) % ring.size()], graph_.NodeOf(wanted))->lock != wanted.lock)
+        return Excuse::kOtherLock;
+      if (wanted.gives_up != 0) return Excuse::kGivesUp;
+    }
+    party_.ShrinkTo(0);
+    for (const Acquisition& member : ring) {
+      if (const std::optional<Excuse> objection = party_.ObjectionTo(member)) return objection;
+      party_.Push(member);
+    }
+    return QueueWriters(LocksBetweenReaders(ring)) ? std::nullopt : std::optional(Excuse::kReaders);
+  }
+
+  bool Close() {
+    Cycle cycle{party_.members()};
+    if (is_lenient_) {
+      cycle.excuse = ExcuseFor(cycle.acquisitions);
+      if (!cycle.excuse) return true;  // The other search has it, or another with these locks.
+    } else if (QueueWriters(LocksBetweenReaders(cycle.acquisitions))) {
+      cycle.queued_writers.assign(party_.members().begin() + std::ssize(cycle.acquisitions),
+                                  party_.members().end());
+    } else {
+      return false;
+    }
+    if (!known_locks_.insert(LocksOf(cycle)).second) return true;
+    const auto [known, is_new] = known_sites_.try_emplace(SitesOf(cycle), result_.cycles.size());
+    if (is_new) {
+      result_.cycles.push_back(std::move(cycle));
+    } else {
+      ++result_.cycles[known->second].count;
+    }
+    return true;
+  }
+
+  std::set<uint32_t> LocksOf(const Cycle& cycle) const {
+    std::set<uint32_t> locks;
+    for (const Acquisition& each : cycle.acquisitions) locks.insert(graph_.NodeOf(each.link));
+    return locks;
+  }
+
+  std::set<std::pair<uint32_t, uint32_t>> SitesOf(const Cycle& cycle) const {
+    std::set<std::pair<uint32_t, uint32_t>> sites;
+    const Acquisition* previous = &cycle.acquisitions.back();
+    for (const Acquisition& each : cycle.acquisitions) {
+      sites.emplace(uint32_t{graph_.HoldOn(each, graph_.NodeOf(previous->link))->site},
+                    uint32_t{each.link.site});
+      previous = &each;
+    }
+    return sites;
+  }
+
+  const OrderHistory& history_;
+  bool is_lenient_;
+  OrderSearchResult& result_;
+  uint64_t steps_ = 0;
+  uint64_t step_limit_ = 0;
+  OrderGraph graph_;
+  Party party_;
+  size_t longest_ = 0;
+  absl::flat_hash_map<uint32_t, std::vector<Acquisition>> writers_;  // Of locks that prefer them.
+  std::set<std::set<uint32_t>> known_locks_;
+  std::map<std::set<std::pair<uint32_t, uint32_t>>, size_t> known_sites_;
+
+  // Of the search from one start.
+  absl::flat_hash_map<uint32_t, size_t> distances_;
+  std::vector<uint32_t> frontier_;
+  size_t measured_depth_ = 0;
+  bool was_cut_off_ = false;  // A longer cycle may exist.
+};
+
+}  // namespace
+
+OrderSearchResult SearchOrders(const OrderHistory& history, bool lists_excused) {
+  OrderSearchResult result;
+  if (history.acquisitions.empty()) return result;
+  Search(history, false, result).Run();
+  if (lists_excused) Search(history, true, result).Run();
+  return result;
+}
+
+}  // namespace waitgraph

@@ -1,0 +1,38 @@
+// Looks at the hosts that publish to one Redis server, once or again and again.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <chrono>
+#include <set>
+#include <string>
+
+#include "libwaitgraph/diagnose/cluster.h"
+#include "libwaitgraph/monitor/database.h"
+#include "libwaitgraph/monitor/reporter.h"
+
+namespace waitgraph {
+
+class ClusterWatch {
+ public:
+  ClusterWatch(const RedisUrl& url, const Options& options) : redis_(url), database_(options) {}
+
+  // Takes as long as it needs to confirm or drop the cycles that it sees, within a few seconds.
+  absl::StatusOr<Report> Dump();
+
+  // One look. A failure is only a note.
+  void ReportNews(Reporter& reporter);
+
+ private:
+  absl::StatusOr<Report> Look(bool with_orders);
+  void ReportNotes(Reporter& reporter, const std::vector<std::string>& notes);
+
+  RedisClient redis_;
+  Database database_;
+  Cluster cluster_;
+  std::set<std::string> standing_;  // Occurrences.
+  std::set<std::string> notes_;
+  std::chrono::steady_clock::time_point next_orders_;
+};
+
+}  // namespace waitgraph

@@ -1,0 +1,122 @@
+#include "libwaitgraph/diagnose/inspector.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "libwaitgraph/analysis/analyze.h"
+#include "libwaitgraph/analysis/hangs/chains.h"
+#include "libwaitgraph/analysis/hangs/stuck.h"
+#include "libwaitgraph/capture/claims.h"
+#include "libwaitgraph/process/procfs.h"
+
+namespace waitgraph {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr auto kGap = milliseconds(25);
+// A healthy server can look stalled for a moment.
+constexpr auto kSuspicionGap = milliseconds(1000);
+constexpr size_t kMaxFollowed = 256;
+
+bool NeedsLongerLook(const Snapshot& snapshot) {
+  std::vector<Finding> findings = FindStuck(snapshot);
+  if (findings.empty()) {
+    if (std::optional<Finding> stall = FindStall(snapshot)) findings.push_back(*std::move(stall));
+  }
+  return !std::ranges::all_of(findings,
+                              [&](const Finding& each) { return IsHopeless(snapshot, each); });
+}
+
+bool HasYoungClaim(const Snapshot& snapshot) {
+  return std::ranges::any_of(snapshot.actors.rows, [&](const Actor& actor) {
+    return !actor.is_settled && !actor.waits.empty() &&
+           (actor.kind == ActorKind::kTask ||
+            IsGlobal(snapshot.resources[actor.waits.back().resource].kind) ||
+            snapshot.resources[actor.waits.back().resource].kind == ResourceKind::kTask);
+  });
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<std::shared_ptr<Target>>> Inspector::Sample() {
+  std::vector<std::shared_ptr<Target>> targets;
+  const auto is_sampled = [&](pid_t pid) {
+    return std::ranges::any_of(targets, [pid](const auto& target) { return target->pid == pid; });
+  };
+  for (const pid_t id : requested_) {
+    const pid_t pid = ProcessOfThread(id).value_or(id);
+    if (is_sampled(pid)) continue;
+    absl::StatusOr<std::shared_ptr<Target>> target = sampler_.Look(pid);
+    if (!target.ok() && has_looked_) {
+      return absl::NotFoundError(
+          fmt::format("process {} exited while it was being read; start it with waitgraph run to "
+                      "see it to the end",
+                      pid));
+    }
+    if (!target.ok()) return target.status();
+    if ((*target)->memory == nullptr) return absl::PermissionDeniedError(ExplainDeniedAccess(pid));
+    if (const absl::Status& problem = (*target)->ledger_problem; absl::IsUnimplemented(problem)) {
+      return absl::UnimplementedError(
+          fmt::format("cannot read process {}: {}", pid, std::string(problem.message())));
+    }
+    targets.push_back(*std::move(target));
+  }
+  has_looked_ = true;
+  notes_.clear();
+  for (const pid_t pid : followed_) {
+    absl::StatusOr<std::shared_ptr<Target>> target = sampler_.Look(pid);
+    if (target.ok() && (*target)->memory == nullptr) notes_.push_back(ExplainDeniedAccess(pid));
+    if (target.ok() && (*target)->memory != nullptr) targets.push_back(*std::move(target));
+  }
+  return targets;
+}
+
+absl::StatusOr<Capture> Inspector::LookTwice(milliseconds gap) {
+  const auto second_look = std::chrono::steady_clock::now() + gap;
+  if (const auto first = Sample(); !first.ok()) return first.status();
+  std::this_thread::sleep_until(second_look);
+  const Database::Sessions sessions = database_.Fresh();
+  auto targets = Sample();
+  if (!targets.ok()) return targets.status();
+  return BuildCapture(*std::move(targets),
+                      {.history = true, .objects = true, .sessions = sessions.get()});
+}
+
+// Returns whether there are new processes to look at.
+bool Inspector::FollowWaits(const Capture& capture) {
+  const size_t count_before = followed_.size();
+  for (const ProcessId id : capture.snapshot.processes.ids()) {
+    const pid_t pid = capture.snapshot.processes[id].pid;
+    if (capture.targets[Index(id)] == nullptr && pid != getpid() &&
+        followed_.size() < kMaxFollowed && std::ranges::find(followed_, pid) == followed_.end()) {
+      followed_.push_back(pid);
+    }
+  }
+  return followed_.size() > count_before;
+}
+
+absl::StatusOr<Report> Inspector::Dump(const ResolveOptions& options) {
+  absl::StatusOr<Capture> capture = LookTwice(kGap);
+  while (capture.ok() && FollowWaits(*capture)) capture = LookTwice(kGap);
+  if (capture.ok() && HasYoungClaim(capture->snapshot))
+    capture = LookTwice(milliseconds(kSettledClaimUs / 1000));
+  if (capture.ok() && NeedsLongerLook(capture->snapshot)) capture = LookTwice(kSuspicionGap);
+  if (!capture.ok()) return capture.status();
+  const std::vector<std::shared_ptr<Target>> targets = capture->targets;
+  Snapshot snapshot = Resolve(*std::move(capture), options);
+  std::ranges::copy(notes_, std::back_inserter(snapshot.blind_spots));
+  if (auto problem = database_.TakeProblem()) snapshot.blind_spots.push_back(*std::move(problem));
+  database_.NoteUnknownSessions(snapshot);
+  for (const std::shared_ptr<Target>& target : targets) {
+    if (target == nullptr || ProcessOfThread(target->pid)) continue;
+    snapshot.blind_spots.push_back(fmt::format(
+        "process {} exited while it was being read, so stacks may be missing", target->pid));
+  }
+  return AnalyzeDump(std::move(snapshot));
+}
+
+}  // namespace waitgraph

@@ -1,0 +1,37 @@
+// Looks at processes that somebody else started, and at those that their waits lead to.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <chrono>
+#include <vector>
+
+#include "libwaitgraph/capture/capture.h"
+#include "libwaitgraph/model/report.h"
+#include "libwaitgraph/monitor/database.h"
+#include "libwaitgraph/process/sampler.h"
+
+namespace waitgraph {
+
+class Inspector {
+ public:
+  Inspector(std::vector<pid_t> pids, const Options& options)
+      : requested_(std::move(pids)), database_(options) {}
+
+  // May be called again and again. Fails if a requested process cannot be read.
+  absl::StatusOr<Report> Dump(const ResolveOptions& options);
+
+ private:
+  absl::StatusOr<std::vector<std::shared_ptr<Target>>> Sample();
+  absl::StatusOr<Capture> LookTwice(std::chrono::milliseconds gap);
+  bool FollowWaits(const Capture& capture);
+
+  std::vector<pid_t> requested_;
+  Database database_;
+  std::vector<pid_t> followed_;
+  std::vector<std::string> notes_;
+  Sampler sampler_;
+  bool has_looked_ = false;
+};
+
+}  // namespace waitgraph

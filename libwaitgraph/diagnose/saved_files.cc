@@ -1,0 +1,67 @@
+#include "libwaitgraph/diagnose/saved_files.h"
+
+#include <fmt/format.h>
+
+#include <cstring>
+
+#include "libwaitgraph/analysis/analyze.h"
+#include "libwaitgraph/analysis/services/services.h"
+#include "libwaitgraph/report/json.h"
+#include "libwaitgraph/report/triage.h"
+#include "libwaitgraph/util/file.h"
+
+namespace waitgraph {
+namespace {
+
+absl::Status About(const std::string& path, const absl::Status& error) {
+  return absl::InvalidArgumentError(path + " " + std::string(error.message()));
+}
+
+template <typename Parse>
+auto ParseFile(const std::string& path, size_t max_size, std::string_view wanted, Parse parse)
+    -> decltype(parse("")) {
+  const std::optional<std::string> text = ReadFile(path, max_size);
+  if (!text) {
+    const std::string reason =
+        errno == EFBIG ? fmt::format("it is over {} MiB", max_size >> 20) : std::strerror(errno);
+    return absl::NotFoundError(
+        fmt::format("{} cannot be read ({}); give {}", path, reason, wanted));
+  }
+  auto parsed = parse(*text);
+  if (!parsed.ok()) return About(path, parsed.status());
+  return parsed;
+}
+
+absl::StatusOr<Report> AnalyzeCore(const std::string& path, const CoreOptions& options,
+                                   const ResolveOptions& resolve) {
+  const absl::StatusOr<std::shared_ptr<Target>> core = OpenCore(path, options);
+  if (!core.ok()) return About(path, core.status());
+  return AnalyzeDump(Resolve(BuildCapture({*core}, {.history = true, .objects = true}), resolve));
+}
+
+}  // namespace
+
+absl::StatusOr<Report> ReadSavedReport(const std::string& path) {
+  return ParseFile(path, kMaxReportSize,
+                   "a report saved with -o FILE.json or, to show, a core file", ParseJsonReport);
+}
+
+absl::StatusOr<std::vector<Suppression>> ReadSuppressions(const std::string& path) {
+  return ParseFile(path, kMaxSuppressionFileSize, "a text file with lines of KIND:PATTERN",
+                   ParseSuppressions);
+}
+
+absl::StatusOr<Report> OpenSavedFiles(const std::vector<std::string>& paths,
+                                      const CoreOptions& core, const ResolveOptions& resolve) {
+  std::vector<Report> reports;
+  for (const std::string& path : paths) {
+    absl::StatusOr<Report> report =
+        IsElfFile(path) ? AnalyzeCore(path, core, resolve) : ReadSavedReport(path);
+    if (!report.ok()) return report;
+    reports.push_back(*std::move(report));
+  }
+  // A single report is shown as it was saved, even by a release with other rules.
+  return reports.size() == 1 ? std::move(reports.front()) : MergeSaved(std::move(reports));
+}
+
+}  // namespace waitgraph

@@ -1,0 +1,127 @@
+// Reads a ledger. The bytes are untrusted, since a buggy program can overwrite them: every pointer
+// goes through Memory, and every list and count is bounded.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/status/statusor.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "interpose/abi/ledger.h"
+#include "libwaitgraph/model/address_space.h"
+
+namespace waitgraph {
+
+struct LedgerThread {
+  Address slot{};
+  ledger::ThreadName name{};
+  ledger::SlotState state = ledger::SlotState::kFree;
+  Address handle{};
+  std::vector<ledger::Hold> holds;
+  std::vector<ledger::Wait> waits;  // Outermost first.
+  std::vector<ledger::Object> services;
+  ledger::Object task{};
+  ledger::Object owner{};
+  std::vector<ledger::Object> visits;
+};
+
+// The few words of a slot that tell whether anything has happened to it.
+struct SlotGlance {
+  Address slot{};
+  ledger::SlotState state = ledger::SlotState::kFree;
+  uint64_t wait_token = 0;  // 0 in no wait.
+  Address first_log_block{};
+};
+
+struct LedgerIncident {
+  ledger::Incident incident{};
+  std::vector<ledger::NamedObject> held;
+  std::vector<ledger::Tracked> copies;
+  std::vector<ledger::Trace> traces;
+};
+
+struct LedgerClaim {
+  Address record{};
+  ledger::Claim claim{};
+};
+
+struct LedgerModule {
+  Module module;
+  uint32_t first_site = 0;
+};
+
+struct SiteWithStack {
+  ledger::Site site{};
+  std::vector<std::byte> stack;  // From the site's stack pointer.
+  uint32_t origin = 0;
+};
+
+// Text from a fixed field, which may lack its terminator.
+template <size_t kSize>
+std::string TextOf(const char (&field)[kSize]) {
+  const std::string_view text(field, kSize);
+  return std::string(text.substr(0, text.find('\0')));
+}
+
+class Ledger {
+ public:
+  // `chunk` is the start of any one of its chunks.
+  static absl::StatusOr<Ledger> Open(std::shared_ptr<const Memory> memory, Address chunk);
+
+  const ledger::ChunkHeader& header() const { return header_; }
+  const Memory& memory() const { return *memory_; }
+
+  // Whether `process` has this very ledger, which it does not after an exec.
+  bool IsMappedIn(const Memory& process) const;
+
+  std::vector<LedgerThread> Threads() const;
+  std::vector<SlotGlance> Glance() const;
+  uint64_t WaitTokenOf(Address slot) const;
+
+  std::vector<LedgerIncident> Incidents() const;
+  std::vector<LedgerModule> Modules() const;  // Newest first.
+  absl::flat_hash_map<Address, ledger::Label> Labels() const;
+  absl::flat_hash_map<uint32_t, Address> SavedSites() const;
+  std::optional<SiteWithStack> ReadSavedSite(Address record) const;
+
+  // Objects and steps, also the lately destroyed.
+  std::vector<ledger::Tracked> TrackedRecords() const;
+  // Null if the record has passed to another.
+  std::optional<ledger::Tracked> ReadTracked(const ledger::Object& reference) const;
+  // The records at the other end of some of its links.
+  std::vector<ledger::Tracked> Prerequisites(const ledger::Tracked& step) const;
+  std::vector<ledger::Tracked> Borrowers(const ledger::Tracked& lender) const;
+  uint64_t QueuedStepCount() const;
+
+  // Those that are in force, and were not being changed.
+  std::vector<LedgerClaim> Claims() const;
+  bool HasHadClaims() const;
+  std::optional<ledger::Task> ReadTask(const ledger::Object& reference) const;
+
+  std::optional<ledger::Wake> LastWakeOf(Address address) const;
+  std::vector<ledger::FormerServer> FormerServers() const;
+  std::vector<ledger::Object> HandedOverLocks() const;
+  bool CanTrustOwners() const;
+  uint64_t DroppedCount() const;
+  bool HasForked() const;
+  int32_t ParentPid() const;
+  std::vector<std::string> FolderAndCommand() const;  // Empty if unknown.
+
+ private:
+  Ledger(std::shared_ptr<const Memory> memory, const ledger::ChunkHeader& header)
+      : memory_(std::move(memory)), header_(header) {}
+
+  Address InRoot(size_t offset) const { return Address{header_.root} + offset; }
+  std::vector<Address> ListAt(size_t root_offset) const;
+  std::vector<ledger::Tracked> Linked(ledger::Pointer first, ledger::DependencyType type,
+                                      bool is_outward) const;
+  std::optional<LedgerThread> ReadThread(Address slot) const;
+
+  std::shared_ptr<const Memory> memory_;
+  ledger::ChunkHeader header_;
+};
+
+}  // namespace waitgraph

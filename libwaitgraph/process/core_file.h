@@ -1,0 +1,24 @@
+// A core file, from the kernel or from gcore.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <memory>
+#include <string>
+
+#include "libwaitgraph/process/target.h"
+
+namespace waitgraph {
+
+struct CoreOptions {
+  std::string executable;  // In place of the path that the core names.
+  std::string sysroot;     // Stands for the other machine's /.
+};
+
+bool IsElfFile(const std::string& path);
+
+// An error continues a sentence that starts with the file's name.
+absl::StatusOr<std::shared_ptr<Target>> OpenCore(const std::string& path,
+                                                 const CoreOptions& options);
+
+}  // namespace waitgraph

@@ -1,0 +1,83 @@
+#include "libwaitgraph/process/socket_peers.h"
+
+#include <linux/netlink.h>
+#include <linux/rtnetlink.h>
+#include <linux/sock_diag.h>
+#include <linux/unix_diag.h>
+#include <sys/socket.h>
+
+#include "libwaitgraph/process/procfs.h"
+#include "libwaitgraph/util/file.h"
+#include "libwaitgraph/util/text.h"
+
+namespace waitgraph {
+namespace {
+
+// /proc has no peers of Unix sockets. This finds only those of our own network namespace.
+std::optional<SocketPeer> FindUnixPeer(uint64_t inode) {
+  const struct {
+    nlmsghdr header;
+    unix_diag_req query;
+  } request{{.nlmsg_len = sizeof(request),
+             .nlmsg_type = SOCK_DIAG_BY_FAMILY,
+             .nlmsg_flags = NLM_F_REQUEST},
+            {.sdiag_family = AF_UNIX,
+             .udiag_states = ~0U,
+             .udiag_ino = static_cast<uint32_t>(inode),
+             .udiag_show = UDIAG_SHOW_PEER,
+             .udiag_cookie = {~0U, ~0U}}};
+  // The one attribute that was asked for comes first.
+  struct {
+    nlmsghdr header;
+    unix_diag_msg socket;
+    rtattr attribute;
+    uint32_t peer;
+  } reply{};
+  const UniqueFd kernel(socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
+  if (send(kernel.get(), &request, sizeof(request), 0) < 0 ||
+      recv(kernel.get(), &reply, sizeof(reply), MSG_DONTWAIT) != sizeof(reply) ||
+      reply.header.nlmsg_type != SOCK_DIAG_BY_FAMILY ||
+      reply.attribute.rta_type != UNIX_DIAG_PEER || reply.socket.udiag_type == SOCK_DGRAM ||
+      reply.peer == 0) {
+    return std::nullopt;
+  }
+  return SocketPeer{reply.peer};
+}
+
+// An IPv6 socket shows an IPv4 address with this in front.
+std::string_view PlainAddress(std::string_view address) {
+  constexpr std::string_view kMapped = "0000000000000000FFFF0000";
+  return address.substr(address.starts_with(kMapped) ? kMapped.size() : 0);
+}
+
+std::map<uint64_t, SocketPeer> ReadTcpPeers(const std::string& folder) {
+  const std::string table =
+      ReadFile(folder + "/net/tcp").value_or("") + ReadFile(folder + "/net/tcp6").value_or("");
+  std::map<std::pair<std::string_view, std::string_view>, SocketPeer> by_ends;
+  for (const std::string_view line : Lines(table)) {
+    const std::vector<std::string_view> words = Words(line);
+    const uint64_t inode = words.size() > 9 ? ParseNumber<uint64_t>(words[9]).value_or(0) : 0;
+    if (inode == 0) continue;
+    by_ends[{PlainAddress(words[1]), PlainAddress(words[2])}] = {
+        inode, !words[4].starts_with("00000000:")};
+  }
+  std::map<uint64_t, SocketPeer> peers;
+  for (const auto& [ends, own] : by_ends) {
+    const auto peer = by_ends.find({ends.second, ends.first});
+    if (peer != by_ends.end()) peers[own.inode] = peer->second;
+  }
+  return peers;
+}
+
+}  // namespace
+
+std::optional<SocketPeer> SocketPeers::Find(pid_t pid, uint64_t inode) {
+  if (const std::optional<SocketPeer> peer = FindUnixPeer(inode)) return peer;
+  const std::string folder = LiveTaskFolder(pid);
+  const auto [table, is_new] = tcp_.try_emplace(ReadLink(folder + "/ns/net").value_or(folder));
+  if (is_new) table->second = ReadTcpPeers(folder);
+  const auto peer = table->second.find(inode);
+  return peer != table->second.end() ? std::optional(peer->second) : std::nullopt;
+}
+
+}  // namespace waitgraph

@@ -1,0 +1,218 @@
+#include "libwaitgraph/remote/postgres.h"
+
+#include <absl/status/statusor.h>
+#include <fmt/format.h>
+#include <libpq-fe.h>
+#include <poll.h>
+
+#include <algorithm>
+#include <array>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "libwaitgraph/util/text.h"
+
+namespace waitgraph {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using std::chrono::milliseconds;
+
+constexpr auto kReadGap = milliseconds(250);
+constexpr auto kInterest = milliseconds(3000);
+constexpr auto kFreshness = milliseconds(1500);
+constexpr auto kFreshPatience = milliseconds(2500);
+constexpr int kReplyTimeoutMs = 1500;
+
+// A row's first waiter waits for its holder's transaction, and holds the tuple lock meanwhile. A
+// relation has a name only in its own database.
+constexpr char kQuery[] = R"(
+BEGIN READ ONLY;
+SET LOCAL statement_timeout = 1000;
+SET LOCAL search_path = pg_catalog;
+WITH locks AS (
+  SELECT pid, locktype, mode, granted, (classid::bigint << 32) | objid::bigint AS key,
+         CASE WHEN database = (SELECT oid FROM pg_database WHERE datname = current_database())
+              THEN relation::regclass::text ELSE 'relation ' || relation END AS name
+  FROM pg_locks WHERE NOT granted OR locktype = 'tuple')
+SELECT a.pid, a.datname, a.application_name, a.state,
+       (extract(epoch FROM a.state_change) * 1e6)::bigint,
+       (extract(epoch FROM clock_timestamp() - a.state_change) * 1e3)::bigint,
+       CASE WHEN w.pid IS NOT NULL THEN array_to_string(pg_blocking_pids(a.pid), ' ') END,
+       CASE WHEN w.locktype IN ('tuple', 'transactionid') THEN 'a row' || coalesce(
+                 (SELECT ' of ' || name FROM locks WHERE pid = a.pid AND locktype = 'tuple' LIMIT 1), '')
+            WHEN w.locktype = 'advisory' THEN 'advisory key ' || w.key
+            ELSE coalesce(w.name, w.locktype) || ' (' || w.mode || ')' END,
+       {}
+FROM pg_stat_activity a LEFT JOIN locks w ON w.pid = a.pid AND NOT w.granted
+WHERE a.pid <> pg_backend_pid() AND a.datname IS NOT NULL;
+COMMIT)";
+
+DatabaseSession SessionAt(const PGresult* result, int row) {
+  const auto field = [&](int column) { return std::string(PQgetvalue(result, row, column)); };
+  DatabaseSession session{.backend = ParseNumber<int32_t>(field(0)).value_or(0),
+                          .database = field(1),
+                          .application = field(2),
+                          .state = field(3),
+                          .since_us = ParseNumber<uint64_t>(field(4)).value_or(0),
+                          .elapsed_ms = ParseNumber<uint64_t>(field(5)).value_or(0),
+                          .awaited = field(7),
+                          .query = field(8)};
+  const std::string blockers = field(6);
+  for (const std::string_view pid : Words(blockers))
+    session.blockers.push_back(ParseNumber<int32_t>(pid).value_or(0));
+  return session;
+}
+
+class PostgresConnection {
+ public:
+  absl::StatusOr<DatabaseSessions> Read(const std::string& conninfo, bool wants_queries) {
+    if (connection_ == nullptr) {
+      // The user's own settings come later, and so prevail.
+      const std::array<const char*, 4> keys{"connect_timeout", "fallback_application_name",
+                                            "dbname", nullptr};
+      const std::array<const char*, 4> values{"2", "waitgraph", conninfo.c_str(), nullptr};
+      connection_.reset(PQconnectdbParams(keys.data(), values.data(), 1));
+      PQsetNoticeProcessor(
+          connection_.get(), [](void*, const char*) {}, nullptr);
+    }
+    const std::string query = fmt::format(kQuery, wants_queries ? "a.query" : "''");
+    if (PQstatus(connection_.get()) != CONNECTION_OK ||
+        PQsendQuery(connection_.get(), query.c_str()) == 0) {
+      return Drop(PQerrorMessage(connection_.get()));
+    }
+    DatabaseSessions sessions;
+    while (AwaitResult()) {
+      const std::unique_ptr<PGresult, decltype(&PQclear)> result(PQgetResult(connection_.get()),
+                                                                 PQclear);
+      if (result == nullptr) return sessions;
+      if (PQresultStatus(result.get()) == PGRES_FATAL_ERROR)
+        return Drop(PQresultErrorMessage(result.get()));
+      for (int row = 0; row < PQntuples(result.get()); ++row)
+        sessions.push_back(SessionAt(result.get(), row));
+    }
+    const char* reason = PQerrorMessage(connection_.get());
+    return Drop(*reason != '\0' ? reason : "no answer in time");
+  }
+
+ private:
+  // A statement timeout does not help if the server, or the way to it, has stopped.
+  bool AwaitResult() const {
+    while (PQisBusy(connection_.get()) != 0) {
+      pollfd socket{PQsocket(connection_.get()), POLLIN, 0};
+      if (poll(&socket, 1, kReplyTimeoutMs) <= 0 || PQconsumeInput(connection_.get()) == 0)
+        return false;
+    }
+    return true;
+  }
+
+  absl::Status Drop(std::string_view message) {
+    absl::Status status =
+        absl::UnavailableError(std::string(message.substr(0, message.find('\n'))));
+    connection_ = nullptr;
+    return status;
+  }
+
+  std::unique_ptr<PGconn, decltype(&PQfinish)> connection_{nullptr, PQfinish};
+};
+
+bool HidesABlocker(const DatabaseSessions& sessions) {
+  return std::ranges::any_of(sessions, [](const DatabaseSession& session) {
+    return session.state.empty() && !session.blockers.empty();
+  });
+}
+
+}  // namespace
+
+absl::Status CheckConninfo(const std::string& conninfo) {
+  PQconninfoOption* options = PQconninfoParse(conninfo.c_str(), nullptr);
+  PQconninfoFree(options);
+  if (options != nullptr) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      "that is not a PostgreSQL connection string; write \"host=HOST dbname=NAME user=USER\" or "
+      "postgresql://USER@HOST/NAME");
+}
+
+// The thread may outlive the reader, since nothing can interrupt a lookup of a name.
+struct PostgresReader::Shared {
+  std::string conninfo;
+  bool wants_queries = false;
+  mutable std::mutex mu;
+  std::condition_variable changed;
+  Clock::time_point wanted_until;
+  Clock::time_point last_began;  // Of the last read that has ended.
+  std::shared_ptr<const DatabaseSessions> sessions;
+  std::optional<std::string> problem;
+  bool is_closed = false;
+};
+
+PostgresReader::PostgresReader(const std::string& conninfo, bool wants_queries)
+    : shared_(std::make_shared<Shared>()) {
+  shared_->conninfo = conninfo;
+  shared_->wants_queries = wants_queries;
+  std::thread([shared = shared_] { Serve(*shared); }).detach();
+}
+
+PostgresReader::~PostgresReader() {
+  const std::lock_guard lock(shared_->mu);
+  shared_->is_closed = true;
+  shared_->changed.notify_all();
+}
+
+void PostgresReader::Want() {
+  const std::lock_guard lock(shared_->mu);
+  shared_->wanted_until = Clock::now() + kInterest;
+  shared_->changed.notify_all();
+}
+
+std::shared_ptr<const DatabaseSessions> PostgresReader::Recent() const {
+  const std::lock_guard lock(shared_->mu);
+  return Clock::now() - shared_->last_began < kFreshness ? shared_->sessions : nullptr;
+}
+
+std::shared_ptr<const DatabaseSessions> PostgresReader::Fresh() {
+  const Clock::time_point asked = Clock::now();
+  Want();
+  std::unique_lock lock(shared_->mu);
+  if (shared_->changed.wait_for(lock, kFreshPatience, [&] { return shared_->last_began >= asked; }))
+    return shared_->sessions;
+  if (!shared_->problem)
+    shared_->problem = "PostgreSQL did not answer in time, so its sessions and locks are missing";
+  return nullptr;
+}
+
+std::optional<std::string> PostgresReader::TakeProblem() {
+  const std::lock_guard lock(shared_->mu);
+  return std::exchange(shared_->problem, std::nullopt);
+}
+
+void PostgresReader::Serve(Shared& shared) {
+  PostgresConnection connection;
+  for (;;) {
+    const Clock::time_point began = Clock::now();
+    absl::StatusOr<DatabaseSessions> sessions =
+        connection.Read(shared.conninfo, shared.wants_queries);
+    std::unique_lock lock(shared.mu);
+    if (!sessions.ok()) {
+      shared.problem =
+          fmt::format("could not read PostgreSQL ({}), so its sessions and locks were missing",
+                      std::string(sessions.status().message()));
+    } else if (HidesABlocker(*sessions)) {
+      shared.problem =
+          "PostgreSQL hides the state of other roles' sessions; grant pg_read_all_stats to the "
+          "role in --postgres";
+    }
+    shared.sessions =
+        sessions.ok() ? std::make_shared<DatabaseSessions>(*std::move(sessions)) : nullptr;
+    shared.last_began = began;
+    shared.changed.notify_all();
+    shared.changed.wait_until(lock, began + kReadGap, [&] { return shared.is_closed; });
+    shared.changed.wait(lock,
+                        [&] { return shared.is_closed || Clock::now() < shared.wanted_until; });
+    if (shared.is_closed) return;
+  }
+}
+
+}  // namespace waitgraph

@@ -1,0 +1,108 @@
+#include "libwaitgraph/report/describe.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "libwaitgraph/model/fields.h"
+
+namespace waitgraph {
+
+std::string_view NounFor(ResourceKind kind) {
+  const auto* row = std::ranges::find(kResourceKinds, kind, &ResourceKindRow::value);
+  return row != kResourceKinds.end() ? row->noun : "resource";
+}
+
+std::string DescribeProcess(const Snapshot& snapshot, ProcessId id) {
+  const Process& process = snapshot.processes[id];
+  if (process.pid == 0 && !process.name.empty()) return process.name;  // A database server.
+  return fmt::format("{} (pid {}{}{})", process.name.empty() ? "process" : process.name,
+                     process.pid, process.host.empty() ? "" : " on ", process.host);
+}
+
+std::string DescribeActor(const Snapshot& snapshot, ActorId id) {
+  const Actor& actor = snapshot.actors[id];
+  if (actor.kind == ActorKind::kProcess) return DescribeProcess(snapshot, actor.process);
+  if (actor.kind == ActorKind::kSession) return fmt::format("session {}", actor.tid);
+  if (actor.kind == ActorKind::kStep) return fmt::format("step \"{}\"", actor.name);
+  if (actor.kind == ActorKind::kTask) {
+    return actor.tid == 0 ? fmt::format("task \"{}\"", actor.name)
+                          : fmt::format("task \"{}\" (#{})", actor.name, actor.tid);
+  }
+  if (actor.name.empty()) return actor.tid == 0 ? "a thread" : fmt::format("thread {}", actor.tid);
+  if (actor.tid == 0) return fmt::format("\"{}\"", actor.name);
+  return fmt::format("\"{}\" ({})", actor.name, actor.tid);
+}
+
+std::string DescribeResource(const Snapshot& snapshot, ResourceId id) {
+  const Resource& resource = snapshot.resources[id];
+  const std::string_view noun = NounFor(resource.kind);
+  if (resource.kind == ResourceKind::kGil || resource.kind == ResourceKind::kLoaderLock) {
+    return std::string(noun);
+  }
+  if (resource.kind == ResourceKind::kSessionReply ||
+      resource.kind == ResourceKind::kSessionClient) {
+    return fmt::format("{} {}", noun, Raw(resource.address));
+  }
+  if (resource.kind == ResourceKind::kRemoteCall && !resource.detail.empty()) {
+    return fmt::format("the reply {}{}to request {}", resource.name.empty() ? "" : "of ",
+                       resource.name.empty() ? "" : resource.name + " ", resource.detail);
+  }
+  if (IsQuoted(resource.kind)) return fmt::format("{} \"{}\"", noun, resource.name);
+  if (!resource.name.empty()) return fmt::format("{} {}", noun, resource.name);
+  const bool is_exit =
+      resource.kind == ResourceKind::kThreadExit || resource.kind == ResourceKind::kProcessExit;
+  if (is_exit && resource.holds.size() == 1) {
+    return fmt::format("{} {}", noun, DescribeActor(snapshot, resource.holds.front().actor));
+  }
+  if (is_exit) {
+    return resource.kind == ResourceKind::kThreadExit ? "the exit of a thread"
+                                                      : "the exit of a child process";
+  }
+  return fmt::format("{} {:#x}", noun, Raw(resource.address));
+}
+
+std::string CountActors(const Snapshot& snapshot, std::span<const ActorId> actors) {
+  std::map<ActorKind, uint64_t> counts;
+  for (const ActorId actor : actors) ++counts[snapshot.actors[actor].kind];
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [kind, count] : counts) parts.push_back(Counted(count, NameOf(kind)));
+  return JoinWords(parts);
+}
+
+std::string DescribeProcessesOf(const Snapshot& snapshot, std::span<const ActorId> actors) {
+  std::set<ProcessId> processes;
+  for (const ActorId actor : actors) processes.insert(snapshot.actors[actor].process);
+  std::vector<std::string> names;
+  names.reserve(processes.size());
+  std::set<std::string> known;  // A process appears once for each look at it.
+  for (const ProcessId process : processes) {
+    std::string name = DescribeProcess(snapshot, process);
+    if (known.insert(name).second) names.push_back(std::move(name));
+  }
+  return JoinWords(names);
+}
+
+std::string JoinWords(std::span<const std::string> words, size_t limit) {
+  if (words.size() <= 1) return words.empty() ? "" : words.front();
+  if (words.size() > limit) {
+    return fmt::format("{} and {} more", fmt::join(words.first(limit - 1), ", "),
+                       words.size() - limit + 1);
+  }
+  return fmt::format("{} and {}", fmt::join(words.first(words.size() - 1), ", "), words.back());
+}
+
+std::string Counted(uint64_t count, std::string_view noun) {
+  if (count == 1) return fmt::format("1 {}", noun);
+  return fmt::format("{} {}{}", count, noun, noun.ends_with('s') ? "es" : "s");
+}
+
+std::string DescribeDuration(uint64_t ms) {
+  return ms < 1000 ? fmt::format("{} ms", ms) : fmt::format("{}.{} s", ms / 1000, ms % 1000 / 100);
+}
+
+}  // namespace waitgraph
