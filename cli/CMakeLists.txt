@@ -1,13 +1,15 @@
 find_package(CLI11 REQUIRED)
 
+# All but main, so that the tests can link it.
 file(GLOB cli_sources CONFIGURE_DEPENDS *.cc)
-add_executable(waitgraph ${cli_sources})
-target_link_libraries(waitgraph PRIVATE libwaitgraph CLI11::CLI11 waitgraph_warnings)
-target_compile_definitions(waitgraph PRIVATE
-  WAITGRAPH_SHIM_FROM_CLI="${WAITGRAPH_SHIM_FROM_CLI}")
-set_target_properties(waitgraph PROPERTIES UNITY_BUILD ${WAITGRAPH_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)
-# It alone has CLI11, and is seldom changed.
-set_source_files_properties(main.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+list(FILTER cli_sources EXCLUDE REGEX "/main\\.cc$")
+add_part(waitgraph_commands ${cli_sources})
+target_link_libraries(waitgraph_commands PUBLIC libwaitgraph)
+target_compile_definitions(waitgraph_commands
+  PRIVATE WAITGRAPH_SHIM_FROM_CLI="${WAITGRAPH_SHIM_FROM_CLI}")
+
+add_executable(waitgraph main.cc)
+target_link_libraries(waitgraph PRIVATE waitgraph_commands CLI11::CLI11 waitgraph_warnings)
 add_executable(waitgraph::cli ALIAS waitgraph)
 set_target_properties(waitgraph PROPERTIES
   EXPORT_NAME cli RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

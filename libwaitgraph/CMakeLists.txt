@@ -19,6 +19,19 @@ target_link_libraries(waitgraph_settings INTERFACE
   absl::flat_hash_map absl::flat_hash_set absl::statusor absl::strings Boost::headers fmt::fmt
   nlohmann_json::nlohmann_json Threads::Threads)
 
+function(add_part target)
+  add_library(${target} STATIC ${ARGN})
+  set_target_properties(${target} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
+    UNITY_BUILD ${WAITGRAPH_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)
+  target_link_libraries(${target} PUBLIC waitgraph_settings PRIVATE waitgraph_warnings)
+  if(target STREQUAL waitgraph_util)
+    target_precompile_headers(${target} PRIVATE precompiled.h)
+  else()
+    target_precompile_headers(${target} REUSE_FROM waitgraph_util)
+  endif()
+endfunction()
+
 # add_folder(NAME [USES FOLDER...] [LINKS LIBRARY...]) makes the target waitgraph_NAME.
 # scripts/check-layout reads these calls: a folder may include only itself and what it USES,
 # directly or not.
@@ -26,17 +39,8 @@ function(add_folder name)
   cmake_parse_arguments(folder "" "" "USES;LINKS" ${ARGN})
   list(TRANSFORM folder_USES PREPEND waitgraph_)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cc)
-  add_library(waitgraph_${name} STATIC ${sources})
-  set_target_properties(waitgraph_${name} PROPERTIES
-    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
-    UNITY_BUILD ${WAITGRAPH_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)
-  target_link_libraries(waitgraph_${name}
-    PUBLIC waitgraph_settings ${folder_USES} ${folder_LINKS} PRIVATE waitgraph_warnings)
-  if(TARGET waitgraph_util AND NOT name STREQUAL util)
-    target_precompile_headers(waitgraph_${name} REUSE_FROM waitgraph_util)
-  else()
-    target_precompile_headers(waitgraph_${name} PRIVATE precompiled.h)
-  endif()
+  add_part(waitgraph_${name} ${sources})
+  target_link_libraries(waitgraph_${name} PUBLIC ${folder_USES} ${folder_LINKS})
 endfunction()
 
 foreach(part html css js)

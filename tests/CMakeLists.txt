@@ -15,7 +15,7 @@ target_link_libraries(consumer_sources PRIVATE waitgraph::annotations waitgraph:
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
 add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support
-  PUBLIC libwaitgraph GTest::gmock GTest::gtest_main waitgraph_warnings)
+  PUBLIC waitgraph_commands GTest::gmock GTest::gtest_main waitgraph_warnings)
 target_compile_definitions(test_support
   PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
 # The tests themselves do little, and compile several times faster like this.

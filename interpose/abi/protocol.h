@@ -25,6 +25,7 @@ enum class Request : uint32_t {
   kChunk = 1,   // Carries the descriptor of a ledger chunk. No reply.
   kAboutToDie,  // Report now. The reply is one byte.
   kFirstExits,  // Finish the report. The reply is one byte: 1 if the run has failed.
+  kAwaitLook,   // For our tests. The reply is one byte, once what stands now has been judged.
 };
 
 struct Message {

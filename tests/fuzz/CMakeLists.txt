@@ -1,7 +1,7 @@
 # Without WAITGRAPH_BUILD_FUZZERS they are there only for the linter.
 foreach(reader core ledger options report suppressions)
   add_library(fuzz_${reader}_object OBJECT ${reader}.cc)
-  target_link_libraries(fuzz_${reader}_object PUBLIC libwaitgraph waitgraph_warnings)
+  target_link_libraries(fuzz_${reader}_object PUBLIC waitgraph_commands waitgraph_warnings)
   if(WAITGRAPH_BUILD_FUZZERS)
     add_executable(fuzz_${reader})
     target_link_libraries(fuzz_${reader} PRIVATE fuzz_${reader}_object)
