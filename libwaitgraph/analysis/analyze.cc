@@ -5,12 +5,13 @@
 
 #include "libwaitgraph/analysis/hangs/chains.h"
 #include "libwaitgraph/analysis/hangs/shutdowns.h"
+#include "libwaitgraph/analysis/hangs/stalls.h"
 #include "libwaitgraph/analysis/hangs/stuck.h"
 #include "libwaitgraph/analysis/incidents/executor_cycles.h"
 #include "libwaitgraph/analysis/incidents/history.h"
 #include "libwaitgraph/analysis/merge.h"
 #include "libwaitgraph/analysis/orders/lock_order.h"
-#include "libwaitgraph/analysis/services/services.h"
+#include "libwaitgraph/analysis/services/exchanges.h"
 
 namespace waitgraph {
 

@@ -58,7 +58,7 @@ std::set<std::string> PlacesOf(const Snapshot& snapshot, const Finding& finding,
 }
 
 std::string KeyOf(const Snapshot& snapshot, const Finding& finding, Lines lines) {
-  return fmt::format("{}|{}|{}", NameOf(finding.kind), finding.rule,
+  return fmt::format("{}|{}|{}", NameOf(finding.kind), finding.rule_name,
                      fmt::join(PlacesOf(snapshot, finding, lines), "|"));
 }
 
@@ -214,6 +214,9 @@ void Consolidate(Report& report) {
   });
   std::erase_if(report.snapshot.blind_spots,
                 [&](const std::string& note) { return !said.insert(note).second; });
+  std::set<BlindSpot> spots;
+  std::erase_if(report.snapshot.unseen,
+                [&](const BlindSpot& spot) { return !spots.insert(spot).second; });
 }
 
 void Append(Report& report, Report addition) {
@@ -229,6 +232,7 @@ void Append(Report& report, Report addition) {
   MoveToEnd(addition.shutdowns, report.shutdowns);
   MoveToEnd(addition.snapshot.incidents, snapshot.incidents);
   MoveToEnd(addition.snapshot.blind_spots, snapshot.blind_spots);
+  MoveToEnd(addition.snapshot.unseen, snapshot.unseen);
   MoveToEnd(addition.findings, report.findings);
   MoveToEnd(addition.snapshot.order_cycles, snapshot.order_cycles);
   MoveToEnd(addition.ruled_out, report.ruled_out);

@@ -1,11 +1,11 @@
-// The model's fields and enumerators by name, listed once. Saving, loading and renumbering all walk
+// The model's fields by name, listed once. Saving, loading and renumbering all walk
 // these lists. The names are the saved report's format, so they never change.
 #pragma once
 
-#include <array>
 #include <concepts>
-#include <string_view>
+#include <vector>
 
+#include "libwaitgraph/model/each_id.h"
 #include "libwaitgraph/model/report.h"
 
 namespace waitgraph {
@@ -181,7 +181,7 @@ void Fields(Is<Snapshot> auto& it, auto& visit) {
   visit("objects", it.objects.rows);
   visit("events", it.incidents);
   visit("order_cycles", it.order_cycles);
-  visit("blind_spots", it.blind_spots);
+  visit("blind_spots", it.unseen);
 }
 
 void Fields(Is<Fact> auto& it, auto& visit) {
@@ -206,7 +206,7 @@ void Fields(Is<Finding> auto& it, auto& visit) {
   visit("kind", it.kind);
   visit("severity", it.severity);
   visit("confidence", it.confidence);
-  visit("rule", it.rule);
+  visit("rule", it.rule_name);
   visit("summary", it.summary);
   visit("fingerprint", it.fingerprint);
   visit("new", it.is_new);
@@ -237,75 +237,6 @@ void Fields(Is<Report> auto& it, auto& visit) {
   visit("snapshot", it.snapshot);
 }
 
-template <typename Enum>
-struct NamedValue {
-  Enum value;
-  std::string_view name;
-};
-
-template <typename Enum, typename... Names>
-constexpr auto NameList(Enum /*tag*/, Names... names) {
-  int position = 0;
-  return std::array{NamedValue<Enum>{static_cast<Enum>(position++), names}...};
-}
-
-// Each in the order of its enum.
-constexpr auto NamesOf(Confidence tag) { return NameList(tag, "proven", "inferred"); }
-constexpr auto NamesOf(Severity tag) { return NameList(tag, "warning", "error"); }
-constexpr auto NamesOf(Need tag) { return NameList(tag, "all", "any", "unknown"); }
-constexpr auto NamesOf(Patience tag) { return NameList(tag, "forever", "timed", "retried"); }
-constexpr auto NamesOf(ActorKind tag) {
-  return NameList(tag, "thread", "process", "task", "step", "session");
-}
-constexpr auto NamesOf(HoldMode tag) {
-  return NameList(tag, "exclusive", "shared", "queued", "serves");
-}
-constexpr auto NamesOf(Activity tag) {
-  return NameList(tag, "unknown", "running", "polling", "blocked", "timer", "input",
-                  "uninterruptible", "stopped", "exited", "lost-in-fork", "suspended", "idle");
-}
-constexpr auto NamesOf(ResourceKind /*tag*/) { return kResourceKinds; }
-constexpr auto NamesOf(IncidentKind /*tag*/) { return kIncidentKinds; }
-constexpr auto NamesOf(Phase tag) {
-  return NameList(tag, "running", "closing", "draining", "joined", "destroyed");
-}
-constexpr auto NamesOf(StepState tag) {
-  return NameList(tag, "ready", "queued", "invoking", "waiting", "completed");
-}
-constexpr auto NamesOf(Transition tag) {
-  return NameList(tag, "created", "worker-started", "closed", "drain-began", "joined",
-                  "worker-detached", "destroyed", "task-queued", "task-started", "task-finished",
-                  "step-queued", "step-invoked", "step-returned", "step-completed");
-}
-constexpr auto NamesOf(Excuse tag) {
-  return NameList(tag, "gate", "gives-up", "one-thread", "sequence", "readers", "other-lock");
-}
-constexpr auto NamesOf(FindingKind tag) {
-  return NameList(tag, "deadlock", "self-join", "abandoned-lock", "pool-starvation",
-                  "dead-executor", "stall", "lock-held-dispatch", "lock-held-join", "lock-order",
-                  "executor-cycle", "wrong-thread", "lifecycle", "lease", "annotation-misuse");
-}
-constexpr auto NamesOf(Relation tag) {
-  return NameList(tag, "is", "waits", "waits-to-read", "relocks", "called", "joined", "took",
-                  "took-to-read", "reached", "posted", "ran", "completed", "destroyed", "unloaded",
-                  "ordered", "suspended", "used", "holds", "reads", "queued", "serves", "may-wake",
-                  "signalled", "signalled-nobody", "while-holding", "while-serving", "also-took",
-                  "served", "runs", "works-for", "created", "after", "lent-to");
-}
-
-template <typename T>
-concept NamedEnum = requires(T value) {
-  NamesOf(value);
-};
-
-template <NamedEnum Enum>
-constexpr std::string_view NameOf(Enum value) {
-  for (const auto& row : NamesOf(value)) {
-    if (row.value == value) return row.name;
-  }
-  return {};
-}
-
 template <typename T>
 concept Optional = requires(T value) {
   value.has_value();
@@ -313,28 +244,5 @@ concept Optional = requires(T value) {
 
 template <typename T>
 concept List = std::same_as<std::remove_const_t<T>, std::vector<typename T::value_type>>;
-
-// Calls `visit` on every table id anywhere inside `value`.
-template <typename T>
-void ForEachId(T& value, const auto& visit) {
-  using Plain = std::remove_const_t<T>;
-  if constexpr (TableId<Plain>) {
-    visit(value);
-  } else if constexpr (Optional<Plain>) {
-    if (value.has_value()) ForEachId(*value, visit);
-  } else if constexpr (List<Plain>) {
-    for (auto& element : value) ForEachId(element, visit);
-  } else if constexpr (std::is_class_v<Plain> && !std::same_as<Plain, std::string>) {
-    const auto descend = [&](std::string_view /*name*/, auto& field) { ForEachId(field, visit); };
-    Fields(value, descend);
-  }
-}
-
-// The number of rows in the table that an id indexes.
-inline size_t RowCount(const Snapshot& in, ProcessId /*tag*/) { return in.processes.size(); }
-inline size_t RowCount(const Snapshot& in, ActorId /*tag*/) { return in.actors.size(); }
-inline size_t RowCount(const Snapshot& in, ResourceId /*tag*/) { return in.resources.size(); }
-inline size_t RowCount(const Snapshot& in, StackId /*tag*/) { return in.stacks.size(); }
-inline size_t RowCount(const Snapshot& in, ObjectId /*tag*/) { return in.objects.size(); }
 
 }  // namespace waitgraph

@@ -16,11 +16,14 @@ std::string_view NounFor(ResourceKind kind) {
   return row != kResourceKinds.end() ? row->noun : "resource";
 }
 
-std::string DescribeProcess(const Snapshot& snapshot, ProcessId id) {
-  const Process& process = snapshot.processes[id];
+std::string DescribeProcess(const Process& process) {
   if (process.pid == 0 && !process.name.empty()) return process.name;  // A database server.
   return fmt::format("{} (pid {}{}{})", process.name.empty() ? "process" : process.name,
                      process.pid, process.host.empty() ? "" : " on ", process.host);
+}
+
+std::string DescribeProcess(const Snapshot& snapshot, ProcessId id) {
+  return DescribeProcess(snapshot.processes[id]);
 }
 
 std::string DescribeActor(const Snapshot& snapshot, ActorId id) {

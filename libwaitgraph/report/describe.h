@@ -13,6 +13,7 @@ namespace waitgraph {
 std::string_view NounFor(ResourceKind kind);
 
 // bank (pid 4121)
+std::string DescribeProcess(const Process& process);
 std::string DescribeProcess(const Snapshot& snapshot, ProcessId id);
 
 // "teller" (4123)

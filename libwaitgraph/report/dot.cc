@@ -72,13 +72,13 @@ std::optional<int> AwaitLayout(pid_t pid) {
 
 }  // namespace
 
-std::string RenderDot(const Snapshot& snapshot, const Graph& graph) {
+std::string RenderDot(const Snapshot& snapshot, const Graph& graph, GraphTitle title) {
   std::string dot = fmt::format(
       "digraph waitgraph {{\n"
       "  graph [label={}, labelloc=t, fontname=Helvetica, fontsize=14, nodesep=0.6, pad=0.2{}];\n"
       "  node [fontname=Helvetica, fontsize=11];\n"
       "  edge [fontname=Helvetica, fontsize=9];\n",
-      Quoted(graph.title),
+      title == GraphTitle::kDrawn ? Quoted(graph.title) : Quoted({}),
       graph.edges.size() > kLargeGraph ? ", splines=line, nslimit=1, mclimit=0.2" : "");
   std::map<std::string, std::string> bodies;
   for (const auto& [key, node] : graph.nodes) {
@@ -109,8 +109,9 @@ std::string RenderDot(const Snapshot& snapshot, const Graph& graph) {
   return dot + "}\n";
 }
 
-absl::StatusOr<std::string> RenderSvg(const Snapshot& snapshot, const Graph& graph) {
-  const UniqueFd input = MemoryFile(RenderDot(snapshot, graph));
+absl::StatusOr<std::string> RenderSvg(const Snapshot& snapshot, const Graph& graph,
+                                      GraphTitle title) {
+  const UniqueFd input = MemoryFile(RenderDot(snapshot, graph, title));
   const UniqueFd output = MemoryFile("");
   const UniqueFd warnings = MemoryFile("");
   const std::optional<pid_t> pid =

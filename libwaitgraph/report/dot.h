@@ -9,10 +9,14 @@
 
 namespace waitgraph {
 
+enum class GraphTitle { kDrawn, kLeftOut };
+
 // A node's id is its key, and an edge's is "e" and its position.
-std::string RenderDot(const Snapshot& snapshot, const Graph& graph);
+std::string RenderDot(const Snapshot& snapshot, const Graph& graph,
+                      GraphTitle title = GraphTitle::kDrawn);
 
 // Fails if Graphviz is missing or takes too long.
-absl::StatusOr<std::string> RenderSvg(const Snapshot& snapshot, const Graph& graph);
+absl::StatusOr<std::string> RenderSvg(const Snapshot& snapshot, const Graph& graph,
+                                      GraphTitle title = GraphTitle::kDrawn);
 
 }  // namespace waitgraph

@@ -5,6 +5,7 @@
 
 #include "libwaitgraph/model/fields.h"
 #include "libwaitgraph/model/sites.h"
+#include "libwaitgraph/report/blind_spots.h"
 #include "libwaitgraph/report/describe.h"
 #include "libwaitgraph/report/dot.h"
 #include "libwaitgraph/report/escape.h"
@@ -163,13 +164,13 @@ std::string Card(std::string_view title, const std::string& body) {
 
 }  // namespace
 
-std::string RenderHtml(const Report& report, const RenderOptions& options) {
+std::string RenderHtml(const Report& report, const Graph& graph, const RenderOptions& options) {
   const Snapshot& snapshot = report.snapshot;
   HtmlWriter writer(snapshot, options);
   std::string cards;
   for (const Finding& finding : report.findings) cards += writer.FindingCard(finding, false);
   std::string notes;
-  for (const std::string& note : snapshot.blind_spots) notes += Element("p", "step", note);
+  for (const std::string& note : DescribeBlindSpots(snapshot)) notes += Element("p", "step", note);
   for (const std::string& line : DescribeSuppressions(report)) notes += Element("p", "step", line);
   cards += Card("Notes", notes);
   std::string shutdowns;
@@ -179,9 +180,7 @@ std::string RenderHtml(const Report& report, const RenderOptions& options) {
   cards += Card(report.findings.empty() ? "Threads" : "Other threads", writer.Steps(report.chains));
   for (const Finding& cycle : report.ruled_out) cards += writer.FindingCard(cycle, true);
 
-  Graph graph = BuildGraph(report, options);
-  graph.title.clear();
-  const absl::StatusOr<std::string> svg = RenderSvg(snapshot, graph);
+  const absl::StatusOr<std::string> svg = RenderSvg(snapshot, graph, GraphTitle::kLeftOut);
   const std::string picture =
       svg.ok() ? svg->substr(svg->find("<svg"))
                : Element("p", "aside", std::string(svg.status().message()) + ".");

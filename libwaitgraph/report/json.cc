@@ -3,13 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 #include <utility>
 
+#include "libwaitgraph/model/each_id.h"
 #include "libwaitgraph/model/fields.h"
+#include "libwaitgraph/report/blind_spots.h"
 #include "libwaitgraph/report/escape.h"
+#include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
 namespace {
@@ -17,46 +19,91 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr int kMaxNesting = 32;
+constexpr size_t kMaxUnknownValuesNoted = 16;
 
 enum class Defaults { kWritten, kLeftOut };
 
 template <typename T>
-Json Encode(const T& value, Defaults defaults = Defaults::kWritten) {
-  if constexpr (std::same_as<T, std::string>) {
-    return ToValidUtf8(value);
-  } else if constexpr (std::same_as<T, Address>) {
-    return fmt::format("{:#x}", Raw(value));  // Many JSON readers keep only 53 bits of a number.
-  } else if constexpr (TableId<T>) {
-    return Index(value);
-  } else if constexpr (NamedEnum<T>) {
-    return NameOf(value);
-  } else if constexpr (Optional<T>) {
-    return value.has_value() ? Encode(*value, defaults) : Json();
-  } else if constexpr (List<T>) {
-    Json list = Json::array();
-    for (const auto& element : value) list.push_back(Encode(element, defaults));
-    return list;
-  } else if constexpr (std::is_class_v<T>) {
-    Json object = Json::object();
-    const auto add = [&](const char* name, const auto& field) {
-      Json encoded = Encode(field, defaults);
-      if (defaults == Defaults::kLeftOut && !encoded.is_object()) {
-        static const Json blank = Encode(T{});
-        if (const auto known = blank.find(name); known != blank.end() && *known == encoded) return;
-      }
-      const bool is_blank = encoded.is_string() && encoded.get_ref<const std::string&>().empty();
-      if (!encoded.is_null() && !is_blank) object[name] = std::move(encoded);
-    };
-    Fields(value, add);
-    return object;
-  } else {
-    return value;
-  }
-}
+concept HasUnknowns = requires(T row) {
+  row.unknowns;
+};
 
-// Caught in ParseJsonReport, like the JSON library's own exceptions.
+// The classes below take the fields of any struct, so each is compiled once for each type of field.
+class FieldWriter {
+ public:
+  template <typename Row>
+  static Json Object(const Row& row, Defaults defaults = Defaults::kWritten) {
+    FieldWriter writer(defaults);
+    if (defaults == Defaults::kLeftOut) {
+      static const Json blank = Object(Row{});
+      writer.blank_ = &blank;
+    }
+    if constexpr (HasUnknowns<Row>) writer.unknowns_ = row.unknowns;
+    Fields(row, writer);
+    return std::move(writer.object_);
+  }
+
+  template <typename T>
+  void operator()(const char* name, const T& field) {
+    Put(name, Encode(name, field));
+  }
+
+ private:
+  explicit FieldWriter(Defaults defaults) : defaults_(defaults) {}
+
+  template <typename T>
+  Json Encode(const char* name, const T& value) const {
+    if constexpr (std::same_as<T, std::string>) {
+      return ToValidUtf8(value);
+    } else if constexpr (std::same_as<T, Address>) {
+      return fmt::format("{:#x}", Raw(value));  // Many JSON readers keep only 53 bits of a number.
+    } else if constexpr (std::same_as<T, std::vector<BlindSpot>>) {
+      return Encode(name, DescribeBlindSpots(value));
+    } else if constexpr (TableId<T>) {
+      return Index(value);
+    } else if constexpr (NamedEnum<T>) {
+      return SavedNameOf(unknowns_, name, value);
+    } else if constexpr (Optional<T>) {
+      return value.has_value() ? Encode(name, *value) : Json();
+    } else if constexpr (List<T>) {
+      Json list = Json::array();
+      for (const auto& element : value) list.push_back(Encode(name, element));
+      return list;
+    } else if constexpr (std::same_as<T, Snapshot>) {
+      Json object = Object(value, defaults_);
+      if (!value.blind_spots.empty())
+        object["blind_spots"] = Encode(name, DescribeBlindSpots(value));
+      return object;
+    } else if constexpr (std::is_class_v<T>) {
+      return Object(value, defaults_);
+    } else {
+      return value;
+    }
+  }
+
+  void Put(const char* name, Json value) {
+    if (value.is_null() || (value.is_string() && value.get_ref<const std::string&>().empty()))
+      return;
+    if (blank_ != nullptr && !value.is_object()) {
+      if (const auto known = blank_->find(name); known != blank_->end() && *known == value) return;
+    }
+    object_[name] = std::move(value);
+  }
+
+  Defaults defaults_;
+  const Json* blank_ = nullptr;  // The struct at its defaults, if those are left out.
+  UnknownValues unknowns_;
+  Json object_ = Json::object();
+};
+
+// Caught in ParseJsonReport.
 void Require(bool condition, std::string_view field) {
   if (!condition) throw std::invalid_argument(fmt::format("\"{}\" has a bad value", field));
+}
+
+const std::string& DecodeString(const Json& json, std::string_view name) {
+  Require(json.is_string(), name);
+  return json.get_ref<const std::string&>();
 }
 
 template <typename Integer>
@@ -65,53 +112,102 @@ Integer DecodeInteger(const Json& json, std::string_view name) {
               ? std::in_range<Integer>(json.get<uint64_t>())
               : json.is_number_integer() && std::in_range<Integer>(json.get<int64_t>()),
           name);
-  return json.get<Integer>();
+  return static_cast<Integer>(json.get<uint64_t>());
 }
 
 Address DecodeAddress(const Json& json, std::string_view name) {
-  Require(json.is_string(), name);
-  const auto& text = json.get_ref<const std::string&>();
+  const std::string_view text = DecodeString(json, name);
   Require(text.starts_with("0x"), name);
-  uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data() + 2, text.data() + text.size(), number, 16);
-  Require(error == std::errc() && end == text.data() + text.size(), name);
-  return Address{number};
+  const std::optional<uint64_t> number = ParseNumber<uint64_t>(text.substr(2), 16);
+  Require(number.has_value(), name);
+  return Address{number.value_or(0)};
 }
 
 // Missing fields keep their defaults and unknown ones are skipped, so that fields can be added.
-template <typename T>
-void Decode(const Json& json, std::string_view name, T& value) {
-  if constexpr (std::same_as<T, std::string> || std::same_as<T, bool>) {
-    Require(json.type() == Json(value).type(), name);
-    json.get_to(value);
-  } else if constexpr (std::same_as<T, Address>) {
-    value = DecodeAddress(json, name);
-  } else if constexpr (TableId<T>) {
-    value = T{DecodeInteger<uint32_t>(json, name)};
-  } else if constexpr (NamedEnum<T>) {
-    Require(json.is_string(), name);
-    const auto names = NamesOf(value);
-    const auto found = std::ranges::find(names, json.get_ref<const std::string&>(),
-                                         [](const auto& row) { return row.name; });
-    Require(found != names.end(), name);
-    value = found->value;
-  } else if constexpr (Optional<T>) {
-    if (!json.is_null()) Decode(json, name, value.emplace());
-  } else if constexpr (List<T>) {
-    Require(json.is_array(), name);
-    for (const Json& element : json) Decode(element, name, value.emplace_back());
-  } else if constexpr (std::is_class_v<T>) {
+class FieldReader {
+ public:
+  // Adds a note for each unknown value.
+  template <typename Row>
+  static void Object(const Json& json, std::string_view name, Row& row,
+                     std::vector<BlindSpot>& notes) {
     Require(json.is_object(), name);
-    const auto read = [&](const char* field_name, auto& field) {
-      if (const auto found = json.find(field_name); found != json.end()) {
-        Decode(*found, field_name, field);
-      }
-    };
-    Fields(value, read);
-  } else {
-    value = DecodeInteger<T>(json, name);
+    FieldReader reader(json, name, notes);
+    Fields(row, reader);
+    if constexpr (HasUnknowns<Row>) {
+      row.unknowns = std::move(reader.unknowns_);
+    } else {
+      Require(reader.unknowns_.empty(), name);
+    }
   }
-}
+
+  template <typename T>
+  void operator()(const char* name, T& field) {
+    if (const Json* json = Find(name)) Decode(*json, name, field);
+  }
+
+ private:
+  FieldReader(const Json& object, std::string_view name, std::vector<BlindSpot>& notes)
+      : object_(object), name_(name), notes_(notes) {}
+
+  const Json* Find(const char* name) const {
+    const auto found = object_.find(name);
+    return found != object_.end() ? &*found : nullptr;
+  }
+
+  template <typename T>
+  void Decode(const Json& json, std::string_view name, T& value) {
+    if constexpr (std::same_as<T, std::string>) {
+      value = DecodeString(json, name);
+    } else if constexpr (std::same_as<T, bool>) {
+      Require(json.is_boolean(), name);
+      value = json.get<bool>();
+    } else if constexpr (std::same_as<T, Address>) {
+      value = DecodeAddress(json, name);
+    } else if constexpr (std::same_as<T, BlindSpot>) {
+      value = {.kind = BlindSpotKind::kSavedSentence, .detail = DecodeString(json, name)};
+    } else if constexpr (TableId<T>) {
+      value = T{DecodeInteger<uint32_t>(json, name)};
+    } else if constexpr (NamedEnum<T>) {
+      value = DecodeEnum<T>(DecodeString(json, name), name);
+    } else if constexpr (Optional<T>) {
+      if (!json.is_null()) Decode(json, name, value.emplace());
+    } else if constexpr (List<T>) {
+      Require(json.is_array(), name);
+      value = T(json.size());
+      for (size_t i = 0; i < value.size(); ++i) Decode(json[i], name, value[i]);
+    } else if constexpr (std::is_class_v<T>) {
+      Object(json, name, value, notes_);
+    } else {
+      value = DecodeInteger<T>(json, name);
+    }
+  }
+
+  template <NamedEnum Enum>
+  Enum DecodeEnum(const std::string& saved, std::string_view field) {
+    for (const auto& row : NamesOf(Enum{})) {
+      if (row.name == saved) return row.value;
+    }
+    KeepUnknown(saved, field);
+    return StandInFor(Enum{});
+  }
+
+  void KeepUnknown(const std::string& saved, std::string_view field) {
+    Require(!saved.empty(), field);
+    unknowns_.push_back({field, saved});
+    if (notes_.size() > kMaxUnknownValuesNoted) return;
+    BlindSpot note{.kind = BlindSpotKind::kUnknownValue,
+                   .name = saved,
+                   .path = fmt::format("{}.{}", name_, field)};
+    if (std::find(notes_.begin(), notes_.end(), note) != notes_.end()) return;
+    if (notes_.size() == kMaxUnknownValuesNoted) note = {.kind = BlindSpotKind::kMoreUnknownValues};
+    notes_.push_back(std::move(note));
+  }
+
+  const Json& object_;
+  std::string_view name_;
+  std::vector<BlindSpot>& notes_;
+  UnknownValues unknowns_;
+};
 
 // Building and freeing a deeply nested value would overflow the stack.
 bool IsNestedTooDeeply(std::string_view text) {
@@ -145,17 +241,20 @@ Json Versioned(const Json& fields) {
 
 }  // namespace
 
-std::string RenderJson(const Report& report) { return Versioned(Encode(report)).dump(1) + "\n"; }
+std::string RenderJson(const Report& report) {
+  return Versioned(FieldWriter::Object(report)).dump(1) + "\n";
+}
 
 std::string RenderCompactJson(const Report& report) {
-  Json document = Versioned(Encode(report, Defaults::kLeftOut));
-  document["findings"] = Encode(report.findings);
+  Json document = Versioned(FieldWriter::Object(report, Defaults::kLeftOut));
+  Json& findings = document["findings"] = Json::array();
+  for (const Finding& finding : report.findings) findings.push_back(FieldWriter::Object(finding));
   return document.dump();
 }
 
 std::string RenderFindingJson(const Snapshot& snapshot, const Finding& finding) {
-  Json document = Versioned(Encode(finding));
-  document["snapshot"] = Encode(snapshot);
+  Json document = Versioned(FieldWriter::Object(finding));
+  document["snapshot"] = FieldWriter::Object(snapshot);
   return document.dump() + "\n";
 }
 
@@ -176,13 +275,17 @@ absl::StatusOr<Report> ParseJsonReport(std::string_view text) {
   }
   if (!document.contains("findings") || !document.contains("snapshot")) return Foreign();
   Report report;
+  std::vector<BlindSpot> notes;
   try {
-    Decode(document, "report", report);
+    FieldReader::Object(document, "report", report, notes);
     ForEachId(report,
               [&](auto id) { Require(Index(id) < RowCount(report.snapshot, id), "an id"); });
   } catch (const std::invalid_argument& error) {
     return Damaged(error.what());
   }
+  for (const BlindSpot& spot : report.snapshot.unseen)
+    report.snapshot.blind_spots.push_back(spot.detail);
+  for (BlindSpot& note : notes) report.snapshot.unseen.push_back(std::move(note));
   return report;
 }
 

@@ -21,7 +21,8 @@ std::string RenderCompactJson(const Report& report);
 // The finding's fields, and the snapshot that its ids refer to.
 std::string RenderFindingJson(const Snapshot& snapshot, const Finding& finding);
 
-// Every id in the result is in range. An error says what is wrong, and what to try.
+// Every id in the result is in range, and a value from a later release gets a blind spot. An error
+// says what is wrong, and what to try.
 absl::StatusOr<Report> ParseJsonReport(std::string_view text);
 
 }  // namespace waitgraph

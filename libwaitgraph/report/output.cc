@@ -5,55 +5,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <cstring>
 #include <filesystem>
 
-#include "libwaitgraph/report/dot.h"
-#include "libwaitgraph/report/html.h"
-#include "libwaitgraph/report/json.h"
-#include "libwaitgraph/report/sarif.h"
-#include "libwaitgraph/report/text.h"
+#include "libwaitgraph/report/rendering.h"
 #include "libwaitgraph/util/file.h"
 
 namespace waitgraph {
 namespace {
-
-using Rendered = absl::StatusOr<std::string>;
-
-template <auto render>
-Rendered Unfailing(const Report& report, const RenderOptions& options) {
-  return render(report, options);
-}
-
-template <auto render>
-Rendered FromGraph(const Report& report, const RenderOptions& options) {
-  return render(report.snapshot, BuildGraph(report, options));
-}
-
-constexpr std::array kFormats = {
-    Format{"text", ".txt", Unfailing<RenderText>},
-    Format{
-        "json", ".json",
-        [](const Report& report, const RenderOptions&) -> Rendered { return RenderJson(report); }},
-    Format{"dot", ".dot", FromGraph<RenderDot>},
-    Format{"svg", ".svg", FromGraph<RenderSvg>},
-    Format{"html", ".html", Unfailing<RenderHtml>},
-    Format{"sarif", ".sarif", Unfailing<RenderSarif>},
-};
-
-// A missing Graphviz shows before a long run, not after it.
-absl::Status CheckUsable(const Format& format) {
-  return format.name == "svg" ? format.render({}, {}).status() : absl::OkStatus();
-}
-
-std::string Choices(std::string_view Format::*field) {
-  std::vector<std::string_view> choices;
-  choices.reserve(kFormats.size());
-  for (const Format& format : kFormats) choices.push_back(format.*field);
-  return fmt::format("{}", fmt::join(choices, ", "));
-}
 
 absl::Status CannotWrite(const std::string& path, int error) {
   return absl::UnavailableError(
@@ -87,27 +46,11 @@ absl::Status WriteBeside(const std::string& path, std::string_view contents, boo
 
 }  // namespace
 
-absl::StatusOr<Format> FormatNamed(std::string_view name) {
-  const auto* format = std::ranges::find(kFormats, name, &Format::name);
-  if (format != kFormats.end()) {
-    if (absl::Status status = CheckUsable(*format); !status.ok()) return status;
-    return *format;
-  }
-  return absl::InvalidArgumentError(
-      fmt::format("there is no format \"{}\"; choose one of {}", name, Choices(&Format::name)));
-}
-
 absl::StatusOr<OutputFiles> OutputFiles::Prepare(const std::vector<std::string>& paths) {
   OutputFiles outputs;
   for (const std::string& path : paths) {
-    const auto* format = std::ranges::find_if(
-        kFormats, [&](const Format& each) { return path.ends_with(each.extension); });
-    if (format == kFormats.end()) {
-      return absl::InvalidArgumentError(
-          fmt::format("cannot tell the format of \"{}\"; end it in one of {}", path,
-                      Choices(&Format::extension)));
-    }
-    if (absl::Status status = CheckUsable(*format); !status.ok()) return status;
+    const absl::StatusOr<Format> format = FormatOfFile(path);
+    if (!format.ok()) return format.status();
     // Following links keeps them links when the file is replaced.
     std::error_code error;
     std::string resolved =
@@ -120,9 +63,10 @@ absl::StatusOr<OutputFiles> OutputFiles::Prepare(const std::vector<std::string>&
 }
 
 absl::Status OutputFiles::Write(const Report& report, const RenderOptions& options) const {
+  Rendering rendering(report, options);
   absl::Status status;
   for (const File& file : files_) {
-    const Rendered contents = file.format.render(report, options);
+    const absl::StatusOr<std::string> contents = file.format.write(rendering);
     status.Update(contents.ok() ? WriteBeside(file.path, *contents, true) : contents.status());
   }
   return status;

@@ -1,24 +1,16 @@
-// Formats by name, and report files.
+// Report files.
 #pragma once
 
 #include <absl/status/statusor.h>
 
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "libwaitgraph/model/report.h"
+#include "libwaitgraph/report/formats.h"
 #include "libwaitgraph/report/render_options.h"
 
 namespace waitgraph {
-
-struct Format {
-  std::string_view name;
-  std::string_view extension;
-  absl::StatusOr<std::string> (*render)(const Report&, const RenderOptions&);
-};
-
-absl::StatusOr<Format> FormatNamed(std::string_view name);
 
 class OutputFiles {
  public:

@@ -9,6 +9,7 @@
 
 #include "libwaitgraph/model/fields.h"
 #include "libwaitgraph/model/sites.h"
+#include "libwaitgraph/report/blind_spots.h"
 #include "libwaitgraph/report/describe.h"
 #include "libwaitgraph/report/escape.h"
 #include "libwaitgraph/report/sentences.h"
@@ -194,7 +195,7 @@ std::string RenderSarif(const Report& report, const RenderOptions& options) {
   }
   for (const Finding& finding : report.findings) run["results"].push_back(writer.Result(finding));
   Sarif notes = Sarif::array();
-  for (const std::string& note : report.snapshot.blind_spots)
+  for (const std::string& note : DescribeBlindSpots(report.snapshot))
     notes.push_back({{"level", "warning"}, {"message", Message(note)}});
   for (const std::string& line : DescribeSuppressions(report))
     notes.push_back({{"level", "note"}, {"message", Message(line)}});

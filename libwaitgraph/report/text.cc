@@ -7,6 +7,7 @@
 
 #include "libwaitgraph/model/fields.h"
 #include "libwaitgraph/model/sites.h"
+#include "libwaitgraph/report/blind_spots.h"
 #include "libwaitgraph/report/describe.h"
 #include "libwaitgraph/report/escape.h"
 #include "libwaitgraph/report/objects.h"
@@ -207,7 +208,7 @@ std::string RenderText(const Report& report, const RenderOptions& options) {
     writer.WriteSteps(report.chains);
   }
   if (!report.shutdowns.empty()) writer.WriteShutdowns(report.shutdowns);
-  for (const std::string& note : snapshot.blind_spots) writer.WriteNotice("note: " + note);
+  for (const std::string& note : DescribeBlindSpots(snapshot)) writer.WriteNotice("note: " + note);
   for (const std::string& line : DescribeSuppressions(report)) writer.WriteNotice(line);
   if (report.findings.empty()) writer.WriteNotice(Verdict(report));
   return writer.Take();

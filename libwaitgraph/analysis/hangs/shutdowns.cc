@@ -5,17 +5,6 @@
 #include <algorithm>
 
 namespace waitgraph {
-namespace {
-
-bool IsShuttingDown(const TrackedObject& object) {
-  if (object.phase != Phase::kRunning && object.phase != Phase::kDestroyed) return true;
-  const auto is_open = [](const StepStatus& step) { return step.state != StepState::kCompleted; };
-  const auto has_begun = [](const StepStatus& step) { return step.state != StepState::kReady; };
-  return !object.waiters.empty() || (std::ranges::any_of(object.steps, is_open) &&
-                                     std::ranges::any_of(object.steps, has_begun));
-}
-
-}  // namespace
 
 std::vector<ObjectId> ObjectsInvolvedIn(const Snapshot& snapshot, const Finding& finding) {
   std::vector<ObjectId> objects = snapshot.objects.ids();

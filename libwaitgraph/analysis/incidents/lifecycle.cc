@@ -15,7 +15,7 @@ namespace {
 constexpr std::string_view kJoinAdvice =
     "close the object, wait for its tasks and join its worker, all before its destructor ends.";
 
-struct Rule {
+struct LifecycleRule {
   IncidentKind incident;
   FindingKind kind;
   // {0} and {1} are the subjects, {2} is the event's text, and {3} is its thread.
@@ -26,7 +26,7 @@ struct Rule {
   std::string_view advice;
 };
 
-constexpr Rule kRules[] = {
+constexpr LifecycleRule kLifecycleRules[] = {
     {IncidentKind::kWorkAfterClose,
      FindingKind::kLifecycle,
      "{0} accepted work after it was closed",
@@ -125,8 +125,9 @@ constexpr Rule kRules[] = {
 }  // namespace
 
 std::optional<Finding> ExplainLifecycleEvent(const Snapshot& snapshot, const Incident& incident) {
-  const Rule* rule = std::ranges::find(kRules, incident.kind, &Rule::incident);
-  if (rule == std::end(kRules) || incident.subjects.empty()) return std::nullopt;
+  const LifecycleRule* rule =
+      std::ranges::find(kLifecycleRules, incident.kind, &LifecycleRule::incident);
+  if (rule == std::end(kLifecycleRules) || incident.subjects.empty()) return std::nullopt;
   const ResourceId subject = incident.subjects.front();
   const std::string what =
       fmt::format(fmt::runtime(rule->summary), DescribeResource(snapshot, subject),
@@ -144,7 +145,7 @@ std::optional<Finding> ExplainLifecycleEvent(const Snapshot& snapshot, const Inc
   if (incident.kind == IncidentKind::kStepCycle) {
     finding.facts.push_back({Relation::kAfter, incident.actor, subject});
   }
-  finding.rule = NameOf(incident.kind);
+  finding.rule_name = NameOf(incident.kind);
   finding.advice = rule->advice;
   return finding;
 }

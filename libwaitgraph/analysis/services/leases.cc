@@ -37,7 +37,7 @@ std::optional<Finding> ExplainOverrun(const Snapshot& snapshot, const Incident& 
         "reached.";
   }
   Finding finding = FindingFrom(snapshot, incident, FindingKind::kLease, "lease: " + summary);
-  finding.rule = NameOf(incident.kind);
+  finding.rule_name = NameOf(incident.kind);
   finding.facts = {step, {Relation::kWhileHolding, incident.actor, held.lock, held.stack}};
   finding.advice = std::move(advice);
   return finding;

@@ -43,7 +43,7 @@ TEST(SavedReport, RefusesBadIdsTypesAndNesting) {
   EXPECT_TRUE(parse(R"([{"kind": "stall", "from_a_later_release": 1}])").ok());
   EXPECT_FALSE(parse(R"([{"culprits": [0]}])").ok());
   EXPECT_FALSE(parse(R"([{"count": -1}])").ok());
-  EXPECT_FALSE(parse(R"([{"kind": "boredom"}])").ok());
+  EXPECT_FALSE(parse(R"([{"kind": 7}])").ok());
   EXPECT_FALSE(parse(R"([{"summary": 7}])").ok());
   EXPECT_FALSE(parse(std::string(100'000, '[') + std::string(100'000, ']')).ok());
 }

@@ -1,0 +1,63 @@
+// Something that could not be seen, and why. report/blind_spots.cc has a sentence for each kind.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "libwaitgraph/model/named_enum.h"
+
+namespace waitgraph {
+
+// ROW(enumerator, stable name), and the members of BlindSpot that the kind uses.
+// clang-format off
+#define WAITGRAPH_BLIND_SPOT_KINDS(ROW) \
+  ROW(kStaticProgram, "static-program")               /* name */ \
+  ROW(kPrivilegedProgram, "privileged-program")       /* name */ \
+  ROW(kNoLedger, "no-ledger")                         /* name */ \
+  ROW(kMonitorNotReached, "monitor-not-reached")      /* name */ \
+  ROW(kOutlivedCommand, "outlived-command")           /* count of processes */ \
+  ROW(kUnreadableLedger, "unreadable-ledger")         /* pid, detail */ \
+  ROW(kFullLedger, "full-ledger")                     /* name, pid */ \
+  ROW(kUnknownRecords, "unknown-records")             /* name, pid */ \
+  ROW(kUntrustedOwners, "untrusted-owners")           /* name, pid */ \
+  ROW(kTooManyObjects, "too-many-objects")            /* name, pid, count, limit */ \
+  ROW(kTooManyOrders, "too-many-orders")              /* name, pid, limit in bytes */ \
+  ROW(kTooManyCycles, "too-many-cycles")              /* name, pid */ \
+  ROW(kAccessDenied, "access-denied")                 /* pid */ \
+  ROW(kExitedWhileRead, "exited-while-read")          /* pid */ \
+  ROW(kWatchCutShort, "watch-cut-short")              /* detail */ \
+  ROW(kTruncatedCore, "truncated-core")               /* path, count of bytes, limit: its whole size */ \
+  ROW(kWrongExecutable, "wrong-executable")           /* path */ \
+  ROW(kMissingModule, "missing-module")               /* path */ \
+  ROW(kWrongModule, "wrong-module")                   /* path */ \
+  ROW(kDatabaseNotGiven, "database-not-given") \
+  ROW(kDatabaseUnreadable, "database-unreadable")     /* detail */ \
+  ROW(kDatabaseTooSlow, "database-too-slow") \
+  ROW(kSessionsHidden, "sessions-hidden") \
+  ROW(kSessionNotShown, "session-not-shown") \
+  ROW(kPublicationFailed, "publication-failed")       /* name of the server, detail */ \
+  ROW(kPublicationTooSlow, "publication-too-slow")    /* name of the server */ \
+  ROW(kClusterUnreadable, "cluster-unreadable")       /* name of the server, detail */ \
+  ROW(kNoHosts, "no-hosts") \
+  ROW(kSilentHost, "silent-host")                     /* name, detail: its monitor's pid, from its key */ \
+  ROW(kSkippedRecords, "skipped-records")             /* count */ \
+  ROW(kUnconfirmedCycle, "unconfirmed-cycle") \
+  ROW(kUnknownValue, "unknown-value")                 /* name of the value, path of its field */ \
+  ROW(kMoreUnknownValues, "more-unknown-values") \
+  ROW(kSavedSentence, "saved-sentence")               /* detail */
+// clang-format on
+WAITGRAPH_NAMED_ENUM(BlindSpotKind, WAITGRAPH_BLIND_SPOT_KINDS);
+
+struct BlindSpot {
+  BlindSpotKind kind = BlindSpotKind::kSavedSentence;
+  std::string name;  // Of the process, unless the kind says otherwise.
+  int32_t pid = 0;
+  std::string path;
+  uint64_t count = 0;
+  uint64_t limit = 0;
+  std::string detail;  // As the system, a server or a saved report gave it.
+
+  auto operator<=>(const BlindSpot&) const = default;
+};
+
+}  // namespace waitgraph

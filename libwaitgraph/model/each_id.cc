@@ -1,0 +1,41 @@
+#include "libwaitgraph/model/each_id.h"
+
+#include "libwaitgraph/model/fields.h"
+
+namespace waitgraph {
+namespace {
+
+struct IdWalk {
+  template <typename T>
+  void operator()(const char* name, T& value) const {
+    if constexpr (TableId<T>) {
+      visitor.Visit(value);
+    } else if constexpr (Optional<T>) {
+      if (value.has_value()) (*this)(name, *value);
+    } else if constexpr (List<T>) {
+      for (auto& element : value) (*this)(name, element);
+    } else if constexpr (requires { Fields(value, *this); }) {
+      Fields(value, *this);
+    }
+    if constexpr (std::same_as<T, Finding>) Unsaved(value.particulars);
+  }
+
+  void Unsaved(Particulars& particulars) const {
+    (*this)("", particulars.locks);
+    (*this)("", particulars.subjects);
+    (*this)("", particulars.target);
+    if (particulars.first_timer) visitor.Visit(particulars.first_timer->resource);
+  }
+
+  const IdVisitor& visitor;
+};
+
+}  // namespace
+
+void VisitIds(Report& report, const IdVisitor& visitor) { IdWalk{visitor}("", report); }
+void VisitIds(Snapshot& snapshot, const IdVisitor& visitor) { IdWalk{visitor}("", snapshot); }
+void VisitIds(Actor& actor, const IdVisitor& visitor) { IdWalk{visitor}("", actor); }
+void VisitIds(Resource& resource, const IdVisitor& visitor) { IdWalk{visitor}("", resource); }
+void VisitIds(Incident& incident, const IdVisitor& visitor) { IdWalk{visitor}("", incident); }
+
+}  // namespace waitgraph

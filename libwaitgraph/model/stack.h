@@ -1,0 +1,33 @@
+// A call stack, with its names and source lines.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "libwaitgraph/model/ids.h"
+
+namespace waitgraph {
+
+struct Frame {
+  std::string function;
+  std::string file;
+  int32_t line = 0;
+  std::string module;
+  Address offset{};  // In the module's own file.
+  bool is_inlined = false;
+  bool is_library = false;  // The standard library, the shim, or the primitive's own code.
+
+  bool operator==(const Frame&) const = default;
+};
+
+struct Stack {
+  std::vector<Frame> frames;  // Innermost first.
+  bool is_cut_short = false;
+  bool is_first_seen = false;  // Stands for later calls from the site, whose callers may differ.
+  std::string test;            // The GoogleTest case that it is in, or that started its thread.
+
+  bool operator==(const Stack&) const = default;
+};
+
+}  // namespace waitgraph

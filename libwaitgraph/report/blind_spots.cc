@@ -1,0 +1,135 @@
+#include "libwaitgraph/report/blind_spots.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "libwaitgraph/report/describe.h"
+
+namespace waitgraph {
+namespace {
+
+std::string_view SentenceFor(BlindSpotKind kind) {
+  switch (kind) {
+    case BlindSpotKind::kStaticProgram:
+      return "{name} is statically linked, so it ignores LD_PRELOAD and its locks are not "
+             "recorded; link it dynamically";
+    case BlindSpotKind::kPrivilegedProgram:
+      return "{name} is setuid or has capabilities, so it ignores LD_PRELOAD and its locks are not "
+             "recorded; run a copy without them";
+    case BlindSpotKind::kNoLedger:
+      return "{name} sent no ledger, so its locks are not recorded; keep LD_PRELOAD and "
+             "WAITGRAPH_MONITOR in its environment, and check its limits on descriptors and file "
+             "size";
+    case BlindSpotKind::kMonitorNotReached:
+      return "{name} has not reached this monitor, so only its hangs are seen here; if it is in "
+             "another network namespace, start waitgraph inside that";
+    case BlindSpotKind::kOutlivedCommand:
+      return "{processes} outlived the command, and went unwatched from then on";
+    case BlindSpotKind::kUnreadableLedger:
+      return "process {pid} is not recorded: {detail}";
+    case BlindSpotKind::kFullLedger:
+      return "the ledger of {process} ran out of room, so some locks or events went unrecorded; "
+             "check its limits on descriptors, file size and memory";
+    case BlindSpotKind::kUnknownRecords:
+      return "the ledger of {process} has records of a kind that this waitgraph does not know, and "
+             "they are left out; use a newer release";
+    case BlindSpotKind::kUntrustedOwners:
+      return "{process} often releases locks on other threads than took them, so no owner is "
+             "trusted";
+    case BlindSpotKind::kTooManyObjects:
+      return "{process} has {count} tracked objects in use or shutting down, and only the oldest "
+             "{limit} are shown";
+    case BlindSpotKind::kTooManyOrders:
+      return "{name} (pid {pid}) has more lock orders than fit in {limit_mib} MiB, so some went "
+             "unchecked; raise --order-memory";
+    case BlindSpotKind::kTooManyCycles:
+      return "the lock orders of {name} (pid {pid}) have too many cycles to check them all; try a "
+             "smaller run";
+    case BlindSpotKind::kAccessDenied:
+      return "no permission to read process {pid}; run with sudo, lower Yama's restriction (sysctl "
+             "kernel.yama.ptrace_scope=0), or give the container --cap-add=SYS_PTRACE";
+    case BlindSpotKind::kExitedWhileRead:
+      return "process {pid} exited while it was being read, so stacks may be missing";
+    case BlindSpotKind::kTruncatedCore:
+      return "{path} is truncated to {count} of its {limit} bytes, so owners and stacks may be "
+             "missing";
+    case BlindSpotKind::kWrongExecutable:
+      return "{path} is not the build that made this core (its build-id differs), so it was not "
+             "used";
+    case BlindSpotKind::kMissingModule:
+      return "{path} cannot be opened, so its frames have no source lines; for a core file, give "
+             "the original with --exe or --sysroot";
+    case BlindSpotKind::kWrongModule:
+      return "{path} is not the build that ran (its build-id differs), so its frames have no "
+             "source lines; for a core file, give the original with --exe or --sysroot";
+    case BlindSpotKind::kDatabaseNotGiven:
+      return "a thread waits for PostgreSQL; give --postgres to see what holds up its session";
+    case BlindSpotKind::kDatabaseUnreadable:
+      return "could not read PostgreSQL ({detail}), so its sessions and locks were missing";
+    case BlindSpotKind::kDatabaseTooSlow:
+      return "PostgreSQL did not answer in time, so its sessions and locks are missing";
+    case BlindSpotKind::kSessionsHidden:
+      return "PostgreSQL hides the state of other roles' sessions; grant pg_read_all_stats to the "
+             "role in --postgres";
+    case BlindSpotKind::kSessionNotShown:
+      return "a thread waits for a PostgreSQL session that --postgres did not show";
+    case BlindSpotKind::kPublicationFailed:
+      return "could not publish to Redis at {name} ({detail}), so the cluster has not seen all of "
+             "this host";
+    case BlindSpotKind::kPublicationTooSlow:
+      return "Redis at {name} was too slow to take the last publication";
+    case BlindSpotKind::kClusterUnreadable:
+      return "cannot read Redis at {name} ({detail}); check that it is up, and the URL's password "
+             "and TLS settings";
+    case BlindSpotKind::kNoHosts:
+      return "no host is publishing now; start the services with waitgraph run --publish";
+    case BlindSpotKind::kSilentHost:
+      return "host {name} (monitor {detail}) has gone silent, so its state is unknown and its "
+             "waits are left out";
+    case BlindSpotKind::kSkippedRecords:
+      return "skipped {records} in Redis as malformed, over 8 MiB or from another release";
+    case BlindSpotKind::kUnconfirmedCycle:
+      return "a cycle was seen, but its hosts did not confirm it in time";
+    case BlindSpotKind::kUnknownValue:
+      return "this waitgraph does not know \"{name}\" in {path}, so it draws no conclusion from "
+             "that; use a newer release";
+    case BlindSpotKind::kMoreUnknownValues:
+      return "there are more values that this waitgraph does not know; use a newer release";
+    case BlindSpotKind::kWatchCutShort:
+    case BlindSpotKind::kSavedSentence:
+      break;
+  }
+  return "{detail}";
+}
+
+}  // namespace
+
+std::string DescribeBlindSpot(const BlindSpot& spot) {
+  return fmt::format(fmt::runtime(SentenceFor(spot.kind)), fmt::arg("name", spot.name),
+                     fmt::arg("pid", spot.pid), fmt::arg("path", spot.path),
+                     fmt::arg("count", spot.count), fmt::arg("limit", spot.limit),
+                     fmt::arg("limit_mib", spot.limit >> 20), fmt::arg("detail", spot.detail),
+                     fmt::arg("process", DescribeProcess({.pid = spot.pid, .name = spot.name})),
+                     fmt::arg("processes", Counted(spot.count, "process")),
+                     fmt::arg("records", Counted(spot.count, "record")));
+}
+
+std::vector<std::string> DescribeBlindSpots(std::span<const BlindSpot> spots) {
+  std::vector<std::string> sentences;
+  std::set<std::string> said;
+  for (const BlindSpot& spot : spots) {
+    std::string sentence = DescribeBlindSpot(spot);
+    if (said.insert(sentence).second) sentences.push_back(std::move(sentence));
+  }
+  return sentences;
+}
+
+std::vector<std::string> DescribeBlindSpots(const Snapshot& snapshot) {
+  std::vector<BlindSpot> spots;
+  for (const std::string& sentence : snapshot.blind_spots) spots.push_back({.detail = sentence});
+  spots.insert(spots.end(), snapshot.unseen.begin(), snapshot.unseen.end());
+  return DescribeBlindSpots(spots);
+}
+
+}  // namespace waitgraph
