@@ -4,6 +4,11 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 BUILD_PACKAGES=(g++ cmake ninja-build pkg-config graphviz libabsl-dev libboost-dev libcli11-dev
   libdw-dev libelf-dev libfmt-dev libhiredis-dev libpq-dev libssl-dev nlohmann-json3-dev)
+TEST_PACKAGES=(libgtest-dev libgmock-dev gdb python3-dev libglib2.0-dev qtbase5-dev qt6-base-dev
+  memcached redis-server postgresql pigz pbzip2 zstd xz-utils rocksdb-tools iproute2 openssl clang
+  libc++-dev libc++abi-dev libjemalloc2 libtcmalloc-minimal4 libmimalloc2.0 chromium chromium-driver
+  python3-selenium nodejs default-jdk-headless dpkg-dev file man-db zsh bsdutils)
+LINT_PACKAGES=(clang clang-format clang-tidy jq python3)
 
 # Installs those of the given Debian packages that are missing.
 need_packages() {
@@ -24,10 +29,15 @@ need_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Takes options for CMake. A build folder that exists keeps its generator.
-build() {
+# Takes options for CMake. A build folder that exists keeps its generator and its other options. No
+# script changes a compiler flag there, so each reuses what the others have built.
+configure_build() {
   local generator=(-G Ninja)
   [[ ! -e build/CMakeCache.txt ]] || generator=()
   cmake -S . -B build "${generator[@]}" --log-level=WARNING "$@"
-  cmake --build build --parallel "$(nproc)"
+}
+
+# Takes targets.
+build() {
+  cmake --build build --parallel "$(nproc)" --target "$@"
 }
