@@ -1,5 +1,6 @@
 #include "cli/commands.h"
-#include "cli/common.h"
+#include "cli/dump.h"
+#include "cli/own_process.h"
 #include "cli/screen.h"
 #include "libwaitgraph/diagnose/inspector.h"
 

@@ -1,23 +1,25 @@
 #include "cli/commands.h"
-#include "cli/common.h"
+#include "cli/dump.h"
+#include "cli/own_process.h"
 #include "libwaitgraph/diagnose/cluster_watch.h"
 
 namespace waitgraph::cli {
 namespace {
 
-// Prints news as `run` does, and returns all of it once the user quits.
-absl::StatusOr<Report> Watch(const RedisUrl& url, const Options& options) {
+// Prints news as `run` does, and all of it again once the user quits.
+int WatchCluster(const RedisUrl& url, const DumpOptions& options) {
   constexpr timespec kPause{0, 200'000'000};
+  const absl::StatusOr<Destinations> destinations = Destinations::Prepare(options);
+  if (!destinations.ok()) return Fail(destinations.status());
   const sigset_t quit = BlockQuitSignals();
-  absl::StatusOr<OutputFiles> outputs = OutputFiles::Prepare(options.outputs);
-  if (!outputs.ok()) return outputs.status();
-  Reporter reporter(options, *std::move(outputs));
-  ClusterWatch watch(url, options);
+  Reporter reporter(options.common, destinations->files());
+  ClusterWatch watch(url, options.common);
   do {
     watch.ReportNews(reporter);
   } while (sigtimedwait(&quit, nullptr, &kPause) < 0);
   reporter.AwaitHooks();
-  return reporter.Gathered();
+  const Report& report = reporter.Merged();
+  return ExitStatusOf(report, destinations->Deliver(report));
 }
 
 }  // namespace
@@ -25,13 +27,8 @@ absl::StatusOr<Report> Watch(const RedisUrl& url, const Options& options) {
 int ShowCluster(const ClusterOptions& options) {
   const absl::StatusOr<RedisUrl> url = ParseRedisUrl(options.url);
   if (!url.ok()) return Fail(url.status());
-  return Dump(
-      options,
-      [&] {
-        return options.watch ? Watch(*url, options.common)
-                             : ClusterWatch(*url, options.common).Dump();
-      },
-      /*runs_hook=*/!options.watch);
+  if (options.watch) return WatchCluster(*url, options);
+  return Dump(options, [&] { return ClusterWatch(*url, options.common).Dump(); });
 }
 
 }  // namespace waitgraph::cli

@@ -1,13 +1,12 @@
 // The subcommands, apart from their parsing. Each returns the exit status.
 #pragma once
 
-#include <absl/status/status.h>
 #include <sys/types.h>
 
 #include <string>
 #include <vector>
 
-#include "libwaitgraph/monitor/options.h"
+#include "cli/option_table.h"
 #include "libwaitgraph/process/core_file.h"
 
 namespace waitgraph::cli {

@@ -3,7 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/commands.h"
-#include "cli/common.h"
+#include "cli/own_process.h"
 #include "interpose/abi/protocol.h"
 #include "libwaitgraph/util/text.h"
 
@@ -41,7 +41,7 @@ void AddDumpOptions(CLI::App& command, DumpOptions& options, OptionScope scope) 
 int UsageError(const CLI::App& app, std::string_view problem) {
   // The parser repeats the arguments that it does not expect.
   if (const bool is_ours = Contains(problem, ": that is not a ");
-      !is_ours && (Contains(problem, "://") || Contains(problem, "password"))) {
+      !is_ours && MayHoldPassword(problem)) {
     problem = "an argument is not expected here, and is not shown since it may hold a password";
   }
   const auto chosen = app.get_subcommands();

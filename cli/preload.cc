@@ -7,7 +7,7 @@
 #include <cstdlib>
 
 #include "cli/commands.h"
-#include "cli/common.h"
+#include "cli/own_process.h"
 #include "libwaitgraph/monitor/monitor.h"
 #include "libwaitgraph/process/procfs.h"
 
@@ -70,9 +70,9 @@ int ServePreload(pid_t first_pid) {
   WriteAll(protocol::kHandshakeFd, advertisement);
   close(protocol::kHandshakeFd);
   // A daemon's monitor must not keep a file system busy.
-  if (chdir("/") != 0) Reporter::Say("cannot leave the working directory");
+  if (chdir("/") != 0) Say("cannot leave the working directory");
   while (!monitor.IsIdle()) {
-    monitor.Fact();
+    monitor.TakeTurn();
     if (first.HasExited()) own_stderr.ReturnUnlessUsedBy(monitor.WatchedPids());
   }
   monitor.Finish();

@@ -8,7 +8,8 @@
 
 #include "cli/child.h"
 #include "cli/commands.h"
-#include "cli/common.h"
+#include "cli/own_process.h"
+#include "cli/shim_path.h"
 #include "libwaitgraph/monitor/monitor.h"
 #include "libwaitgraph/report/describe.h"
 
@@ -57,21 +58,21 @@ int Run(const Options& options, const std::vector<std::string>& command) {
 
   Monitor monitor(options, *std::move(outputs), *std::move(listener), child->pid());
   std::optional<int> status;
-  while (!(status = child->Poll())) monitor.Fact(child->descriptor());
-  while (monitor.IsEndingProcesses()) monitor.Fact();
+  while (!(status = child->Poll())) monitor.TakeTurn(child->descriptor());
+  while (monitor.ender().IsBusy()) monitor.TakeTurn();
   monitor.NoteIfFirstLacksShim(FindInPath(command.front()));
   if (const size_t left = monitor.WatchedPids().size();
-      left > 0 && !monitor.HasEnded(child->pid())) {
+      left > 0 && !monitor.ender().HasEnded(child->pid())) {
     monitor.reporter().Note(fmt::format("{} outlived the command, and went unwatched from then on",
                                         Counted(left, "process")),
                             /*printed=*/false);
   }
   monitor.Finish();
 
-  if (monitor.reporter().HasFailed()) return protocol::kFindingsStatus;
+  if (monitor.HasFailed()) return protocol::kFindingsStatus;
   if (monitor.reporter().CouldNotWrite()) return protocol::kFailureStatus;
   if (WIFEXITED(*status)) return WEXITSTATUS(*status);
-  if (monitor.HasEnded(child->pid())) return 128 + WTERMSIG(*status);
+  if (monitor.ender().HasEnded(child->pid())) return 128 + WTERMSIG(*status);
   DieOf(WTERMSIG(*status));
 }
 

@@ -9,7 +9,7 @@
 #include <array>
 #include <csignal>
 
-#include "cli/common.h"
+#include "cli/own_process.h"
 #include "libwaitgraph/report/table.h"
 
 namespace waitgraph::cli {

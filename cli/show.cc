@@ -1,5 +1,5 @@
 #include "cli/commands.h"
-#include "cli/common.h"
+#include "cli/dump.h"
 #include "libwaitgraph/diagnose/saved_files.h"
 
 namespace waitgraph::cli {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
 #include "libwaitgraph/analysis/analyze.h"
 #include "libwaitgraph/analysis/hangs/stuck.h"
@@ -18,62 +17,10 @@ namespace {
 using std::chrono::milliseconds;
 
 constexpr auto kSilence = milliseconds(2000);
-constexpr size_t kMaxKeys = 100'000;
-constexpr size_t kKeysPerBatch = 64;
 // The next publication may have been under way when a cycle was first seen. The one after was not.
 constexpr uint64_t kConfirmations = 2;
 
-absl::StatusOr<std::set<std::string>> ListKeys(RedisClient& redis, const std::string& pattern) {
-  std::set<std::string> keys;
-  std::string cursor = "0";
-  do {
-    const auto replies = redis.Run({{"SCAN", cursor, "MATCH", pattern, "COUNT", "10000"}});
-    if (!replies.ok()) return replies.status();
-    const RedisReply& page = replies->front();
-    if (page.elements.size() != 2) return absl::UnavailableError(page.text);
-    cursor = page.elements[0].text;
-    for (const RedisReply& key : page.elements[1].elements) keys.insert(key.text);
-  } while (cursor != "0" && keys.size() < kMaxKeys);
-  return keys;
-}
-
-// A key holds the pid of its monitor, which tells several on one host apart.
-std::string DescribeHost(const std::string& key, const std::string& name) {
-  const size_t end = key.rfind(':');
-  const size_t start = key.rfind(':', end - 1) + 1;
-  return fmt::format("{} (monitor {})", name, key.substr(start, end - start));
-}
-
 }  // namespace
-
-absl::StatusOr<std::vector<ClusterRecord>> FetchRecords(RedisClient& redis, bool with_orders) {
-  const auto listed = ListKeys(redis, "waitgraph:*");
-  if (!listed.ok()) return listed.status();
-  std::vector<ClusterRecord> records;
-  for (const std::string& key : *listed) {
-    if (key.starts_with(kWaitsKeyPrefix) || (with_orders && key.starts_with(kOrdersKeyPrefix)))
-      records.push_back({key});
-  }
-  std::vector<ClusterRecord> present;
-  for (size_t start = 0; start < records.size(); start += kKeysPerBatch) {
-    const size_t count = std::min(kKeysPerBatch, records.size() - start);
-    std::vector<RedisCommand> commands;
-    for (const ClusterRecord& record : std::span(records).subspan(start, count)) {
-      commands.push_back({"PTTL", record.key});
-      commands.push_back({"GETRANGE", record.key, "0", std::to_string(kMaxPublicationSize)});
-    }
-    const auto replies = redis.Run(commands);
-    if (!replies.ok()) return replies.status();
-    for (size_t i = 0; i < count; ++i) {
-      constexpr int64_t kNoSuchKey = -2;
-      const int64_t left = (*replies)[2 * i].number;
-      if (left == kNoSuchKey) continue;
-      present.push_back({records[start + i].key, kWaitsExpiry - milliseconds(left),
-                         DecodePublication((*replies)[2 * i + 1].text)});
-    }
-  }
-  return present;
-}
 
 void Cluster::AddRecords(std::vector<ClusterRecord> records, Report& report,
                          std::vector<Source>& sources) {

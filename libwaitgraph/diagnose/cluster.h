@@ -2,32 +2,20 @@
 // expiry in Redis, and its order from its sequence number.
 #pragma once
 
-#include <absl/status/status.h>
-
 #include <map>
 #include <string>
 #include <vector>
 
 #include "libwaitgraph/model/database.h"
 #include "libwaitgraph/model/report.h"
-#include "libwaitgraph/remote/publication.h"
-#include "libwaitgraph/remote/redis_client.h"
+#include "libwaitgraph/remote/records.h"
 
 namespace waitgraph {
-
-struct ClusterRecord {
-  std::string key;
-  std::chrono::milliseconds age{};
-  std::optional<Publication> publication;  // Null if it is malformed or too large.
-};
-
-// Every record under waitgraph's keys.
-absl::StatusOr<std::vector<ClusterRecord>> FetchRecords(RedisClient& redis, bool with_orders);
 
 class Cluster {
  public:
   // Call again and again. The report has only the cycles that have been confirmed: each of their
-  // hosts has since looked again, and published the same waits.
+  // hosts has since looked again, and published the same waits. It is not concluded.
   Report Merge(std::vector<ClusterRecord> records, const DatabaseSessions* sessions);
 
   // Whether the last merge had a cycle that is not confirmed yet.

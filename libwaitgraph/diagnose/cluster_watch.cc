@@ -7,6 +7,7 @@
 
 #include "libwaitgraph/analysis/hangs/chains.h"
 #include "libwaitgraph/analysis/merge.h"
+#include "libwaitgraph/diagnose/pipeline.h"
 #include "libwaitgraph/report/describe.h"
 
 namespace waitgraph {
@@ -21,6 +22,11 @@ constexpr auto kShortestDump = milliseconds(600);
 constexpr auto kLongestDump = milliseconds(4000);
 
 bool IsAboutSkippedRecords(const std::string& note) { return note.starts_with("skipped "); }
+
+Report Concluded(Report report) {
+  Conclude(report);
+  return report;
+}
 
 }  // namespace
 
@@ -54,7 +60,7 @@ absl::StatusOr<Report> ClusterWatch::Dump() {
     if (auto problem = database_.TakeProblem()) notes.push_back(*std::move(problem));
     database_.NoteUnknownSessions(report->snapshot);
     report->chains = WaitChains(report->snapshot, report->findings);
-    Consolidate(*report);
+    Conclude(*report);
     return report;
   }
 }
@@ -64,11 +70,11 @@ void ClusterWatch::ReportNotes(Reporter& reporter, const std::vector<std::string
   for (const std::string& note : notes) {
     if (before.contains(note)) continue;
     reporter.Note(note, /*printed=*/false);
-    Reporter::Say("note: " + note);
+    Say("note: " + note);
   }
   if (!before.empty() && notes.empty()) {
-    Reporter::Say(fmt::format("all is in view again, with {} publishing",
-                              Counted(cluster_.host_count(), "host")));
+    Say(fmt::format("all is in view again, with {} publishing",
+                    Counted(cluster_.host_count(), "host")));
   }
 }
 
@@ -92,11 +98,11 @@ void ClusterWatch::ReportNews(Reporter& reporter) {
     }
     const std::string occurrence = OccurrenceOf(report->snapshot, finding);
     if (!standing_.insert(occurrence).second) continue;
-    reporter.Propose(occurrence, {report->snapshot, {std::move(finding)}});
+    reporter.Propose(occurrence, Concluded({report->snapshot, {std::move(finding)}}));
     reporter.Keep(occurrence);
   }
   if (!hazards.empty())
-    reporter.Propose("orders", {std::move(report->snapshot), std::move(hazards)});
+    reporter.Propose("orders", Concluded({std::move(report->snapshot), std::move(hazards)}));
   reporter.FlushFindings();
 }
 

@@ -8,14 +8,15 @@
 #include <string>
 
 #include "libwaitgraph/diagnose/cluster.h"
-#include "libwaitgraph/monitor/database.h"
-#include "libwaitgraph/monitor/reporter.h"
+#include "libwaitgraph/diagnose/database.h"
+#include "libwaitgraph/diagnose/reporter.h"
 
 namespace waitgraph {
 
 class ClusterWatch {
  public:
-  ClusterWatch(const RedisUrl& url, const Options& options) : redis_(url), database_(options) {}
+  ClusterWatch(const RedisUrl& url, const DiagnoseOptions& options)
+      : redis_(url), database_(options) {}
 
   // Takes as long as it needs to confirm or drop the cycles that it sees, within a few seconds.
   absl::StatusOr<Report> Dump();

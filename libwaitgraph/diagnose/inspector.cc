@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <thread>
 
-#include "libwaitgraph/analysis/analyze.h"
 #include "libwaitgraph/analysis/hangs/chains.h"
 #include "libwaitgraph/analysis/hangs/stuck.h"
 #include "libwaitgraph/capture/claims.h"
@@ -42,8 +41,8 @@ bool HasYoungClaim(const Snapshot& snapshot) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<std::shared_ptr<Target>>> Inspector::Sample() {
-  std::vector<std::shared_ptr<Target>> targets;
+absl::StatusOr<Targets> Inspector::Sample() {
+  Targets targets;
   const auto is_sampled = [&](pid_t pid) {
     return std::ranges::any_of(targets, [pid](const auto& target) { return target->pid == pid; });
   };
@@ -75,15 +74,20 @@ absl::StatusOr<std::vector<std::shared_ptr<Target>>> Inspector::Sample() {
   return targets;
 }
 
+// The sessions are read between the two samples, so that they are of the same waits. A look that
+// turns out to have needed them is made again.
 absl::StatusOr<Capture> Inspector::LookTwice(milliseconds gap) {
-  const auto second_look = std::chrono::steady_clock::now() + gap;
-  if (const auto first = Sample(); !first.ok()) return first.status();
-  std::this_thread::sleep_until(second_look);
-  const Database::Sessions sessions = database_.Fresh();
-  auto targets = Sample();
-  if (!targets.ok()) return targets.status();
-  return BuildCapture(*std::move(targets),
-                      {.history = true, .objects = true, .sessions = sessions.get()});
+  for (;;) {
+    const auto second_look = std::chrono::steady_clock::now() + gap;
+    if (const auto first = Sample(); !first.ok()) return first.status();
+    std::this_thread::sleep_until(second_look);
+    const Database::Sessions sessions = wants_sessions_ ? database_.Fresh() : nullptr;
+    auto targets = Sample();
+    if (!targets.ok()) return targets.status();
+    Capture capture = CaptureForDump(*std::move(targets), sessions.get());
+    const bool had_sessions = std::exchange(wants_sessions_, database_.Concerns(capture.snapshot));
+    if (had_sessions || !wants_sessions_) return capture;
+  }
 }
 
 // Returns whether there are new processes to look at.
@@ -106,8 +110,9 @@ absl::StatusOr<Report> Inspector::Dump(const ResolveOptions& options) {
     capture = LookTwice(milliseconds(kSettledClaimUs / 1000));
   if (capture.ok() && NeedsLongerLook(capture->snapshot)) capture = LookTwice(kSuspicionGap);
   if (!capture.ok()) return capture.status();
-  const std::vector<std::shared_ptr<Target>> targets = capture->targets;
-  Snapshot snapshot = Resolve(*std::move(capture), options);
+  const Targets targets = capture->targets;
+  Report report = Pipeline(options).Dump(*std::move(capture));
+  Snapshot& snapshot = report.snapshot;
   std::ranges::copy(notes_, std::back_inserter(snapshot.blind_spots));
   if (auto problem = database_.TakeProblem()) snapshot.blind_spots.push_back(*std::move(problem));
   database_.NoteUnknownSessions(snapshot);
@@ -116,7 +121,7 @@ absl::StatusOr<Report> Inspector::Dump(const ResolveOptions& options) {
     snapshot.blind_spots.push_back(fmt::format(
         "process {} exited while it was being read, so stacks may be missing", target->pid));
   }
-  return AnalyzeDump(std::move(snapshot));
+  return report;
 }
 
 }  // namespace waitgraph

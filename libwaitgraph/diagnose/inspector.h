@@ -6,23 +6,22 @@
 #include <chrono>
 #include <vector>
 
-#include "libwaitgraph/capture/capture.h"
-#include "libwaitgraph/model/report.h"
-#include "libwaitgraph/monitor/database.h"
+#include "libwaitgraph/diagnose/database.h"
+#include "libwaitgraph/diagnose/pipeline.h"
 #include "libwaitgraph/process/sampler.h"
 
 namespace waitgraph {
 
 class Inspector {
  public:
-  Inspector(std::vector<pid_t> pids, const Options& options)
+  Inspector(std::vector<pid_t> pids, const DiagnoseOptions& options)
       : requested_(std::move(pids)), database_(options) {}
 
   // May be called again and again. Fails if a requested process cannot be read.
   absl::StatusOr<Report> Dump(const ResolveOptions& options);
 
  private:
-  absl::StatusOr<std::vector<std::shared_ptr<Target>>> Sample();
+  absl::StatusOr<Targets> Sample();
   absl::StatusOr<Capture> LookTwice(std::chrono::milliseconds gap);
   bool FollowWaits(const Capture& capture);
 
@@ -32,6 +31,7 @@ class Inspector {
   std::vector<std::string> notes_;
   Sampler sampler_;
   bool has_looked_ = false;
+  bool wants_sessions_ = true;  // At first, so that a server that cannot be read always shows.
 };
 
 }  // namespace waitgraph

@@ -4,8 +4,8 @@
 
 #include <cstring>
 
-#include "libwaitgraph/analysis/analyze.h"
 #include "libwaitgraph/analysis/services/services.h"
+#include "libwaitgraph/diagnose/pipeline.h"
 #include "libwaitgraph/report/json.h"
 #include "libwaitgraph/report/triage.h"
 #include "libwaitgraph/util/file.h"
@@ -32,11 +32,11 @@ auto ParseFile(const std::string& path, size_t max_size, std::string_view wanted
   return parsed;
 }
 
-absl::StatusOr<Report> AnalyzeCore(const std::string& path, const CoreOptions& options,
-                                   const ResolveOptions& resolve) {
+absl::StatusOr<Report> DumpCore(const std::string& path, const CoreOptions& options,
+                                const ResolveOptions& resolve) {
   const absl::StatusOr<std::shared_ptr<Target>> core = OpenCore(path, options);
   if (!core.ok()) return About(path, core.status());
-  return AnalyzeDump(Resolve(BuildCapture({*core}, {.history = true, .objects = true}), resolve));
+  return Pipeline(resolve).Dump(CaptureForDump({*core}, nullptr));
 }
 
 }  // namespace
@@ -56,12 +56,15 @@ absl::StatusOr<Report> OpenSavedFiles(const std::vector<std::string>& paths,
   std::vector<Report> reports;
   for (const std::string& path : paths) {
     absl::StatusOr<Report> report =
-        IsElfFile(path) ? AnalyzeCore(path, core, resolve) : ReadSavedReport(path);
+        IsElfFile(path) ? DumpCore(path, core, resolve) : ReadSavedReport(path);
     if (!report.ok()) return report;
     reports.push_back(*std::move(report));
   }
   // A single report is shown as it was saved, even by a release with other rules.
-  return reports.size() == 1 ? std::move(reports.front()) : MergeSaved(std::move(reports));
+  if (reports.size() == 1) return std::move(reports.front());
+  Report merged = MergeSaved(std::move(reports));
+  Conclude(merged);
+  return merged;
 }
 
 }  // namespace waitgraph

@@ -1,98 +1,72 @@
-// Decides when to look at the watched tree, and when what is stuck has stood long enough to report.
+// Looks at the tree, follows each hang that it shows through its states, and reports it when due.
 #pragma once
 
-#include <chrono>
+#include <sys/types.h>
+
 #include <map>
-#include <memory>
-#include <set>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "libwaitgraph/capture/capture.h"
-#include "libwaitgraph/monitor/database.h"
-#include "libwaitgraph/monitor/reporter.h"
-#include "libwaitgraph/monitor/watched_process.h"
-#include "libwaitgraph/process/sampler.h"
+#include "libwaitgraph/diagnose/database.h"
+#include "libwaitgraph/diagnose/pipeline.h"
+#include "libwaitgraph/diagnose/reporter.h"
+#include "libwaitgraph/monitor/clock.h"
+#include "libwaitgraph/monitor/hang.h"
+#include "libwaitgraph/monitor/look_schedule.h"
+#include "libwaitgraph/monitor/process_tree.h"
+#include "libwaitgraph/monitor/waiters.h"
 
 namespace waitgraph {
 
-using Clock = std::chrono::steady_clock;
-using WatchedProcesses = std::map<pid_t, WatchedProcess>;
-
 class HangWatch {
  public:
-  HangWatch(const Options& options, Reporter& reporter, const WatchedProcesses& watched,
-            Database& database, pid_t first_pid)
-      : options_(options),
-        reporter_(reporter),
-        watched_(watched),
+  HangWatch(Clock& clock, ProcessTree& tree, Database& database, const Pipeline& pipeline,
+            const Triage& triage, Reporter& reporter)
+      : clock_(clock),
+        tree_(tree),
         database_(database),
-        first_process_(first_pid) {}
+        pipeline_(pipeline),
+        triage_(triage),
+        reporter_(reporter),
+        schedule_(clock) {}
 
-  // The ledger suggests that something is stuck.
-  void Alert();
+  LookSchedule& schedule() { return schedule_; }
 
-  // A declared wait has lasted. That is common, so it brings the next look forward less.
-  void Nudge() { next_look_ = std::min(next_look_, earliest_nudged_look_); }
-
-  Clock::time_point next_look() const { return next_look_; }
-
-  // Reports what has stood long enough. Returns the processes that cannot go on.
+  // Reports what has stood long enough. Returns the processes that have just been condemned.
   std::vector<pid_t> Look();
 
   // Reports whatever stands, or else a stall. Returns every process in the tree.
-  std::vector<pid_t> LookAtTimeout();
+  std::vector<pid_t> LookAtTimeout(std::chrono::duration<double> limit);
 
   // The run or a process is over, so suspicions stand or fall as they are. Call while its ledger
   // is still there.
   void CloseSuspicions(std::optional<pid_t> only_of = std::nullopt);
 
-  // Whether the process was reported as running without the shim.
-  bool IsKnownToLackShim(pid_t pid) const { return lacks_shim_.contains(pid); }
+  // Whether any hang that has stood since then has been seen, and then reported or refuted.
+  bool HasJudged(Instant since) const;
 
  private:
-  using Targets = std::vector<std::shared_ptr<Target>>;
-
-  struct Waiter {
-    pid_t pid;
-    ActorKind kind;
-    pid_t tid;
-    uint32_t serial;
-    uint64_t token;
+  struct Followed {
+    Hang hang;
+    Waiters waiters;  // Once it has been reported.
   };
+  using Hangs = std::map<std::string, Followed>;  // By occurrence.
 
-  // A finding that the latest looks have shown.
-  struct Standing {
-    Clock::time_point due;
-    std::vector<Waiter> waiters;  // Once it has been reported.
-    bool is_refuted = false;      // Something outside the tree could end it when last checked.
-    bool is_suspected = false;
-    bool is_final = false;
-    bool is_suppressed = false;
-  };
+  HangCheck CheckAndReport(const Capture& capture, const Finding& finding,
+                           const DatabaseSessions* sessions, bool seems_hopeless);
+  void DropDissolved(Hangs unseen, const Snapshot& snapshot);
 
-  Targets SampleTree();
-  void NoteBlindness(const Target& target);
-  bool Advance(const Capture& capture, const Finding& finding, Standing& standing);
-  bool ReportFinding(const std::string& key, const Targets& targets, bool is_final,
-                     Standing& standing);
-  bool StillStands(const Standing& standing) const;
-
-  const Options& options_;
-  Reporter& reporter_;
-  const WatchedProcesses& watched_;
+  Clock& clock_;
+  ProcessTree& tree_;
   Database& database_;
-  ProcessHandle first_process_;
-  Sampler sampler_;
-  std::set<pid_t> tree_;
-  std::map<pid_t, Clock::time_point> had_no_ledger_;
-  std::set<pid_t> lacks_shim_;
-  std::map<std::string, Standing> standing_;
-  Clock::time_point next_look_ = Clock::now() + std::chrono::milliseconds(100);
-  Clock::time_point earliest_look_;
-  Clock::time_point earliest_nudged_look_;
-  Database::Sessions sessions_;  // Of the current look.
-  int urgent_looks_ = 0;
+  const Pipeline& pipeline_;
+  const Triage& triage_;
+  Reporter& reporter_;
+  LookSchedule schedule_;
+  Hangs hangs_;
+  Instant latest_look_;
+  Instant look_before_;
 };
 
 }  // namespace waitgraph

@@ -4,22 +4,15 @@
 #include <poll.h>
 
 #include <algorithm>
-#include <csignal>
 
 #include "libwaitgraph/monitor/missing_shim.h"
-#include "libwaitgraph/process/procfs.h"
-#include "libwaitgraph/report/describe.h"
 #include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
 namespace {
 
-using std::chrono::milliseconds;
-
-constexpr auto kGlanceGap = milliseconds(80);
-constexpr auto kForkPatience = milliseconds(250);
-// A handler for SIGABRT may itself hang on the deadlock.
-constexpr auto kAbortPatience = milliseconds(5000);
+constexpr auto kGlanceGap = std::chrono::milliseconds(80);
+constexpr auto kForkPatience = std::chrono::milliseconds(250);
 
 std::string HistoryKey(const WatchedProcess& process) {
   return fmt::format("history {}", process.handle().pid());
@@ -27,42 +20,55 @@ std::string HistoryKey(const WatchedProcess& process) {
 
 }  // namespace
 
-Monitor::Monitor(Options options, OutputFiles outputs, Listener listener, pid_t first_pid)
+Monitor::Monitor(MonitorOptions options, OutputFiles outputs, Listener listener, pid_t first_pid)
     : options_(std::move(options)),
-      reporter_(options_, std::move(outputs), [this](pid_t pid) { return test_names_.Of(pid); }),
       listener_(std::move(listener)),
+      first_(first_pid),
+      pipeline_({.runtime_lines = options_.render.all_frames},
+                [this](pid_t pid) { return test_names_.Of(pid); }),
+      reporter_(options_, std::move(outputs)),
       database_(options_),
-      hangs_(options_, reporter_, watched_, database_, first_pid),
-      first_(first_pid) {
-  if (options_.publish) publishing_.emplace(*options_.publish, reporter_, watched_, database_);
-  if (options_.timeout) {
-    deadline_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(*options_.timeout);
-  }
+      tree_(clock_, watched_, first_pid, reporter_),
+      hangs_(clock_, tree_, database_, pipeline_, options_.triage, reporter_),
+      ender_(clock_, first_pid, options_.on_deadlock == OnDeadlock::kAbort) {
+  if (options_.publish)
+    publishing_.emplace(clock_, *options_.publish, reporter_, watched_, database_);
+  if (options_.timeout)
+    deadline_ = clock_.Now() + std::chrono::duration_cast<Duration>(*options_.timeout);
 }
 
-void Monitor::Fact(int wake_fd) {
+void Monitor::TakeTurn(int wake_fd) {
   Wait(wake_fd);
   HandleCalls();
   RetireExited();
-  const bool is_glance_due = Clock::now() >= next_glance_;
-  if (is_glance_due) {
-    for (auto& [pid, process] : watched_) {
-      if (process.MayHaveBecomeStuck()) hangs_.Alert();
-      if (process.TakeClaimNews()) hangs_.Nudge();
-    }
-    next_glance_ = Clock::now() + kGlanceGap;
-  }
+  const bool is_glance_due = clock_.Now() >= next_glance_;
+  if (is_glance_due) Glance();
   if (is_glance_due || has_busy_log_) DrainLogs();
-  if (Clock::now() >= deadline_) {
-    deadline_ = Clock::time_point::max();
-    End(hangs_.LookAtTimeout(), true);
-  } else if (Clock::now() >= hangs_.next_look()) {
-    End(hangs_.Look(), false);
-  }
-  if (publishing_ && Clock::now() >= publishing_->next_turn()) publishing_->TakeTurn();
+  LookIfDue();
+  if (publishing_ && clock_.Now() >= publishing_->next_turn()) publishing_->TakeTurn();
   if (const auto problem = database_.TakeProblem()) reporter_.Note(*problem);
-  KillSurvivors();
+  ender_.KillSurvivors();
   reporter_.FlushFindings();
+}
+
+void Monitor::Glance() {
+  for (auto& [pid, process] : watched_) {
+    if (process.MayHaveBecomeStuck()) hangs_.schedule().Alert();
+    if (process.TakeClaimNews()) hangs_.schedule().Nudge();
+  }
+  next_glance_ = clock_.Now() + kGlanceGap;
+}
+
+void Monitor::LookIfDue() {
+  const Instant now = clock_.Now();
+  if (now < std::min(deadline_, hangs_.schedule().next())) return;
+  if (first_.HasExited()) tree_.ForgetFirst();
+  if (options_.timeout && now >= deadline_) {
+    deadline_ = Instant::max();
+    return End(hangs_.LookAtTimeout(*options_.timeout));
+  }
+  const std::vector<pid_t> condemned = hangs_.Look();
+  if (options_.on_deadlock != OnDeadlock::kWait) End(condemned);
 }
 
 // A process may use whatever the others leave of the budget, and always its equal share.
@@ -83,11 +89,13 @@ void Monitor::Wait(int wake_fd) {
   for (const auto& [pid, process] : watched_) {
     descriptors.push_back({process.handle().descriptor(), POLLIN, 0});
   }
-  const Clock::duration left = std::min({next_glance_, hangs_.next_look(), deadline_,
-                                         publishing_ ? publishing_->next_turn() : deadline_}) -
-                               Clock::now();
+  const Duration left = std::min({next_glance_, hangs_.schedule().next(), deadline_,
+                                  publishing_ ? publishing_->next_turn() : deadline_}) -
+                        clock_.Now();
   const auto timeout =
-      has_busy_log_ ? 0 : std::max<int64_t>(std::chrono::ceil<milliseconds>(left).count(), 0);
+      has_busy_log_
+          ? 0
+          : std::max<int64_t>(std::chrono::ceil<std::chrono::milliseconds>(left).count(), 0);
   poll(descriptors.data(), descriptors.size(), static_cast<int>(timeout));
 }
 
@@ -97,7 +105,7 @@ void Monitor::HandleCalls() {
       AddChunk(call.pid, call.chunk);
     } else if (call.request == protocol::Request::kFirstExits) {
       Finish();
-      call.Reply(reporter_.HasFailed());
+      call.Reply(HasFailed());
     } else if (const auto caller = watched_.find(call.pid); caller != watched_.end()) {
       ProposeHistory(caller->second);
       reporter_.Flush();
@@ -128,9 +136,12 @@ void Monitor::AddChunk(pid_t pid, const UniqueFd& fd) {
 }
 
 void Monitor::ProposeHistory(WatchedProcess& process) {
-  if (std::optional<Report> history = process.History(options_)) {
-    reporter_.Propose(HistoryKey(process), *std::move(history));
-  }
+  if (!process.CatchUp(options_.order_memory)) return;
+  reporter_.Propose(HistoryKey(process),
+                    pipeline_.History(process.TargetFromLedger(false), process.orders(),
+                                      {.lists_ruled_out = options_.strict,
+                                       .draws_calls = options_.render.executors,
+                                       .order_memory = options_.order_memory}));
 }
 
 void Monitor::Retire(pid_t pid) {
@@ -139,7 +150,7 @@ void Monitor::Retire(pid_t pid) {
   ProposeHistory(process);
   reporter_.Keep(HistoryKey(process));
   if (publishing_) publishing_->Retire(process);
-  if (process.ledger().HasForked()) forks_due_by_ = Clock::now() + kForkPatience;
+  if (process.ledger().HasForked()) forks_due_by_ = clock_.Now() + kForkPatience;
   test_names_.Remember(process);
   watched_.erase(pid);
 }
@@ -155,39 +166,17 @@ void Monitor::RetireExited() {
   }
 }
 
-void Monitor::End(const std::vector<pid_t>& pids, bool is_timeout) {
-  if (pids.empty() || (options_.on_deadlock == OnDeadlock::kWait && !is_timeout)) return;
-  const bool aborts = options_.on_deadlock == OnDeadlock::kAbort;
-  std::vector<ProcessHandle> doomed;
-  std::vector<std::string> names;
+void Monitor::End(const std::vector<pid_t>& pids) {
+  if (pids.empty()) return;
+  std::vector<ProcessHandle> processes;
   for (const pid_t pid : std::set(pids.begin(), pids.end())) {
-    doomed.emplace_back(pid);
-    names.push_back(std::to_string(pid));
+    processes.emplace_back(pid);
     if (const auto process = watched_.find(pid); process != watched_.end())
       ProposeHistory(process->second);
   }
   reporter_.Flush();       // Whoever waits for one of them may read the report at once.
   reporter_.AwaitHooks();  // One may want a core, or a last look.
-  Reporter::Say(fmt::format("ending {} {} with {}", names.size() == 1 ? "process" : "processes",
-                            JoinWords(names), aborts ? "SIGABRT" : "SIGKILL"));
-  // The first process goes first, so that it is not woken by the end of another and exits with 0.
-  std::partition(doomed.begin(), doomed.end(),
-                 [&](const ProcessHandle& each) { return each.pid() == first_.pid(); });
-  for (ProcessHandle& process : doomed) {
-    process.Signal(aborts ? SIGABRT : SIGKILL);
-    ended_.insert(process.pid());
-    if (aborts) aborted_.push_back({std::move(process), Clock::now() + kAbortPatience});
-  }
-}
-
-void Monitor::KillSurvivors() {
-  std::erase_if(aborted_, [](const Aborted& aborted) {
-    if (aborted.process.HasExited()) return true;
-    if (Clock::now() >= aborted.kill_at && !IsDumpingCore(aborted.process.pid())) {
-      aborted.process.Signal(SIGKILL);
-    }
-    return false;
-  });
+  ender_.End(std::move(processes));
 }
 
 void Monitor::Finish() {
@@ -201,6 +190,14 @@ void Monitor::Finish() {
   reporter_.Finish();
 }
 
+bool Monitor::HasFailed() {
+  return std::ranges::any_of(reporter_.Merged().findings, [&](const Finding& finding) {
+    return CountsAsFailure(finding) &&
+           (options_.fail_on == FailOn::kWarning ||
+            (options_.fail_on == FailOn::kError && finding.severity == Severity::kError));
+  });
+}
+
 std::vector<pid_t> Monitor::WatchedPids() const {
   std::vector<pid_t> pids;
   pids.reserve(watched_.size());
@@ -209,14 +206,14 @@ std::vector<pid_t> Monitor::WatchedPids() const {
 }
 
 bool Monitor::IsIdle() const {
-  return watched_.empty() && aborted_.empty() && first_.HasExited() &&
-         Clock::now() >= forks_due_by_;
+  return watched_.empty() && !ender_.IsBusy() && first_.HasExited() &&
+         clock_.Now() >= forks_due_by_;
 }
 
 void Monitor::NoteIfFirstLacksShim(const std::string& file) {
   HandleCalls();
   RetireExited();
-  if (has_first_ledger_ || hangs_.IsKnownToLackShim(first_.pid())) return;
+  if (has_first_ledger_ || tree_.IsKnownToLackShim(first_.pid())) return;
   reporter_.Note(ExplainMissingShim(file, std::string(BaseName(file))));
 }
 

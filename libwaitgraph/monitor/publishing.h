@@ -1,12 +1,11 @@
-// The --publish option: what the watched tree tells other hosts, and when.
+// The --publish option: when the watched tree tells other hosts of its waits and its orders.
 #pragma once
 
-#include <deque>
-#include <map>
-
-#include "libwaitgraph/monitor/database.h"
-#include "libwaitgraph/monitor/hang_watch.h"
-#include "libwaitgraph/monitor/stack_cache.h"
+#include "libwaitgraph/diagnose/database.h"
+#include "libwaitgraph/diagnose/excerpts.h"
+#include "libwaitgraph/diagnose/reporter.h"
+#include "libwaitgraph/monitor/clock.h"
+#include "libwaitgraph/monitor/watched_process.h"
 #include "libwaitgraph/process/sampler.h"
 #include "libwaitgraph/remote/publisher.h"
 
@@ -14,11 +13,15 @@ namespace waitgraph {
 
 class Publishing {
  public:
-  Publishing(const RedisUrl& url, Reporter& reporter, const WatchedProcesses& watched,
-             const Database& database)
-      : publisher_(url), reporter_(reporter), watched_(watched), database_(database) {}
+  Publishing(const Clock& clock, const RedisUrl& url, Reporter& reporter,
+             const WatchedProcesses& watched, const Database& database)
+      : clock_(clock),
+        publisher_(url),
+        reporter_(reporter),
+        watched_(watched),
+        database_(database) {}
 
-  Clock::time_point next_turn() const { return next_turn_; }
+  Instant next_turn() const { return next_turn_; }
   void TakeTurn();
 
   // Its orders stay published. Call while its ledger is still there.
@@ -28,26 +31,19 @@ class Publishing {
   void Finish();
 
  private:
-  struct Orders {
-    uint64_t event_count = 0;
-    Snapshot snapshot;
-  };
-
   Snapshot CurrentWaits();
   void UpdateOrders(const WatchedProcess& process);
   void OfferOrders();
 
+  const Clock& clock_;
   Publisher publisher_;
   Reporter& reporter_;
   const WatchedProcesses& watched_;
   const Database& database_;
   Sampler sampler_;
-  StackCache stacks_;
-  std::map<pid_t, Orders> orders_;
-  std::deque<Snapshot> retired_orders_;
-  bool has_new_orders_ = false;
-  Clock::time_point next_turn_ = Clock::now();
-  Clock::time_point next_orders_;
+  Excerpts excerpts_;
+  Instant next_turn_ = clock_.Now();
+  Instant next_orders_;
 };
 
 }  // namespace waitgraph

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "libwaitgraph/monitor/hang_watch.h"
+#include "libwaitgraph/monitor/watched_process.h"
 
 namespace waitgraph {
 

@@ -1,23 +1,16 @@
 #include "libwaitgraph/monitor/watched_process.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "libwaitgraph/analysis/analyze.h"
-#include "libwaitgraph/analysis/hangs/stuck.h"
-#include "libwaitgraph/analysis/orders/lock_order.h"
-#include "libwaitgraph/analysis/orders/order_search.h"
-#include "libwaitgraph/analysis/services/services.h"
-#include "libwaitgraph/capture/capture.h"
 #include "libwaitgraph/capture/claims.h"
+#include "libwaitgraph/diagnose/pipeline.h"
 #include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
 namespace {
 
 // Keeps the monitor answering while a program floods its log.
-constexpr size_t kEventsPerTurn = 30'000;
+constexpr size_t kEntriesPerTurn = 30'000;
 constexpr uint64_t kGlancesToSettle = 3;
 constexpr size_t kBusyLog = 2'000;
 // More than a full ledger holds, so that a program that runs on cannot keep us here.
@@ -28,11 +21,11 @@ constexpr size_t kWholeLog = 20'000'000;
 bool WatchedProcess::DrainLog(size_t budget) {
   order_budget_ = budget;
   if (idle_glances_ > kGlancesToSettle && !is_log_busy_) return false;
-  const size_t count = log_.Drain(*memory_, slots_, kEventsPerTurn,
-                                  [&](Address slot, std::span<const ledger::LogEntry> events) {
-                                    orders_.Consume(slot, events);
+  const size_t count = log_.Drain(*memory_, slots_, kEntriesPerTurn,
+                                  [&](Address slot, std::span<const ledger::LogEntry> entries) {
+                                    orders_.Consume(slot, entries);
                                   });
-  logged_events_ += count;
+  log_entries_ += count;
   if (count > 0) orders_.EndRound(budget);
   if (count == 0 && !is_log_busy_) log_.FreeConsumedBlocks();
   return is_log_busy_ = count >= kBusyLog;
@@ -59,7 +52,7 @@ bool WatchedProcess::MayHaveBecomeStuck() {
     const Seen& seen = seen_[thread.recorded->slot];
     thread.is_settled = seen.glances == 2 && seen.token != 0 && seen.token == WaitToken(thread);
   }
-  return !FindStuck(BuildCapture({target}, {}).snapshot).empty();
+  return !SurveyHangs({target}, nullptr).hangs.empty();
 }
 
 void WatchedProcess::GlanceAtClaims() {
@@ -94,51 +87,27 @@ std::shared_ptr<Target> WatchedProcess::TargetFromLedger(bool is_live) const {
                      .ledger = ledger_};
   auto target = std::make_shared<Target>(std::move(facts));
   target->ReadLedgerThreads();
-  if (const std::vector<LedgerModule> modules = ledger_.Modules(); !modules.empty()) {
-    target->name = BaseName(modules.back().module.path);
-  }
+  target->name = Name();
   return target;
 }
 
-std::optional<Report> WatchedProcess::History(const Options& options) {
+const std::string& WatchedProcess::Name() const {
+  if (!name_.empty()) return name_;
+  const std::vector<LedgerModule> modules = ledger_.Modules();
+  if (!modules.empty()) name_ = BaseName(modules.back().module.path);
+  return name_;
+}
+
+bool WatchedProcess::CatchUp(size_t budget) {
   slots_ = ledger_.Glance();
   idle_glances_ = 0;
-  const size_t budget = order_budget_ != 0 ? order_budget_ : options.order_memory;
-  for (const uint64_t last = logged_events_ + kWholeLog; DrainLog(budget) && logged_events_ < last;)
+  if (order_budget_ != 0) budget = order_budget_;
+  for (const uint64_t last = log_entries_ + kWholeLog; DrainLog(budget) && log_entries_ < last;)
     continue;
-  uint64_t events = logged_events_ + ledger_.DroppedCount() + ledger_.QueuedStepCount() +
-                    (ledger_.CanTrustOwners() ? 0 : 1);
-  for (const LedgerIncident& recorded : ledger_.Incidents()) events += recorded.incident.count;
-  if (std::exchange(events_in_history_, events) == events) return std::nullopt;
-  const std::shared_ptr<Target> target = TargetFromLedger(false);
-  for (const ledger::Object& lock : ledger_.HandedOverLocks()) orders_.Distrust(lock);
-  orders_.ExpandBatches();
-  CaptureOptions wanted{.waits = false, .history = true, .orders = &orders_};
-  if (ledger_.CanTrustOwners())
-    wanted.order_cycles = SearchOrders(orders_.history(), options.strict);
-  if (orders_.is_over_budget()) {
-    target->blind_spots.push_back(
-        fmt::format("{} (pid {}) has more lock orders than fit in {} MiB, so some went unchecked; "
-                    "raise --order-memory",
-                    target->name, target->pid, options.order_memory >> 20));
-  }
-  if (!wanted.order_cycles.is_complete) {
-    target->blind_spots.push_back(fmt::format(
-        "the lock orders of {} (pid {}) have too many cycles to check them all; try a smaller run",
-        target->name, target->pid));
-  }
-  Capture capture = BuildCapture({target}, wanted);
-  Report report;
-  const bool draws_calls = options.render.executors && !capture.snapshot.incidents.empty();
-  if (!draws_calls && capture.snapshot.order_cycles.empty() && !HasExchanges(capture.snapshot) &&
-      FindInHistory(capture.snapshot).empty()) {
-    report.snapshot.blind_spots = std::move(capture.snapshot.blind_spots);
-    return report;
-  }
-  report.snapshot = Resolve(std::move(capture), {.runtime_lines = options.render.all_frames});
-  report.findings = FindInHistory(report.snapshot);
-  report.ruled_out = ListRuledOutOrders(report.snapshot);
-  return report;
+  uint64_t records = log_entries_ + ledger_.DroppedCount() + ledger_.QueuedStepCount() +
+                     (ledger_.CanTrustOwners() ? 0 : 1);
+  for (const LedgerIncident& recorded : ledger_.Incidents()) records += recorded.incident.count;
+  return std::exchange(records_caught_up_, records) != records;
 }
 
 }  // namespace waitgraph

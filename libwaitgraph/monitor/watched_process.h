@@ -3,8 +3,9 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <map>
 #include <memory>
-#include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -12,8 +13,6 @@
 #include "libwaitgraph/ledger/chunks.h"
 #include "libwaitgraph/ledger/ledger.h"
 #include "libwaitgraph/ledger/log_reader.h"
-#include "libwaitgraph/model/report.h"
-#include "libwaitgraph/monitor/options.h"
 #include "libwaitgraph/monitor/process_handle.h"
 #include "libwaitgraph/process/target.h"
 
@@ -47,9 +46,10 @@ class WatchedProcess {
   // process ended.
   bool IsInWait(uint32_t serial, uint64_t token) const;
 
-  // The findings about everything that it has done so far. Works after it has exited, too. Null
-  // if nothing has happened since the last call.
-  std::optional<Report> History(const Options& options);
+  // Consumes the rest of the log, which works after an exit too. Returns whether anything has been
+  // recorded since the last call. `budget` is for a log that has not been drained before.
+  bool CatchUp(size_t budget);
+  OrderCollector& orders() { return orders_; }
 
  private:
   struct Seen {
@@ -59,23 +59,27 @@ class WatchedProcess {
   };
 
   void GlanceAtClaims();
+  const std::string& Name() const;
 
   ProcessHandle handle_;
   std::shared_ptr<ChunkMemory> memory_;
   Ledger ledger_;
+  mutable std::string name_;  // Once the ledger has listed the program.
   LogReader log_;
   OrderCollector orders_;
   size_t order_budget_ = 0;
   bool is_log_busy_ = false;
   std::chrono::nanoseconds cpu_time_{};
   uint64_t idle_glances_ = 0;
-  uint64_t logged_events_ = 0;
-  uint64_t events_in_history_ = 0;
+  uint64_t log_entries_ = 0;
+  uint64_t records_caught_up_ = 0;
   uint64_t newest_lasting_claim_ = 0;
   bool has_claim_news_ = false;
   size_t claim_glances_to_skip_ = 0;
   std::vector<SlotGlance> slots_;
   absl::flat_hash_map<Address, Seen> seen_;
 };
+
+using WatchedProcesses = std::map<pid_t, WatchedProcess>;
 
 }  // namespace waitgraph

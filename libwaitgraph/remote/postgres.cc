@@ -7,9 +7,7 @@
 
 #include <algorithm>
 #include <array>
-#include <condition_variable>
 #include <mutex>
-#include <thread>
 #include <utility>
 
 #include "libwaitgraph/util/text.h"
@@ -135,83 +133,65 @@ absl::Status CheckConninfo(const std::string& conninfo) {
       "postgresql://USER@HOST/NAME");
 }
 
-// The thread may outlive the reader, since nothing can interrupt a lookup of a name.
-struct PostgresReader::Shared {
-  std::string conninfo;
-  bool wants_queries = false;
-  mutable std::mutex mu;
-  std::condition_variable changed;
+struct PostgresReader::Job final : DetachedWorker::Job {
+  Job(std::string where, bool queries) : conninfo(std::move(where)), wants_queries(queries) {}
+  void Serve() override;
+
+  const std::string conninfo;
+  const bool wants_queries;
   Clock::time_point wanted_until;
+  Clock::time_point last_asked;  // For a fresh read.
   Clock::time_point last_began;  // Of the last read that has ended.
   std::shared_ptr<const DatabaseSessions> sessions;
-  std::optional<std::string> problem;
-  bool is_closed = false;
 };
 
 PostgresReader::PostgresReader(const std::string& conninfo, bool wants_queries)
-    : shared_(std::make_shared<Shared>()) {
-  shared_->conninfo = conninfo;
-  shared_->wants_queries = wants_queries;
-  std::thread([shared = shared_] { Serve(*shared); }).detach();
-}
-
-PostgresReader::~PostgresReader() {
-  const std::lock_guard lock(shared_->mu);
-  shared_->is_closed = true;
-  shared_->changed.notify_all();
-}
+    : job_(std::make_shared<Job>(conninfo, wants_queries)), worker_(job_) {}
 
 void PostgresReader::Want() {
-  const std::lock_guard lock(shared_->mu);
-  shared_->wanted_until = Clock::now() + kInterest;
-  shared_->changed.notify_all();
+  const std::lock_guard lock(job_->mu);
+  job_->wanted_until = Clock::now() + kInterest;
+  job_->changed.notify_all();
 }
 
 std::shared_ptr<const DatabaseSessions> PostgresReader::Recent() const {
-  const std::lock_guard lock(shared_->mu);
-  return Clock::now() - shared_->last_began < kFreshness ? shared_->sessions : nullptr;
+  const std::lock_guard lock(job_->mu);
+  return Clock::now() - job_->last_began < kFreshness ? job_->sessions : nullptr;
 }
 
 std::shared_ptr<const DatabaseSessions> PostgresReader::Fresh() {
-  const Clock::time_point asked = Clock::now();
-  Want();
-  std::unique_lock lock(shared_->mu);
-  if (shared_->changed.wait_for(lock, kFreshPatience, [&] { return shared_->last_began >= asked; }))
-    return shared_->sessions;
-  if (!shared_->problem)
-    shared_->problem = "PostgreSQL did not answer in time, so its sessions and locks are missing";
+  std::unique_lock lock(job_->mu);
+  const Clock::time_point asked = job_->last_asked = Clock::now();
+  job_->changed.notify_all();
+  if (job_->changed.wait_for(lock, kFreshPatience, [&] { return job_->last_began >= asked; }))
+    return job_->sessions;
+  if (!job_->problem)
+    job_->problem = "PostgreSQL did not answer in time, so its sessions and locks are missing";
   return nullptr;
 }
 
-std::optional<std::string> PostgresReader::TakeProblem() {
-  const std::lock_guard lock(shared_->mu);
-  return std::exchange(shared_->problem, std::nullopt);
-}
-
-void PostgresReader::Serve(Shared& shared) {
+void PostgresReader::Job::Serve() {
   PostgresConnection connection;
   for (;;) {
     const Clock::time_point began = Clock::now();
-    absl::StatusOr<DatabaseSessions> sessions =
-        connection.Read(shared.conninfo, shared.wants_queries);
-    std::unique_lock lock(shared.mu);
-    if (!sessions.ok()) {
-      shared.problem =
+    absl::StatusOr<DatabaseSessions> read = connection.Read(conninfo, wants_queries);
+    std::unique_lock lock(mu);
+    if (!read.ok()) {
+      problem =
           fmt::format("could not read PostgreSQL ({}), so its sessions and locks were missing",
-                      std::string(sessions.status().message()));
-    } else if (HidesABlocker(*sessions)) {
-      shared.problem =
+                      std::string(read.status().message()));
+    } else if (HidesABlocker(*read)) {
+      problem =
           "PostgreSQL hides the state of other roles' sessions; grant pg_read_all_stats to the "
           "role in --postgres";
     }
-    shared.sessions =
-        sessions.ok() ? std::make_shared<DatabaseSessions>(*std::move(sessions)) : nullptr;
-    shared.last_began = began;
-    shared.changed.notify_all();
-    shared.changed.wait_until(lock, began + kReadGap, [&] { return shared.is_closed; });
-    shared.changed.wait(lock,
-                        [&] { return shared.is_closed || Clock::now() < shared.wanted_until; });
-    if (shared.is_closed) return;
+    sessions = read.ok() ? std::make_shared<DatabaseSessions>(*std::move(read)) : nullptr;
+    last_began = began;
+    changed.notify_all();
+    changed.wait_until(lock, began + kReadGap, [&] { return is_closed; });
+    changed.wait(lock,
+                 [&] { return is_closed || last_asked > began || Clock::now() < wanted_until; });
+    if (is_closed) return;
   }
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "libwaitgraph/model/database.h"
+#include "libwaitgraph/remote/detached_worker.h"
 
 namespace waitgraph {
 
@@ -18,9 +19,6 @@ class PostgresReader {
  public:
   // Reads once straight away, so that a wrong address shows before it matters.
   PostgresReader(const std::string& conninfo, bool wants_queries);
-  ~PostgresReader();
-  PostgresReader(const PostgresReader&) = delete;
-  PostgresReader& operator=(const PostgresReader&) = delete;
 
   // Keeps it reading for the next few seconds. Otherwise the server is left alone.
   void Want();
@@ -28,18 +26,17 @@ class PostgresReader {
   // Null unless a read began within the last second or so.
   std::shared_ptr<const DatabaseSessions> Recent() const;
 
-  // Waits a bounded time for a read that begins now.
+  // Waits a bounded time for one read that begins now.
   std::shared_ptr<const DatabaseSessions> Fresh();
 
   // A sentence, if something could not be seen since the last call.
-  std::optional<std::string> TakeProblem();
+  std::optional<std::string> TakeProblem() { return worker_.TakeProblem(); }
 
  private:
-  struct Shared;
+  struct Job;
 
-  static void Serve(Shared& shared);
-
-  std::shared_ptr<Shared> shared_;
+  std::shared_ptr<Job> job_;
+  DetachedWorker worker_;
 };
 
 }  // namespace waitgraph

@@ -4,10 +4,8 @@
 #include <unistd.h>
 
 #include <array>
-#include <condition_variable>
 #include <mutex>
 #include <random>
-#include <thread>
 #include <utility>
 
 #include "libwaitgraph/remote/publication.h"
@@ -36,68 +34,52 @@ absl::Status SetKey(RedisClient& redis, const std::string& key, const std::strin
 
 }  // namespace
 
-// The thread may outlive the Publisher, since nothing can interrupt a lookup of a name.
-struct Publisher::Shared {
-  RedisUrl url;
-  std::string host = HostName();
-  std::mutex mu;
-  std::condition_variable changed;
+struct Publisher::Job final : DetachedWorker::Job {
+  explicit Job(RedisUrl where) : url(std::move(where)) {}
+  void Serve() override;
+
+  const RedisUrl url;
+  const std::string host = HostName();
   uint64_t offered = 0;
   uint64_t handled = 0;
-  std::optional<Publication> waits;
-  std::optional<Publication> orders;
-  std::optional<std::string> problem;
-  bool is_closed = false;
+  std::optional<Publication> unsent_waits;
+  std::optional<Publication> unsent_orders;
 };
 
-Publisher::Publisher(const RedisUrl& url) : shared_(std::make_shared<Shared>()) {
-  shared_->url = url;
-  std::thread([shared = shared_] { Serve(*shared); }).detach();
-}
-
-Publisher::~Publisher() {
-  const std::lock_guard lock(shared_->mu);
-  shared_->is_closed = true;
-  shared_->changed.notify_all();
-}
+Publisher::Publisher(const RedisUrl& url) : job_(std::make_shared<Job>(url)), worker_(job_) {}
 
 void Publisher::OfferWaits(Snapshot waits, bool has_ended) {
-  const std::lock_guard lock(shared_->mu);
-  shared_->waits = {shared_->host, ++shared_->offered, has_ended, std::move(waits)};
-  shared_->changed.notify_all();
+  const std::lock_guard lock(job_->mu);
+  job_->unsent_waits = {job_->host, ++job_->offered, has_ended, std::move(waits)};
+  job_->changed.notify_all();
 }
 
 void Publisher::OfferOrders(Snapshot exchanges) {
-  const std::lock_guard lock(shared_->mu);
-  shared_->orders = {shared_->host, shared_->offered, false, std::move(exchanges)};
+  const std::lock_guard lock(job_->mu);
+  job_->unsent_orders = {job_->host, job_->offered, false, std::move(exchanges)};
 }
 
 void Publisher::Flush() {
-  std::unique_lock lock(shared_->mu);
-  if (!shared_->changed.wait_for(lock, kFlushPatience,
-                                 [&] { return shared_->handled == shared_->offered; })) {
-    shared_->problem =
-        fmt::format("Redis at {} was too slow to take the last publication", shared_->url.Where());
+  std::unique_lock lock(job_->mu);
+  if (!job_->changed.wait_for(lock, kFlushPatience,
+                              [&] { return job_->handled == job_->offered; })) {
+    job_->problem =
+        fmt::format("Redis at {} was too slow to take the last publication", job_->url.Where());
   }
 }
 
-std::optional<std::string> Publisher::TakeProblem() {
-  const std::lock_guard lock(shared_->mu);
-  return std::exchange(shared_->problem, std::nullopt);
-}
-
-void Publisher::Serve(Shared& shared) {
+void Publisher::Job::Serve() {
   using Clock = std::chrono::steady_clock;
-  const std::string id = fmt::format("{}:{}:{:08x}", shared.host, getpid(), std::random_device()());
-  RedisClient redis(shared.url);
+  const std::string id = fmt::format("{}:{}:{:08x}", host, getpid(), std::random_device()());
+  RedisClient redis(url);
   std::string orders;
   Clock::time_point orders_due;
-  std::unique_lock lock(shared.mu);
+  std::unique_lock lock(mu);
   for (;;) {
-    shared.changed.wait(lock, [&] { return shared.waits || shared.is_closed; });
-    if (shared.is_closed) return;
-    Publication waits = *std::exchange(shared.waits, std::nullopt);
-    std::optional<Publication> new_orders = std::exchange(shared.orders, std::nullopt);
+    changed.wait(lock, [&] { return unsent_waits || is_closed; });
+    if (is_closed) return;
+    Publication waits = *std::exchange(unsent_waits, std::nullopt);
+    std::optional<Publication> new_orders = std::exchange(unsent_orders, std::nullopt);
     const uint64_t sequence = waits.sequence;
     lock.unlock();
     if (new_orders) {
@@ -113,12 +95,12 @@ void Publisher::Serve(Shared& shared) {
     if (!status.ok()) orders_due = {};  // Redis may come back empty.
     lock.lock();
     if (!status.ok()) {
-      shared.problem = fmt::format(
+      problem = fmt::format(
           "could not publish to Redis at {} ({}), so the cluster has not seen all of this host",
-          shared.url.Where(), std::string(status.message()));
+          url.Where(), std::string(status.message()));
     }
-    shared.handled = sequence;
-    shared.changed.notify_all();
+    handled = sequence;
+    changed.notify_all();
   }
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "libwaitgraph/model/snapshot.h"
+#include "libwaitgraph/remote/detached_worker.h"
 #include "libwaitgraph/remote/redis_url.h"
 
 namespace waitgraph {
@@ -13,9 +14,6 @@ namespace waitgraph {
 class Publisher {
  public:
   explicit Publisher(const RedisUrl& url);
-  ~Publisher();
-  Publisher(const Publisher&) = delete;
-  Publisher& operator=(const Publisher&) = delete;
 
   // Each replaces what has not been sent yet. Orders go out with the next waits.
   void OfferWaits(Snapshot waits, bool has_ended);
@@ -25,14 +23,13 @@ class Publisher {
   void Flush();
 
   // A sentence, if something has failed since the last call.
-  std::optional<std::string> TakeProblem();
+  std::optional<std::string> TakeProblem() { return worker_.TakeProblem(); }
 
  private:
-  struct Shared;
+  struct Job;
 
-  static void Serve(Shared& shared);
-
-  std::shared_ptr<Shared> shared_;
+  std::shared_ptr<Job> job_;
+  DetachedWorker worker_;
 };
 
 }  // namespace waitgraph

@@ -1,6 +1,5 @@
 // WAITGRAPH_OPTIONS, and the URLs in it. The options that read a file have fuzzers of their own.
-#include "libwaitgraph/monitor/options.h"
-
+#include "cli/option_table.h"
 #include "libwaitgraph/util/text.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {

@@ -1,6 +1,6 @@
 // The readers and writers of text: saved reports, options and names.
+#include "cli/option_table.h"
 #include "libwaitgraph/model/sites.h"
-#include "libwaitgraph/monitor/options.h"
 #include "libwaitgraph/report/escape.h"
 #include "libwaitgraph/report/json.h"
 #include "libwaitgraph/report/text.h"

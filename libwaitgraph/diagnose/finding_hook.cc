@@ -1,4 +1,4 @@
-#include "libwaitgraph/monitor/finding_hook.h"
+#include "libwaitgraph/diagnose/finding_hook.h"
 
 #include <fmt/format.h>
 #include <sys/wait.h>
@@ -6,9 +6,9 @@
 
 #include <chrono>
 #include <cstring>
-#include <thread>
 
 #include "libwaitgraph/report/json.h"
+#include "libwaitgraph/util/child_exit.h"
 #include "libwaitgraph/util/spawn.h"
 
 namespace waitgraph {
@@ -33,28 +33,22 @@ absl::Status FindingHook::Start(const Snapshot& snapshot, const Finding& finding
   return absl::OkStatus();
 }
 
-absl::Status FindingHook::Reap() {
+absl::Status FindingHook::ReapUntil(std::chrono::steady_clock::time_point deadline) {
   absl::Status result;
   std::erase_if(running_, [&](pid_t pid) {
-    int status = 0;
-    if (waitpid(pid, &status, WNOHANG) == 0) return false;
-    if (status != 0) {
+    const std::optional<int> status = AwaitChildExit(pid, deadline);
+    if (status && *status != 0) {
       result = absl::UnavailableError(
           fmt::format("the --on-finding command failed with status {}",
-                      WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status)));
+                      WIFEXITED(*status) ? WEXITSTATUS(*status) : 128 + WTERMSIG(*status)));
     }
-    return true;
+    return status.has_value();
   });
   return result;
 }
 
 absl::Status FindingHook::Await() {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
-  absl::Status result = Reap();
-  while (!running_.empty() && std::chrono::steady_clock::now() < deadline) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
-    result.Update(Reap());
-  }
+  absl::Status result = ReapUntil(std::chrono::steady_clock::now() + std::chrono::seconds(10));
   if (std::exchange(running_, {}).empty()) return result;
   return absl::DeadlineExceededError(
       "the --on-finding command is still running after 10 s, and is left to itself");

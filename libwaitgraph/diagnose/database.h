@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "libwaitgraph/diagnose/options.h"
 #include "libwaitgraph/model/snapshot.h"
-#include "libwaitgraph/monitor/options.h"
 #include "libwaitgraph/remote/postgres.h"
 
 namespace waitgraph {
@@ -16,12 +16,15 @@ class Database {
  public:
   using Sessions = std::shared_ptr<const DatabaseSessions>;
 
-  explicit Database(const Options& options) {
+  explicit Database(const DiagnoseOptions& options) {
     if (options.postgres) reader_.emplace(*options.postgres, options.postgres_queries);
   }
 
   // Reads the server for as long as somebody waits on it. Returns whether it does.
   bool Follow(const Snapshot& snapshot);
+
+  // Whether the sessions could add anything to the snapshot.
+  bool Concerns(const Snapshot& snapshot) const;
 
   Sessions Recent() const { return reader_ ? reader_->Recent() : nullptr; }
   Sessions Fresh() { return reader_ ? reader_->Fresh() : nullptr; }

@@ -1,38 +1,38 @@
-// Gathers a run's findings into one report, prints each once, and keeps the output files current.
+// Tells the user of findings as they come: prints each once, runs the hook, and keeps the output
+// files current.
 #pragma once
 
-#include <functional>
-#include <map>
 #include <set>
 #include <string>
 
-#include "libwaitgraph/model/report.h"
-#include "libwaitgraph/monitor/finding_hook.h"
-#include "libwaitgraph/monitor/options.h"
+#include "libwaitgraph/diagnose/finding_hook.h"
+#include "libwaitgraph/diagnose/options.h"
+#include "libwaitgraph/diagnose/running_report.h"
 #include "libwaitgraph/report/output.h"
 
 namespace waitgraph {
 
+// Prints a line of our own on stderr.
+void Say(std::string_view text);
+void SayIfFailed(const absl::Status& status);
+
 class Reporter {
  public:
-  // `test_of` names the test that a process is part of.
-  Reporter(const Options& options, OutputFiles outputs,
-           std::function<std::string(pid_t)> test_of = nullptr)
+  Reporter(const DiagnoseOptions& options, OutputFiles outputs)
       : options_(options),
         outputs_(std::move(outputs)),
-        test_of_(std::move(test_of)),
-        hook_(options.on_finding) {}
+        hook_(options.on_finding),
+        report_(options.triage) {}
 
-  // Findings that may yet be replaced under the same key, or withdrawn.
+  // A concluded report, whose findings may yet be replaced under the same key, or withdrawn.
   void Propose(const std::string& key, Report report);
   void Withdraw(const std::string& key);
 
   // Makes what was proposed final.
-  void Keep(const std::string& key);
+  void Keep(const std::string& key) { report_.Keep(key); }
 
   // A blind spot. One that is not `printed` is only in the output files.
   void Note(const std::string& text, bool printed = true);
-  static void Say(std::string_view text);
 
   // Writes the files if anything has changed, or if they have not been written yet.
   void Flush();
@@ -44,26 +44,21 @@ class Reporter {
   void Finish();
 
   // Gives the --on-finding commands time to end.
-  void AwaitHooks();
+  void AwaitHooks() { SayIfFailed(hook_.Await()); }
 
-  // With the suppressions and the baseline applied.
-  Report Merged() const;
-  // The same without them.
-  Report Gathered() const;
-  bool HasFailed() const;
+  // With the suppressions and the baseline applied. Valid until the next change.
+  const Report& Merged() { return report_.Merged(); }
   bool CouldNotWrite() const { return could_not_write_; }
 
  private:
   void RunHook(const std::string& key, const Snapshot& snapshot, const Finding& finding);
   void PrintNews();
 
-  const Options& options_;
+  const DiagnoseOptions& options_;
   OutputFiles outputs_;
-  std::function<std::string(pid_t)> test_of_;
   FindingHook hook_;
+  RunningReport report_;
   std::set<std::string> hooked_;
-  Report kept_;
-  std::map<std::string, Report> proposed_;
   std::set<std::string> printed_;
   size_t summed_up_ = 1;
   bool has_changed_ = true;

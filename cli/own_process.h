@@ -1,21 +1,16 @@
-// What several subcommands do alike.
+// The state of waitgraph's own process: its streams, signals, limits and failure.
 #pragma once
 
-#include <absl/status/statusor.h>
+#include <absl/status/status.h>
 
 #include <csignal>
-#include <functional>
-#include <string>
 
-#include "cli/commands.h"
-#include "libwaitgraph/model/report.h"
+#include "libwaitgraph/diagnose/options.h"
 
 namespace waitgraph::cli {
 
 // Prints the error, and returns the status for our own failure.
 int Fail(const absl::Status& error);
-
-absl::StatusOr<std::string> FindShim();
 
 // Keeps our own files from taking the numbers of closed standard streams, without changing what a
 // child inherits.
@@ -25,13 +20,9 @@ void ReserveStandardDescriptors();
 void ReleaseStream(int fd);
 
 // Call once any child has been started.
-void ConfigureOwnProcess(const Options& options);
+void ConfigureOwnProcess(const DiagnoseOptions& options);
 
 // Keeps the signals that end a live view pending, also for threads that are started later.
 sigset_t BlockQuitSignals();
-
-// Checks the options, and then prints and saves the report that `make` gives.
-int Dump(const DumpOptions& options, const std::function<absl::StatusOr<Report>()>& make,
-         bool runs_hook = true);
 
 }  // namespace waitgraph::cli

@@ -4,6 +4,7 @@
 #include <absl/status/status.h>
 #include <sys/types.h>
 
+#include <chrono>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -21,12 +22,14 @@ class FindingHook {
   absl::Status Start(const Snapshot& snapshot, const Finding& finding);
 
   // Returns an error if a command that has ended since the last call has failed.
-  absl::Status Reap();
+  absl::Status Reap() { return ReapUntil({}); }
 
   // The same, after waiting a bounded time for all of them.
   absl::Status Await();
 
  private:
+  absl::Status ReapUntil(std::chrono::steady_clock::time_point deadline);
+
   std::string command_;
   std::filesystem::path folder_;
   std::vector<pid_t> running_;

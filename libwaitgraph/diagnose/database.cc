@@ -1,4 +1,4 @@
-#include "libwaitgraph/monitor/database.h"
+#include "libwaitgraph/diagnose/database.h"
 
 #include <algorithm>
 
@@ -14,6 +14,12 @@ bool Database::Follow(const Snapshot& snapshot) {
   if (!reader_ || std::ranges::none_of(snapshot.actors.rows, awaits_reply)) return false;
   reader_->Want();
   return true;
+}
+
+bool Database::Concerns(const Snapshot& snapshot) const {
+  return reader_ && std::ranges::any_of(snapshot.resources.rows, [](const Resource& resource) {
+           return resource.kind == ResourceKind::kSessionReply;
+         });
 }
 
 void Database::NoteUnknownSessions(Snapshot& snapshot) const {

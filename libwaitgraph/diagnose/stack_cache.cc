@@ -1,4 +1,4 @@
-#include "libwaitgraph/monitor/stack_cache.h"
+#include "libwaitgraph/diagnose/stack_cache.h"
 
 #include <algorithm>
 #include <numeric>

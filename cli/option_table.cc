@@ -1,4 +1,4 @@
-#include "libwaitgraph/monitor/options.h"
+#include "cli/option_table.h"
 
 #include <fmt/format.h>
 
@@ -198,8 +198,13 @@ absl::Status SetOption(Options& options, const OptionSpec& spec, std::string_vie
       fmt::format("{} cannot be \"{}\"; give it {}", spec.name, value, wanted));
 }
 
+bool MayHoldPassword(std::string_view text) {
+  return Contains(text, "://") || Contains(text, "password");
+}
+
 absl::StatusOr<Options> ParsePreloadOptions(std::string_view text) {
-  Options options{.on_deadlock = OnDeadlock::kAbort};
+  Options options;
+  options.on_deadlock = OnDeadlock::kAbort;
   if (constexpr size_t kMaxSize = size_t{64} << 10; text.size() > kMaxSize) {
     return absl::InvalidArgumentError("WAITGRAPH_OPTIONS is over 64 KiB; shorten it");
   }
@@ -211,7 +216,7 @@ absl::StatusOr<Options> ParsePreloadOptions(std::string_view text) {
   }
   if (status.ok()) return options;
   // A colon outside quotes cuts a URL or a password into pieces, which no message may repeat.
-  if (Contains(text, "://") || Contains(text, "password")) {
+  if (MayHoldPassword(text)) {
     status = absl::InvalidArgumentError(
         "a setting is wrong, and is not shown since it may hold a password; put a value with a "
         "colon in quotes");

@@ -1,0 +1,52 @@
+#include "cli/own_process.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "interpose/abi/protocol.h"
+#include "libwaitgraph/diagnose/reporter.h"
+#include "libwaitgraph/util/file.h"
+
+namespace waitgraph::cli {
+
+int Fail(const absl::Status& error) {
+  Say(std::string(error.message()) + ".");
+  return protocol::kFailureStatus;
+}
+
+void ReserveStandardDescriptors() {
+  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
+    if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR | O_CLOEXEC);
+  }
+}
+
+void ReleaseStream(int fd) {
+  const UniqueFd null(open("/dev/null", O_RDWR | O_CLOEXEC));
+  dup2(null.get(), fd);
+}
+
+void ConfigureOwnProcess(const DiagnoseOptions& options) {
+  // libdw would go to the network whenever this is set, as many distributions do for everyone.
+  if (!options.debuginfod) unsetenv("DEBUGINFOD_URLS");
+  // Failed writes are handled where they happen.
+  signal(SIGPIPE, SIG_IGN);
+  signal(SIGXFSZ, SIG_IGN);
+  if (rlimit descriptors{}; getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
+    descriptors.rlim_cur = descriptors.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &descriptors);
+  }
+}
+
+sigset_t BlockQuitSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP}) sigaddset(&signals, signal);
+  sigprocmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
+
+}  // namespace waitgraph::cli

@@ -1,0 +1,25 @@
+// What the user asks of a report, whichever command makes it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "libwaitgraph/report/render_options.h"
+#include "libwaitgraph/report/triage.h"
+
+namespace waitgraph {
+
+struct DiagnoseOptions {
+  std::vector<std::string> outputs;
+  RenderOptions render;
+  bool debuginfod = false;
+  Triage triage;
+
+  // Only for live processes.
+  std::optional<std::string> postgres;
+  bool postgres_queries = false;
+  std::string on_finding;
+};
+
+}  // namespace waitgraph

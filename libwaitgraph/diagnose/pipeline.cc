@@ -1,0 +1,143 @@
+#include "libwaitgraph/diagnose/pipeline.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "libwaitgraph/analysis/analyze.h"
+#include "libwaitgraph/analysis/hangs/chains.h"
+#include "libwaitgraph/analysis/hangs/shutdowns.h"
+#include "libwaitgraph/analysis/hangs/stuck.h"
+#include "libwaitgraph/analysis/merge.h"
+#include "libwaitgraph/analysis/orders/lock_order.h"
+#include "libwaitgraph/analysis/orders/order_search.h"
+#include "libwaitgraph/analysis/services/services.h"
+#include "libwaitgraph/capture/order_collector.h"
+#include "libwaitgraph/report/wording.h"
+
+namespace waitgraph {
+namespace {
+
+std::vector<Finding> FindOccurrence(const Snapshot& snapshot, const std::string& occurrence) {
+  std::vector<Finding> findings = FindStuck(snapshot);
+  std::erase_if(findings,
+                [&](const Finding& each) { return OccurrenceOf(snapshot, each) != occurrence; });
+  return findings;
+}
+
+// What the search could not check becomes a blind spot of the target.
+OrderSearchResult SearchOrdersOf(Target& target, OrderCollector& orders,
+                                 const HistoryOptions& options) {
+  for (const ledger::Object& lock : target.ledger->HandedOverLocks()) orders.Distrust(lock);
+  orders.ExpandBatches();
+  OrderSearchResult cycles;
+  if (target.ledger->CanTrustOwners())
+    cycles = SearchOrders(orders.history(), options.lists_ruled_out);
+  if (orders.is_over_budget()) {
+    target.blind_spots.push_back(
+        fmt::format("{} (pid {}) has more lock orders than fit in {} MiB, so some went unchecked; "
+                    "raise --order-memory",
+                    target.name, target.pid, options.order_memory >> 20));
+  }
+  if (!cycles.is_complete) {
+    target.blind_spots.push_back(fmt::format(
+        "the lock orders of {} (pid {}) have too many cycles to check them all; try a smaller run",
+        target.name, target.pid));
+  }
+  return cycles;
+}
+
+bool HasHistoryToShow(const Snapshot& snapshot, const HistoryOptions& options) {
+  return (options.draws_calls && !snapshot.incidents.empty()) || !snapshot.order_cycles.empty() ||
+         HasExchanges(snapshot) || !FindInHistory(snapshot).empty();
+}
+
+}  // namespace
+
+Survey SurveyHangs(Targets targets, const DatabaseSessions* sessions) {
+  Survey survey{
+      BuildCapture(std::move(targets), {.searches_machine = false, .sessions = sessions})};
+  survey.hangs = FindStuck(survey.capture.snapshot);
+  return survey;
+}
+
+Capture CaptureForDump(Targets targets, const DatabaseSessions* sessions) {
+  return BuildCapture(std::move(targets), {.history = true, .objects = true, .sessions = sessions});
+}
+
+void Conclude(Report& report) {
+  Consolidate(report);
+  AddWording(report);
+}
+
+Report Pipeline::Run(Capture capture, bool may_stop,
+                     absl::FunctionRef<void(Report&)> analyse) const {
+  ResolveOptions resolve = resolve_;
+  resolve.may_stop &= may_stop;
+  Report report{Resolve(std::move(capture), resolve)};
+  analyse(report);
+  if (test_of_ && !report.findings.empty()) {
+    for (Process& process : report.snapshot.processes.rows) process.test = test_of_(process.pid);
+  }
+  Conclude(report);
+  return report;
+}
+
+Report Pipeline::Dump(Capture capture) const {
+  return Run(std::move(capture), /*may_stop=*/true,
+             [](Report& report) { report = AnalyzeDump(std::move(report.snapshot)); });
+}
+
+std::optional<Report> Pipeline::Hang(Targets targets, const DatabaseSessions* sessions,
+                                     const std::string& occurrence, bool is_hopeless) const {
+  Capture capture = BuildCapture(std::move(targets), {.objects = true, .sessions = sessions});
+  if (FindOccurrence(capture.snapshot, occurrence).empty()) return std::nullopt;
+  return Run(std::move(capture), /*may_stop=*/is_hopeless, [&](Report& report) {
+    report.findings = FindOccurrence(report.snapshot, occurrence);
+    report.chains = WaitChains(report.snapshot, report.findings);
+  });
+}
+
+TimeoutReport Pipeline::Timeout(Targets targets, const DatabaseSessions* sessions,
+                                std::chrono::duration<double> limit,
+                                const std::set<std::string>& reported) const {
+  std::vector<std::string> still_standing;
+  const auto analyse = [&](Report& report) {
+    const Snapshot& snapshot = report.snapshot;
+    report.findings = FindStuck(snapshot);
+    if (report.findings.empty()) {
+      report.findings = {
+          StallBecause(snapshot, fmt::format("still not finished after {:g} s", limit.count()))};
+    }
+    report.chains = WaitChains(snapshot, report.findings);
+    report.shutdowns = ListShutdowns(snapshot);
+    std::erase_if(report.findings, [&](const Finding& finding) {
+      const auto known = reported.find(OccurrenceOf(snapshot, finding));
+      if (known != reported.end()) still_standing.push_back(*known);
+      return known != reported.end();
+    });
+  };
+  Report report = Run(BuildCapture(std::move(targets), {.objects = true, .sessions = sessions}),
+                      /*may_stop=*/true, analyse);
+  return {std::move(report), std::move(still_standing)};
+}
+
+Report Pipeline::History(const std::shared_ptr<Target>& target, OrderCollector& orders,
+                         const HistoryOptions& options) const {
+  const CaptureOptions wanted{.waits = false,
+                              .history = true,
+                              .orders = &orders,
+                              .order_cycles = SearchOrdersOf(*target, orders, options)};
+  Capture capture = BuildCapture({target}, wanted);
+  if (!HasHistoryToShow(capture.snapshot, options)) {
+    Report report;
+    report.snapshot.blind_spots = std::move(capture.snapshot.blind_spots);
+    return report;
+  }
+  return Run(std::move(capture), /*may_stop=*/true, [](Report& report) {
+    report.findings = FindInHistory(report.snapshot);
+    report.ruled_out = ListRuledOutOrders(report.snapshot);
+  });
+}
+
+}  // namespace waitgraph

@@ -1,0 +1,101 @@
+#include "libwaitgraph/diagnose/reporter.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "libwaitgraph/analysis/merge.h"
+#include "libwaitgraph/report/sentences.h"
+#include "libwaitgraph/report/text.h"
+#include "libwaitgraph/util/file.h"
+
+namespace waitgraph {
+
+void Say(std::string_view text) { WriteAll(STDERR_FILENO, RenderNotice(text)); }
+
+void SayIfFailed(const absl::Status& status) {
+  if (!status.ok()) Say(std::string(status.message()));
+}
+
+void Reporter::Propose(const std::string& key, Report report) {
+  const bool is_empty =
+      report.snapshot.processes.size() == 0 && report.snapshot.blind_spots.empty();
+  if (is_empty) return;
+  const Report& proposal = report_.Propose(key, std::move(report));
+  has_changed_ = true;
+  PrintNews();
+  // A bug is printed once, but each time that it strikes needs its own recovery.
+  for (const Finding& finding : proposal.findings) {
+    if (finding.severity == Severity::kError &&
+        !options_.triage.Suppresses(proposal.snapshot, finding))
+      RunHook(key, proposal.snapshot, finding);
+  }
+}
+
+void Reporter::RunHook(const std::string& key, const Snapshot& snapshot, const Finding& finding) {
+  if (!options_.on_finding.empty() && hooked_.insert(key + NewsKeyOf(snapshot, finding)).second)
+    SayIfFailed(hook_.Start(snapshot, finding));
+}
+
+void Reporter::Withdraw(const std::string& key) {
+  // It may well have been the user's recovery that freed the threads.
+  if (!options_.on_finding.empty()) return Keep(key);
+  const std::optional<Report> withdrawn = report_.Withdraw(key);
+  if (!withdrawn) return;
+  for (const Finding& finding : withdrawn->findings) {
+    if (options_.triage.Suppresses(withdrawn->snapshot, finding)) continue;
+    Say(fmt::format("withdrawn, as the threads have gone on: {}", finding.summary));
+    printed_.erase(NewsKeyOf(withdrawn->snapshot, finding));
+  }
+  has_changed_ = true;
+}
+
+void Reporter::Note(const std::string& text, bool printed) {
+  if (!printed_.insert(text).second) return;
+  report_.Note(text);
+  if (printed) Say("note: " + text);
+  has_changed_ = true;
+}
+
+void Reporter::PrintNews() {
+  const RenderOptions style = ForStream(options_.render, STDERR_FILENO);
+  const Report& merged = Merged();
+  for (const Finding& finding : merged.findings) {
+    if (!printed_.insert(NewsKeyOf(merged.snapshot, finding)).second) continue;
+    WriteAll(STDERR_FILENO, RenderFinding(merged.snapshot, finding, style));
+    if (finding.severity == Severity::kWarning) RunHook("", merged.snapshot, finding);
+    has_had_finding_ = true;
+  }
+  for (const Finding& cycle : merged.ruled_out) {
+    if (!printed_.insert("ruled out " + IdentityOf(merged.snapshot, cycle)).second) continue;
+    WriteAll(STDERR_FILENO, RenderRuledOut(merged.snapshot, cycle, style));
+  }
+  for (const std::string& note : merged.snapshot.blind_spots) {
+    if (printed_.insert(note).second) Say("note: " + note);
+  }
+}
+
+void Reporter::Flush() {
+  if (!std::exchange(has_changed_, false) || outputs_.empty()) return;
+  const absl::Status status = outputs_.Write(Merged(), options_.render);
+  if (!could_not_write_) SayIfFailed(status);
+  could_not_write_ = !status.ok();
+}
+
+void Reporter::FlushFindings() {
+  SayIfFailed(hook_.Reap());
+  if (has_had_finding_) Flush();
+}
+
+void Reporter::Finish() {
+  Flush();
+  AwaitHooks();
+  const Report& merged = Merged();
+  for (const std::string& line : DescribeSuppressions(merged)) {
+    if (printed_.insert(line).second) Say(line);
+  }
+  if (merged.findings.size() <= summed_up_) return;
+  summed_up_ = merged.findings.size();
+  Say(Verdict(merged));
+}
+
+}  // namespace waitgraph

@@ -1,0 +1,73 @@
+#include "libwaitgraph/diagnose/running_report.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "libwaitgraph/analysis/merge.h"
+#include "libwaitgraph/analysis/services/services.h"
+#include "libwaitgraph/diagnose/pipeline.h"
+#include "libwaitgraph/model/fields.h"
+
+namespace waitgraph {
+namespace {
+
+// Counts `repeat` towards `report` if that has every finding in it, so that a thousand tests with
+// one warning do not keep a thousand snapshots.
+bool CountAsRepeat(Report& report, const Report& repeat) {
+  if (!repeat.ruled_out.empty() || HasExchanges(repeat.snapshot)) return false;
+  std::vector<std::pair<Finding*, const Finding*>> counts;
+  for (const Finding& finding : repeat.findings) {
+    const std::string key = NewsKeyOf(repeat.snapshot, finding);
+    const auto same = std::ranges::find_if(report.findings, [&](const Finding& known) {
+      return NewsKeyOf(report.snapshot, known) == key;
+    });
+    if (same == report.findings.end()) return false;
+    counts.emplace_back(&*same, &finding);
+  }
+  for (const auto& [known, again] : counts) CountTowards(*known, *again);
+  std::ranges::copy(repeat.snapshot.blind_spots, std::back_inserter(report.snapshot.blind_spots));
+  return !counts.empty();
+}
+
+}  // namespace
+
+std::string NewsKeyOf(const Snapshot& snapshot, const Finding& finding) {
+  return fmt::format("{}|{}", NameOf(finding.confidence), IdentityOf(snapshot, finding));
+}
+
+const Report& RunningReport::Propose(const std::string& key, Report report) {
+  merged_.reset();
+  return proposed_[key] = std::move(report);
+}
+
+std::optional<Report> RunningReport::Withdraw(const std::string& key) {
+  auto entry = proposed_.extract(key);
+  if (!entry) return std::nullopt;
+  merged_.reset();
+  return std::move(entry.mapped());
+}
+
+void RunningReport::Keep(const std::string& key) {
+  std::optional<Report> report = Withdraw(key);
+  if (!report) return;
+  if (!CountAsRepeat(kept_, *report)) Append(kept_, *std::move(report));
+  Conclude(kept_);
+}
+
+void RunningReport::Note(const std::string& blind_spot) {
+  merged_.reset();
+  kept_.snapshot.blind_spots.push_back(blind_spot);
+}
+
+const Report& RunningReport::Merged() {
+  if (merged_) return *merged_;
+  Report& merged = merged_.emplace(kept_);
+  for (const auto& [key, report] : proposed_) Append(merged, report);
+  AddFindingsInExchanges(merged);
+  Conclude(merged);
+  triage_.Apply(merged);
+  return merged;
+}
+
+}  // namespace waitgraph

@@ -1,0 +1,42 @@
+// One report that is put together from many as they come, some of which may yet be taken back.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "libwaitgraph/model/report.h"
+#include "libwaitgraph/report/triage.h"
+
+namespace waitgraph {
+
+class RunningReport {
+ public:
+  explicit RunningReport(const Triage& triage) : triage_(triage) {}
+
+  // Replaces what was proposed under that key, and returns the proposal as it is stored.
+  const Report& Propose(const std::string& key, Report report);
+
+  // Returns what was proposed, if anything was.
+  std::optional<Report> Withdraw(const std::string& key);
+
+  // Makes what was proposed final.
+  void Keep(const std::string& key);
+
+  void Note(const std::string& blind_spot);
+
+  // All of it, with what only the parts together show, and with the suppressions and the baseline
+  // applied. It is worked out once for each change, and is valid until the next.
+  const Report& Merged();
+
+ private:
+  const Triage& triage_;
+  Report kept_;
+  std::map<std::string, Report> proposed_;
+  std::optional<Report> merged_;
+};
+
+// Equal for findings that say nothing new. A suspicion that turns out proven is news.
+std::string NewsKeyOf(const Snapshot& snapshot, const Finding& finding);
+
+}  // namespace waitgraph

@@ -1,0 +1,37 @@
+// When to look at the tree next: soon when there is a reason, and never so often that it costs
+// much.
+#pragma once
+
+#include "libwaitgraph/monitor/clock.h"
+
+namespace waitgraph {
+
+class LookSchedule {
+ public:
+  struct Look {
+    Duration cost{};  // In CPU time.
+    bool saw_hang = false;
+    bool is_undecided = false;  // About something that it saw.
+  };
+
+  explicit LookSchedule(const Clock& clock);
+
+  Instant next() const { return next_; }
+
+  // The ledger suggests that something is stuck. It takes two looks to tell.
+  void Alert();
+
+  // A reason that is common, and so brings the next look forward less.
+  void Nudge();
+
+  void Record(const Look& look);
+
+ private:
+  const Clock& clock_;
+  Instant next_;
+  Instant earliest_;
+  Instant earliest_nudged_;
+  int urgent_looks_ = 0;
+};
+
+}  // namespace waitgraph

@@ -1,0 +1,50 @@
+// The processes that a monitor answers for: those that have sent a ledger, the first one, and their
+// descendants.
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <optional>
+#include <set>
+
+#include "libwaitgraph/diagnose/pipeline.h"
+#include "libwaitgraph/diagnose/reporter.h"
+#include "libwaitgraph/monitor/clock.h"
+#include "libwaitgraph/monitor/watched_process.h"
+#include "libwaitgraph/process/sampler.h"
+
+namespace waitgraph {
+
+class ProcessTree {
+ public:
+  ProcessTree(const Clock& clock, const WatchedProcesses& watched, pid_t first_pid,
+              Reporter& reporter)
+      : clock_(clock), watched_(watched), first_pid_(first_pid), reporter_(reporter) {}
+
+  // It has exited, so its pid may pass to a stranger.
+  void ForgetFirst() { first_pid_.reset(); }
+
+  // Reads each process, and notes those that have gone unrecorded for too long.
+  Targets Sample();
+
+  // Null unless the process has sent a ledger.
+  const WatchedProcess* Find(pid_t pid) const;
+
+  // Whether the process was reported as running without the shim.
+  bool IsKnownToLackShim(pid_t pid) const { return lacks_shim_.contains(pid); }
+
+ private:
+  void NoteIfUnrecorded(const Target& target);
+
+  const Clock& clock_;
+  const WatchedProcesses& watched_;
+  std::optional<pid_t> first_pid_;
+  Reporter& reporter_;
+  Sampler sampler_;
+  std::set<pid_t> members_;  // At the last sample.
+  std::map<pid_t, Instant> unrecorded_since_;
+  std::set<pid_t> lacks_shim_;
+};
+
+}  // namespace waitgraph
