@@ -52,10 +52,11 @@ configure_file(report/page/page.h.in generated/page.h @ONLY)
 add_folder(util)
 add_folder(model USES util)
 add_folder(ledger USES model)
-add_folder(symbols USES model LINKS PkgConfig::libdw)
-add_folder(process USES ledger symbols)
+add_folder(platform USES model)
+add_folder(symbols USES platform LINKS PkgConfig::libdw)
+add_folder(process USES symbols)
 add_folder(runtimes USES process)
-add_folder(capture USES runtimes)
+add_folder(capture USES ledger runtimes)
 add_folder(analysis USES model)
 add_folder(report USES model)
 add_folder(remote USES report LINKS OpenSSL::SSL PkgConfig::clients)
@@ -65,7 +66,7 @@ add_folder(monitor USES diagnose)
 # Everything, for the CLI and the tests. None of it is installed.
 add_library(libwaitgraph INTERFACE)
 target_link_libraries(libwaitgraph INTERFACE
-  "$<LINK_GROUP:RESCAN,waitgraph_monitor,waitgraph_diagnose,waitgraph_remote,waitgraph_report,waitgraph_analysis,waitgraph_capture,waitgraph_runtimes,waitgraph_process,waitgraph_symbols,waitgraph_ledger,waitgraph_model,waitgraph_util>")
+  "$<LINK_GROUP:RESCAN,waitgraph_monitor,waitgraph_diagnose,waitgraph_remote,waitgraph_report,waitgraph_analysis,waitgraph_capture,waitgraph_runtimes,waitgraph_process,waitgraph_symbols,waitgraph_platform,waitgraph_ledger,waitgraph_model,waitgraph_util>")
 
 # The installed library, whose users need none of the others' headers.
 add_library(waitgraph_api SHARED api/diagnosis.cc)

@@ -1,12 +1,9 @@
 #include "libwaitgraph/capture/builder.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <csignal>
 
-#include "libwaitgraph/capture/system_calls.h"
-#include "libwaitgraph/process/procfs.h"
+#include "libwaitgraph/process/system_calls.h"
 
 namespace waitgraph {
 namespace {
@@ -32,10 +29,11 @@ CaptureBuilder::CaptureBuilder(std::vector<std::shared_ptr<Target>> targets) {
 
 void CaptureBuilder::AddTarget(ProcessId process) {
   Target& source = target(process);
-  std::ranges::copy(source.blind_spots, std::back_inserter(snapshot().blind_spots));
+  std::ranges::copy(source.blind_spots, std::back_inserter(snapshot().unseen));
   if (!source.ledger_problem.ok()) {
-    snapshot().blind_spots.push_back(fmt::format("process {} is not recorded: {}", source.pid,
-                                                 std::string(source.ledger_problem.message())));
+    snapshot().unseen.push_back({.kind = BlindSpotKind::kUnreadableLedger,
+                                 .pid = source.pid,
+                                 .detail = std::string(source.ledger_problem.message())});
   }
   for (size_t i = 0; i < source.threads.size(); ++i) {
     const ThreadState& thread = source.threads[i];
@@ -44,7 +42,7 @@ void CaptureBuilder::AddTarget(ProcessId process) {
         {.process = process,
          .tid = thread.tid,
          .name = NameOf(source, thread),
-         .activity = ActivityOf(source, thread),
+         .activity = ActivityOf(source.view(), thread),
          .system_call = thread.call ? SystemCallName(thread.call->number) : "",
          .wait_token = WaitToken(thread),
          .is_settled = thread.is_settled,
@@ -83,7 +81,7 @@ ActorId CaptureBuilder::AddGoneThread(ProcessId process, pid_t tid, Activity act
   return snapshot().actors.Add({.process = process, .tid = tid, .activity = activity});
 }
 
-ActorId CaptureBuilder::ProcessActor(pid_t pid) {
+ActorId CaptureBuilder::ProcessActor(Machine& machine, pid_t pid) {
   if (const auto known = process_actors_.find(pid); known != process_actors_.end()) {
     return known->second;
   }
@@ -91,7 +89,7 @@ ActorId CaptureBuilder::ProcessActor(pid_t pid) {
   const auto own =
       std::ranges::find(target_ids_, pid, [&](ProcessId id) { return target(id).pid; });
   if (own == target_ids_.end()) {
-    actor.process = snapshot().processes.Add({.pid = pid, .name = ProcessName(pid)});
+    actor.process = snapshot().processes.Add({.pid = pid, .name = machine.NameOf(pid)});
     capture_.targets.emplace_back();
   } else {
     actor.process = *own;
@@ -109,7 +107,7 @@ ActorId CaptureBuilder::ProcessActor(pid_t pid) {
 }
 
 Place CaptureBuilder::PlaceOf(ProcessId process, Address address, bool is_process_shared) const {
-  const Mapping* mapping = is_process_shared ? target(process).MappingAt(address) : nullptr;
+  const Mapping* mapping = is_process_shared ? target(process).view().MappingAt(address) : nullptr;
   if (mapping == nullptr || !mapping->is_shared || mapping->inode == 0) {
     return {UINT64_MAX, Index(process), Raw(address)};
   }
@@ -159,10 +157,6 @@ std::optional<StackId> CaptureBuilder::SavedStack(ProcessId process, uint32_t si
       saved_stacks_.try_emplace(std::tuple(process, site_id, stands_for_many));
   if (is_new) entry->second = AddStack({process, StackSource::SavedSite{site_id, stands_for_many}});
   return entry->second;
-}
-
-std::optional<ResourceKind> KindFromLedger(ledger::Kind kind) {
-  return IsRecorded(kind) ? std::optional(WithoutAlias(kind)) : std::nullopt;
 }
 
 }  // namespace waitgraph

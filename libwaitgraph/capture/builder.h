@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "libwaitgraph/capture/capture.h"
+#include "libwaitgraph/capture/recorded_kind.h"
 
 namespace waitgraph {
 
@@ -54,7 +55,7 @@ class CaptureBuilder {
   ActorId AddGoneThread(ProcessId process, pid_t tid, Activity activity);
 
   // It can go on if any of its threads can, or if it is not among the targets.
-  ActorId ProcessActor(pid_t pid);
+  ActorId ProcessActor(Machine& machine, pid_t pid);
 
   Place PlaceOf(ProcessId process, Address address, bool is_process_shared) const;
 
@@ -93,8 +94,5 @@ class CaptureBuilder {
   absl::flat_hash_map<std::tuple<ResourceKind, Place, uint32_t>, ResourceId> resources_;
   absl::flat_hash_map<std::tuple<ProcessId, uint32_t, bool>, StackId> saved_stacks_;
 };
-
-// The model's name for a kind in the ledger. Null for bytes that name none.
-std::optional<ResourceKind> KindFromLedger(ledger::Kind kind);
 
 }  // namespace waitgraph

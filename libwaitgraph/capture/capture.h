@@ -6,10 +6,10 @@
 #include <variant>
 #include <vector>
 
+#include "libwaitgraph/capture/target.h"
 #include "libwaitgraph/model/database.h"
 #include "libwaitgraph/model/order_history.h"
 #include "libwaitgraph/model/snapshot.h"
-#include "libwaitgraph/process/target.h"
 
 namespace waitgraph {
 
@@ -36,14 +36,18 @@ struct Capture {
   std::vector<std::shared_ptr<Target>> targets;  // By ProcessId. Null for a process not looked at.
 };
 
+// A declared wait counts once it is this old, since its reply may be on the way.
+inline constexpr uint64_t kSettledClaimUs = 150'000;
+
 class OrderCollector;
 
 struct CaptureOptions {
   bool waits = true;
   bool history = false;
   bool objects = false;  // The timelines of tracked objects, as they are now.
-  // Search every process on the machine for the other ends of pipes, sockets and file locks.
-  bool searches_machine = true;
+  // Search every process on the machine for the other ends of pipes, sockets and file locks, and
+  // read the callers of futex waits even where that could tell only what they are called.
+  bool is_thorough = true;
   const DatabaseSessions* sessions = nullptr;
   // The lock orders of the one target, and the cycles among them.
   const OrderCollector* orders = nullptr;

@@ -6,8 +6,7 @@
 namespace waitgraph {
 
 Snapshot Excerpts::Waits(Targets targets, const DatabaseSessions* sessions) {
-  Capture capture =
-      BuildCapture(std::move(targets), {.searches_machine = false, .sessions = sessions});
+  Capture capture = BuildCapture(std::move(targets), {.is_thorough = false, .sessions = sessions});
   KeepOnlyGlobalWaits(capture.snapshot);
   return stacks_.Resolve(std::move(capture));
 }

@@ -8,8 +8,10 @@
 
 #include "libwaitgraph/analysis/hangs/chains.h"
 #include "libwaitgraph/analysis/hangs/stuck.h"
-#include "libwaitgraph/capture/claims.h"
-#include "libwaitgraph/process/procfs.h"
+#include "libwaitgraph/capture/capture.h"
+#include "libwaitgraph/process/live_machine.h"
+#include "libwaitgraph/process/live_process.h"
+#include "libwaitgraph/report/blind_spots.h"
 
 namespace waitgraph {
 namespace {
@@ -47,17 +49,14 @@ absl::StatusOr<Targets> Inspector::Sample() {
     return std::ranges::any_of(targets, [pid](const auto& target) { return target->pid == pid; });
   };
   for (const pid_t id : requested_) {
-    const pid_t pid = ProcessOfThread(id).value_or(id);
+    const pid_t pid = ThisMachine().ProcessOfThread(id).value_or(id);
     if (is_sampled(pid)) continue;
     absl::StatusOr<std::shared_ptr<Target>> target = sampler_.Look(pid);
-    if (!target.ok() && has_looked_) {
-      return absl::NotFoundError(
-          fmt::format("process {} exited while it was being read; start it with waitgraph run to "
-                      "see it to the end",
-                      pid));
-    }
+    if (!target.ok() && has_looked_) return ExitedWhileRead(pid);
     if (!target.ok()) return target.status();
-    if ((*target)->memory == nullptr) return absl::PermissionDeniedError(ExplainDeniedAccess(pid));
+    if ((*target)->memory == nullptr)
+      return absl::PermissionDeniedError(
+          DescribeBlindSpot({.kind = BlindSpotKind::kAccessDenied, .pid = pid}));
     if (const absl::Status& problem = (*target)->ledger_problem; absl::IsUnimplemented(problem)) {
       return absl::UnimplementedError(
           fmt::format("cannot read process {}: {}", pid, std::string(problem.message())));
@@ -68,7 +67,8 @@ absl::StatusOr<Targets> Inspector::Sample() {
   notes_.clear();
   for (const pid_t pid : followed_) {
     absl::StatusOr<std::shared_ptr<Target>> target = sampler_.Look(pid);
-    if (target.ok() && (*target)->memory == nullptr) notes_.push_back(ExplainDeniedAccess(pid));
+    if (target.ok() && (*target)->memory == nullptr)
+      notes_.push_back(DescribeBlindSpot({.kind = BlindSpotKind::kAccessDenied, .pid = pid}));
     if (target.ok() && (*target)->memory != nullptr) targets.push_back(*std::move(target));
   }
   return targets;
@@ -117,7 +117,7 @@ absl::StatusOr<Report> Inspector::Dump(const ResolveOptions& options) {
   if (auto problem = database_.TakeProblem()) snapshot.blind_spots.push_back(*std::move(problem));
   database_.NoteUnknownSessions(snapshot);
   for (const std::shared_ptr<Target>& target : targets) {
-    if (target == nullptr || ProcessOfThread(target->pid)) continue;
+    if (target == nullptr || ThisMachine().ProcessOfThread(target->pid)) continue;
     snapshot.blind_spots.push_back(fmt::format(
         "process {} exited while it was being read, so stacks may be missing", target->pid));
   }

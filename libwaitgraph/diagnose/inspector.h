@@ -6,9 +6,10 @@
 #include <chrono>
 #include <vector>
 
+#include "libwaitgraph/capture/sampler.h"
 #include "libwaitgraph/diagnose/database.h"
 #include "libwaitgraph/diagnose/pipeline.h"
-#include "libwaitgraph/process/sampler.h"
+#include "libwaitgraph/process/live_machine.h"
 
 namespace waitgraph {
 
@@ -29,7 +30,7 @@ class Inspector {
   Database database_;
   std::vector<pid_t> followed_;
   std::vector<std::string> notes_;
-  Sampler sampler_;
+  Sampler sampler_{ThisMachine()};
   bool has_looked_ = false;
   bool wants_sessions_ = true;  // At first, so that a server that cannot be read always shows.
 };

@@ -12,7 +12,7 @@
 #include "libwaitgraph/analysis/orders/lock_order.h"
 #include "libwaitgraph/analysis/orders/order_search.h"
 #include "libwaitgraph/analysis/services/services.h"
-#include "libwaitgraph/capture/order_collector.h"
+#include "libwaitgraph/capture/history/order_collector.h"
 #include "libwaitgraph/report/wording.h"
 
 namespace waitgraph {
@@ -34,15 +34,14 @@ OrderSearchResult SearchOrdersOf(Target& target, OrderCollector& orders,
   if (target.ledger->CanTrustOwners())
     cycles = SearchOrders(orders.history(), options.lists_ruled_out);
   if (orders.is_over_budget()) {
-    target.blind_spots.push_back(
-        fmt::format("{} (pid {}) has more lock orders than fit in {} MiB, so some went unchecked; "
-                    "raise --order-memory",
-                    target.name, target.pid, options.order_memory >> 20));
+    target.blind_spots.push_back({.kind = BlindSpotKind::kTooManyOrders,
+                                  .name = target.name,
+                                  .pid = target.pid,
+                                  .limit = options.order_memory});
   }
   if (!cycles.is_complete) {
-    target.blind_spots.push_back(fmt::format(
-        "the lock orders of {} (pid {}) have too many cycles to check them all; try a smaller run",
-        target.name, target.pid));
+    target.blind_spots.push_back(
+        {.kind = BlindSpotKind::kTooManyCycles, .name = target.name, .pid = target.pid});
   }
   return cycles;
 }
@@ -55,8 +54,7 @@ bool HasHistoryToShow(const Snapshot& snapshot, const HistoryOptions& options) {
 }  // namespace
 
 Survey SurveyHangs(Targets targets, const DatabaseSessions* sessions) {
-  Survey survey{
-      BuildCapture(std::move(targets), {.searches_machine = false, .sessions = sessions})};
+  Survey survey{BuildCapture(std::move(targets), {.is_thorough = false, .sessions = sessions})};
   survey.hangs = FindStuck(survey.capture.snapshot);
   return survey;
 }
@@ -131,7 +129,7 @@ Report Pipeline::History(const std::shared_ptr<Target>& target, OrderCollector& 
   Capture capture = BuildCapture({target}, wanted);
   if (!HasHistoryToShow(capture.snapshot, options)) {
     Report report;
-    report.snapshot.blind_spots = std::move(capture.snapshot.blind_spots);
+    report.snapshot.unseen = std::move(capture.snapshot.unseen);
     return report;
   }
   return Run(std::move(capture), /*may_stop=*/true, [](Report& report) {

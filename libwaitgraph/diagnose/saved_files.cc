@@ -34,9 +34,12 @@ auto ParseFile(const std::string& path, size_t max_size, std::string_view wanted
 
 absl::StatusOr<Report> DumpCore(const std::string& path, const CoreOptions& options,
                                 const ResolveOptions& resolve) {
-  const absl::StatusOr<std::shared_ptr<Target>> core = OpenCore(path, options);
+  absl::StatusOr<std::unique_ptr<CoreProcess>> core = OpenCore(path, options);
   if (!core.ok()) return About(path, core.status());
-  return Pipeline(resolve).Dump(CaptureForDump({*core}, nullptr));
+  const std::shared_ptr<Target> target = Target::OfCore(*std::move(core));
+  if (absl::IsUnimplemented(target->ledger_problem))
+    return About(path + " cannot be read:", target->ledger_problem);
+  return Pipeline(resolve).Dump(CaptureForDump({target}, nullptr));
 }
 
 }  // namespace

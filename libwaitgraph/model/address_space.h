@@ -1,8 +1,7 @@
-// Another process as raw material: its memory, registers and loaded files, live or from a core.
+// Another process as raw material: its memory and loaded files, live or from a core.
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -16,13 +15,6 @@
 namespace waitgraph {
 
 inline constexpr uint64_t kPageSize = 4096;  // The smallest.
-
-// Otherwise aarch64. waitgraph reads processes of its own architecture.
-#if defined(__x86_64__)
-inline constexpr bool kIsX86 = true;
-#else
-inline constexpr bool kIsX86 = false;
-#endif
 
 class Memory {
  public:
@@ -68,24 +60,6 @@ class CopiedMemory final : public Memory {
  private:
   Address start_;
   std::vector<std::byte> bytes_;
-};
-
-// By DWARF number.
-struct Registers {
-#if defined(__x86_64__)
-  static constexpr size_t kFramePointer = 6;
-  static constexpr size_t kStackPointer = 7;
-  static constexpr size_t kGeneralCount = 16;
-#else
-  static constexpr size_t kFramePointer = 29;
-  static constexpr size_t kStackPointer = 31;
-  static constexpr size_t kGeneralCount = 32;
-#endif
-
-  Address pc{};
-  std::array<std::optional<uint64_t>, kGeneralCount> general;
-
-  Address sp() const { return Address{general[kStackPointer].value_or(0)}; }
 };
 
 // A loaded ELF file.

@@ -5,7 +5,7 @@
 
 #include "libwaitgraph/analysis/hangs/stuck.h"
 #include "libwaitgraph/analysis/merge.h"
-#include "libwaitgraph/capture/claims.h"
+#include "libwaitgraph/capture/capture.h"
 
 namespace waitgraph {
 namespace {

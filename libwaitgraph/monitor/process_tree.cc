@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "libwaitgraph/monitor/missing_shim.h"
-#include "libwaitgraph/process/procfs.h"
+#include "libwaitgraph/process/live_machine.h"
 
 namespace waitgraph {
 
@@ -33,7 +33,7 @@ Targets ProcessTree::Sample() {
     if (!target.ok()) continue;
     NoteIfUnrecorded(**target);
     targets.push_back(*std::move(target));
-    std::ranges::copy(ChildrenOf(pid), std::back_inserter(pending));
+    std::ranges::copy(ThisMachine().ChildrenOf(pid), std::back_inserter(pending));
   }
   for (const pid_t pid : members_) {
     if (members.contains(pid)) continue;

@@ -8,11 +8,12 @@
 #include <optional>
 #include <set>
 
+#include "libwaitgraph/capture/sampler.h"
 #include "libwaitgraph/diagnose/pipeline.h"
 #include "libwaitgraph/diagnose/reporter.h"
 #include "libwaitgraph/monitor/clock.h"
 #include "libwaitgraph/monitor/watched_process.h"
-#include "libwaitgraph/process/sampler.h"
+#include "libwaitgraph/process/live_machine.h"
 
 namespace waitgraph {
 
@@ -41,7 +42,7 @@ class ProcessTree {
   const WatchedProcesses& watched_;
   std::optional<pid_t> first_pid_;
   Reporter& reporter_;
-  Sampler sampler_;
+  Sampler sampler_{ThisMachine()};
   std::set<pid_t> members_;  // At the last sample.
   std::map<pid_t, Instant> unrecorded_since_;
   std::set<pid_t> lacks_shim_;

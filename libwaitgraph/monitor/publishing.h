@@ -1,12 +1,13 @@
 // The --publish option: when the watched tree tells other hosts of its waits and its orders.
 #pragma once
 
+#include "libwaitgraph/capture/sampler.h"
 #include "libwaitgraph/diagnose/database.h"
 #include "libwaitgraph/diagnose/excerpts.h"
 #include "libwaitgraph/diagnose/reporter.h"
 #include "libwaitgraph/monitor/clock.h"
 #include "libwaitgraph/monitor/watched_process.h"
-#include "libwaitgraph/process/sampler.h"
+#include "libwaitgraph/process/live_machine.h"
 #include "libwaitgraph/remote/publisher.h"
 
 namespace waitgraph {
@@ -40,7 +41,7 @@ class Publishing {
   Reporter& reporter_;
   const WatchedProcesses& watched_;
   const Database& database_;
-  Sampler sampler_;
+  Sampler sampler_{ThisMachine()};
   Excerpts excerpts_;
   Instant next_turn_ = clock_.Now();
   Instant next_orders_;

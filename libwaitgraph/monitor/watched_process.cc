@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "libwaitgraph/capture/claims.h"
+#include "libwaitgraph/capture/capture.h"
 #include "libwaitgraph/diagnose/pipeline.h"
+#include "libwaitgraph/process/live_machine.h"
 #include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
@@ -59,7 +60,7 @@ void WatchedProcess::GlanceAtClaims() {
   constexpr size_t kClaimsPerGlance = 1000;
   if (claim_glances_to_skip_ > 0 && --claim_glances_to_skip_ > 0) return;
   const std::vector<LedgerClaim> claims = ledger_.Claims();
-  const uint64_t now_us = MonotonicUs();
+  const uint64_t now_us = Microseconds(ThisMachine().Now());
   uint64_t newest = 0;
   for (const auto& [record, claim] : claims) {
     if (claim.role == ledger::Role::kWaits && claim.since_us + kSettledClaimUs <= now_us)
@@ -81,14 +82,8 @@ bool WatchedProcess::IsInWait(uint32_t serial, uint64_t token) const {
 }
 
 std::shared_ptr<Target> WatchedProcess::TargetFromLedger(bool is_live) const {
-  ProcessFacts facts{.pid = handle_.pid(),
-                     .inner_pid = ledger_.header().pid,
-                     .is_live = is_live,
-                     .ledger = ledger_};
-  auto target = std::make_shared<Target>(std::move(facts));
-  target->ReadLedgerThreads();
-  target->name = Name();
-  return target;
+  return Target::OfLedger({.pid = handle_.pid(), .inner_pid = ledger_.header().pid, .name = Name()},
+                          ledger_, is_live ? &ThisMachine() : nullptr);
 }
 
 const std::string& WatchedProcess::Name() const {

@@ -9,12 +9,12 @@
 #include <utility>
 #include <vector>
 
-#include "libwaitgraph/capture/order_collector.h"
+#include "libwaitgraph/capture/history/order_collector.h"
+#include "libwaitgraph/capture/target.h"
 #include "libwaitgraph/ledger/chunks.h"
 #include "libwaitgraph/ledger/ledger.h"
 #include "libwaitgraph/ledger/log_reader.h"
 #include "libwaitgraph/monitor/process_handle.h"
-#include "libwaitgraph/process/target.h"
 
 namespace waitgraph {
 

@@ -6,13 +6,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
-#include "libwaitgraph/capture/glibc.h"
-#include "libwaitgraph/process/thread_sample.h"
 #include "libwaitgraph/symbols/elf_image.h"
 #include "libwaitgraph/util/file.h"
-#include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
 namespace {
@@ -52,32 +50,9 @@ bool LooksShared(std::string_view path) {
   return path.starts_with("/dev/") || path.starts_with("/memfd:") || path.starts_with("/SYSV");
 }
 
-#if defined(__x86_64__)
-
-// A call that the dump interrupted has EINTR, or one of the kernel's own codes for restarting it.
-std::optional<SystemCall> InterruptedCall(const user_regs_struct& kernel) {
-  const auto result = static_cast<int64_t>(kernel.rax);
-  if (static_cast<int64_t>(kernel.orig_rax) < 0 ||
-      (result != -EINTR && (result > -512 || result < -516)))
-    return std::nullopt;
-  return SystemCall{static_cast<long>(kernel.orig_rax),
-                    {kernel.rdi, kernel.rsi, kernel.rdx, kernel.r10, kernel.r8, kernel.r9}};
-}
-
-Address ThreadPointer(const user_regs_struct& kernel) { return Address{kernel.fs_base}; }
-
-#else  // CheckHeader refuses every core there.
-
-std::optional<SystemCall> InterruptedCall(const user_regs_struct& /*kernel*/) {
-  return std::nullopt;
-}
-Address ThreadPointer(const user_regs_struct& /*kernel*/) { return {}; }
-
-#endif
-
 class NoteReader {
  public:
-  explicit NoteReader(ProcessFacts& process) : process_(process) {}
+  explicit NoteReader(CoreContents& core) : core_(core) {}
 
   void Read(Elf* elf, const GElf_Phdr& segment, uint64_t file_size) {
     if (segment.p_offset >= file_size) return;
@@ -99,44 +74,35 @@ class NoteReader {
     }
   }
 
-  std::vector<Mapping> mappings;
-  std::vector<Address> thread_pointers;  // One for each thread.
-
  private:
   void ReadThread(const Memory& note) {
     const auto status = note.Read<elf_prstatus>(Address{});
     if (!status) return;
-    user_regs_struct kernel{};
-    static_assert(sizeof(kernel) == sizeof(status->pr_reg));
-    std::memcpy(&kernel, status->pr_reg, sizeof(kernel));
-    ThreadState thread{.tid = status->pr_pid,
-                       .inner_tid = status->pr_pid,
-                       .state = RunState::kRunning,
-                       .registers = RegistersFrom(kernel)};
-    thread.call = InterruptedCall(kernel);
-    if (thread.call) {
-      thread.state = RunState::kSleeping;
-      thread.is_settled = true;  // Every thread was stopped at once, so one look is enough.
-    }
-    process_.threads.push_back(std::move(thread));
-    thread_pointers.push_back(ThreadPointer(kernel));
+    const auto kernel = std::bit_cast<Architecture::KernelRegisters>(status->pr_reg);
+    const std::optional<SystemCall> call = kernel.InterruptedCall();
+    core_.threads.push_back({.tid = status->pr_pid,
+                             .inner_tid = status->pr_pid,
+                             .state = call ? RunState::kSleeping : RunState::kRunning,
+                             .call = call,
+                             .registers = Registers::From(kernel)});
+    core_.thread_pointers[status->pr_pid] = kernel.ThreadPointer();
   }
 
   void ReadProcess(const Memory& note) {
     const auto info = note.Read<elf_prpsinfo>(Address{});
     if (!info) return;
-    process_.pid = process_.inner_pid = info->pr_pid;
-    process_.name = TextOf(info->pr_fname);
-    process_.forked_without_exec = (info->pr_flag & kForkedWithoutExec) != 0;
+    core_.facts.pid = core_.facts.inner_pid = info->pr_pid;
+    core_.facts.name = std::string(info->pr_fname, strnlen(info->pr_fname, sizeof(info->pr_fname)));
+    core_.facts.forked_without_exec = (info->pr_flag & kForkedWithoutExec) != 0;
   }
 
   void ReadAuxiliaryVector(const Memory& note, size_t size) {
     for (const Elf64_auxv_t& entry :
          note.ReadArray<Elf64_auxv_t>(Address{}, size / sizeof(Elf64_auxv_t))) {
       const Address value{entry.a_un.a_val};
-      if (entry.a_type == AT_ENTRY) process_.entry_point = value;
+      if (entry.a_type == AT_ENTRY) core_.files.entry_point = value;
       if (entry.a_type == AT_SYSINFO_EHDR) {
-        mappings.push_back(
+        core_.mappings.push_back(
             {.start = value, .end = value + kPageSize, .is_executable = true, .path = "[vdso]"});
       }
     }
@@ -158,43 +124,17 @@ class NoteReader {
     for (const Entry& entry : note.ReadArray<Entry>(kEntries, count)) {
       const auto end = std::find(path, text.end(), '\0');
       if (end == text.end()) break;
-      mappings.push_back({.start = entry.start,
-                          .end = entry.end,
-                          .offset = entry.page * page_size,
-                          .path = {path, end}});
-      mappings.back().is_shared = LooksShared(mappings.back().path);
+      core_.mappings.push_back({.start = entry.start,
+                                .end = entry.end,
+                                .offset = entry.page * page_size,
+                                .path = {path, end}});
+      core_.mappings.back().is_shared = LooksShared(core_.mappings.back().path);
       path = end + 1;
     }
   }
 
-  ProcessFacts& process_;
+  CoreContents& core_;
 };
-
-// gcore numbers threads as seen from outside a container, and owner fields as seen from inside.
-void FindInnerTids(ProcessFacts& process, const std::vector<Address>& thread_pointers) {
-  for (size_t i = 0; i < process.threads.size(); ++i) {
-    ThreadState& thread = process.threads[i];
-    const std::optional<pid_t> inner = glibc::TidOf(*process.memory, thread_pointers[i]);
-    process.lists_every_inner_tid &= inner.has_value();
-    thread.inner_tid = inner.value_or(thread.tid);
-    if (thread.tid != process.pid) continue;
-    process.inner_pid = thread.inner_tid;
-    thread.name = process.name;
-  }
-  std::ranges::sort(process.threads, {}, &ThreadState::tid);
-}
-
-void DescribeProgram(Target& target) {
-  const Module* program = target.symbolizer().ModuleAt(target.entry_point);
-  if (program == nullptr) return;
-  target.name = BaseName(program->path);
-  const std::optional<Module> given = ReadModuleFile(target.executable, program->start);
-  if (given && !program->build_id.empty() && given->build_id != program->build_id) {
-    target.blind_spots.push_back(fmt::format(
-        "{} is not the build that made this core (its build-id differs), so it was not used",
-        target.executable));
-  }
-}
 
 absl::Status CheckHeader(Elf* elf) {
   GElf_Ehdr header;
@@ -207,10 +147,10 @@ absl::Status CheckHeader(Elf* elf) {
         "is a program or library, not a core file; make a core with gcore PID, and name its "
         "program with --exe");
   }
-  if (!kIsX86)
+  if (!Architecture::kReadsCores)
     return absl::UnimplementedError(
         "is a core file, and waitgraph reads those only on x86-64; try gdb");
-  if (header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64) {
+  if (header.e_machine != Architecture::kElfMachine || header.e_ident[EI_CLASS] != ELFCLASS64) {
     return absl::UnimplementedError(
         fmt::format("is a core of another architecture (ELF machine {}), and waitgraph reads "
                     "x86-64 only; try gdb-multiarch",
@@ -228,15 +168,15 @@ bool IsElfFile(const std::string& path) {
          std::memcmp(magic.data(), ELFMAG, SELFMAG) == 0;
 }
 
-absl::StatusOr<std::shared_ptr<Target>> OpenCore(const std::string& path,
-                                                 const CoreOptions& options) {
+absl::StatusOr<std::unique_ptr<CoreProcess>> OpenCore(const std::string& path,
+                                                      const CoreOptions& options) {
   UniqueFd fd = OpenRegularFile(path);
   const UniqueElf elf = OpenElf(fd.get());
   if (absl::Status status = CheckHeader(elf.get()); !status.ok()) return status;
   const auto file_size = static_cast<uint64_t>(lseek(fd.get(), 0, SEEK_END));
 
-  ProcessFacts process{.root = options.sysroot, .executable = options.executable};
-  NoteReader notes(process);
+  CoreContents core{.files = {.root = options.sysroot, .executable = options.executable}};
+  NoteReader notes(core);
   std::vector<GElf_Phdr> loaded;
   uint64_t whole_size = 0;
   GElf_Phdr segment;
@@ -245,33 +185,25 @@ absl::StatusOr<std::shared_ptr<Target>> OpenCore(const std::string& path,
     if (segment.p_type == PT_LOAD) loaded.push_back(segment);
     if (segment.p_type == PT_NOTE) notes.Read(elf.get(), segment, file_size);
   }
-  const std::string shortfall =
-      fmt::format("is truncated to {} of its {} bytes", file_size, whole_size);
-  if (process.threads.empty()) {
+  if (core.threads.empty()) {
     return absl::DataLossError(
-        fmt::format("{}; dump it again, with enough disk space and ulimit -c unlimited",
-                    whole_size > file_size ? shortfall + ", and its list of threads is lost"
-                                           : "is truncated or damaged, and lists no threads"));
+        (whole_size > file_size
+             ? fmt::format("is truncated to {} of its {} bytes, and its list of threads is lost",
+                           file_size, whole_size)
+             : "is truncated or damaged, and lists no threads") +
+        "; dump it again, with enough disk space and ulimit -c unlimited");
   }
   if (whole_size > file_size) {
-    process.blind_spots.push_back(
-        fmt::format("{} {}, so owners and stacks may be missing", path, shortfall));
+    core.blind_spots.push_back({.kind = BlindSpotKind::kTruncatedCore,
+                                .path = path,
+                                .count = file_size,
+                                .limit = whole_size});
   }
-  process.memory = std::make_shared<CoreMemory>(std::move(fd), std::move(loaded));
-  process.lists_every_inner_tid = whole_size <= file_size;
-  FindInnerTids(process, notes.thread_pointers);
-  std::ranges::sort(notes.mappings, {}, &Mapping::end);
-  process.read_mappings = [mappings = std::move(notes.mappings)] { return mappings; };
-
-  auto target = std::make_shared<Target>(std::move(process));
-  target->ledger_problem = target->FindLedger();
-  if (absl::IsUnimplemented(target->ledger_problem)) {
-    return absl::UnimplementedError("cannot be read: " +
-                                    std::string(target->ledger_problem.message()));
-  }
-  target->ReadLedgerThreads();
-  DescribeProgram(*target);
-  return target;
+  core.memory = std::make_shared<CoreMemory>(std::move(fd), std::move(loaded));
+  core.is_whole = whole_size <= file_size;
+  std::ranges::sort(core.threads, {}, &ThreadFacts::tid);
+  std::ranges::sort(core.mappings, {}, &Mapping::end);
+  return std::make_unique<CoreProcess>(std::move(core));
 }
 
 }  // namespace waitgraph

@@ -1,4 +1,4 @@
-// A core file, from the kernel or from gcore.
+// Reads a core file, from the kernel or from gcore.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "libwaitgraph/process/target.h"
+#include "libwaitgraph/process/core_process.h"
 
 namespace waitgraph {
 
@@ -18,7 +18,7 @@ struct CoreOptions {
 bool IsElfFile(const std::string& path);
 
 // An error continues a sentence that starts with the file's name.
-absl::StatusOr<std::shared_ptr<Target>> OpenCore(const std::string& path,
-                                                 const CoreOptions& options);
+absl::StatusOr<std::unique_ptr<CoreProcess>> OpenCore(const std::string& path,
+                                                      const CoreOptions& options);
 
 }  // namespace waitgraph

@@ -1,17 +1,19 @@
 #include "libwaitgraph/process/socket_peers.h"
 
+#include <fmt/format.h>
 #include <linux/netlink.h>
 #include <linux/rtnetlink.h>
 #include <linux/sock_diag.h>
 #include <linux/unix_diag.h>
 #include <sys/socket.h>
 
-#include "libwaitgraph/process/procfs.h"
 #include "libwaitgraph/util/file.h"
 #include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
 namespace {
+
+std::string SocketName(uint64_t inode) { return fmt::format("socket:[{}]", inode); }
 
 // /proc has no peers of Unix sockets. This finds only those of our own network namespace.
 std::optional<SocketPeer> FindUnixPeer(uint64_t inode) {
@@ -41,7 +43,7 @@ std::optional<SocketPeer> FindUnixPeer(uint64_t inode) {
       reply.peer == 0) {
     return std::nullopt;
   }
-  return SocketPeer{reply.peer};
+  return SocketPeer{SocketName(reply.peer)};
 }
 
 // An IPv6 socket shows an IPv4 address with this in front.
@@ -53,7 +55,11 @@ std::string_view PlainAddress(std::string_view address) {
 std::map<uint64_t, SocketPeer> ReadTcpPeers(const std::string& folder) {
   const std::string table =
       ReadFile(folder + "/net/tcp").value_or("") + ReadFile(folder + "/net/tcp6").value_or("");
-  std::map<std::pair<std::string_view, std::string_view>, SocketPeer> by_ends;
+  struct Socket {
+    uint64_t inode;
+    bool has_unsent_data;
+  };
+  std::map<std::pair<std::string_view, std::string_view>, Socket> by_ends;
   for (const std::string_view line : Lines(table)) {
     const std::vector<std::string_view> words = Words(line);
     const uint64_t inode = words.size() > 9 ? ParseNumber<uint64_t>(words[9]).value_or(0) : 0;
@@ -64,16 +70,16 @@ std::map<uint64_t, SocketPeer> ReadTcpPeers(const std::string& folder) {
   std::map<uint64_t, SocketPeer> peers;
   for (const auto& [ends, own] : by_ends) {
     const auto peer = by_ends.find({ends.second, ends.first});
-    if (peer != by_ends.end()) peers[own.inode] = peer->second;
+    if (peer == by_ends.end()) continue;
+    peers[own.inode] = {SocketName(peer->second.inode), peer->second.has_unsent_data};
   }
   return peers;
 }
 
 }  // namespace
 
-std::optional<SocketPeer> SocketPeers::Find(pid_t pid, uint64_t inode) {
+std::optional<SocketPeer> SocketPeers::Find(const std::string& folder, uint64_t inode) {
   if (const std::optional<SocketPeer> peer = FindUnixPeer(inode)) return peer;
-  const std::string folder = LiveTaskFolder(pid);
   const auto [table, is_new] = tcp_.try_emplace(ReadLink(folder + "/ns/net").value_or(folder));
   if (is_new) table->second = ReadTcpPeers(folder);
   const auto peer = table->second.find(inode);

@@ -1,24 +1,19 @@
-// The other end of a connected Unix or loopback socket.
+// The other end of a connected Unix or loopback socket on this machine.
 #pragma once
-
-#include <sys/types.h>
 
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
 
-namespace waitgraph {
+#include "libwaitgraph/process/descriptors.h"
 
-struct SocketPeer {
-  uint64_t inode = 0;
-  bool has_unsent_data = false;  // The kernel will deliver it without that side's help.
-};
+namespace waitgraph {
 
 class SocketPeers {
  public:
-  // Null if the socket is of another kind, or if its peer is on another host or not yet accepted.
-  std::optional<SocketPeer> Find(pid_t pid, uint64_t inode);
+  // `folder` is that in /proc of a process which has the socket.
+  std::optional<SocketPeer> Find(const std::string& folder, uint64_t inode);
 
  private:
   using Peers = std::map<uint64_t, SocketPeer>;

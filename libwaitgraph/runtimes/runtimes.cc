@@ -2,67 +2,151 @@
 
 #include <algorithm>
 
-#include "interpose/abi/libdispatch.h"
-#include "libwaitgraph/capture/glibc.h"
+#include "libwaitgraph/symbols/names.h"
+#include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
+
+// The function that each file defines.
+#define WAITGRAPH_RUNTIMES(RUNTIME) \
+  RUNTIME(AbseilRuntime)            \
+  RUNTIME(AsioRuntime)              \
+  RUNTIME(CpythonRuntime)           \
+  RUNTIME(CxxRuntime)               \
+  RUNTIME(GlibRuntime)              \
+  RUNTIME(GlibcRuntime)             \
+  RUNTIME(GoogleTestRuntime)        \
+  RUNTIME(LibdispatchRuntime)       \
+  RUNTIME(OpenMpRuntime)            \
+  RUNTIME(QtRuntime)                \
+  RUNTIME(RustRuntime)              \
+  RUNTIME(SanitizerRuntime)         \
+  RUNTIME(ShimRuntime)              \
+  RUNTIME(SystemRuntime)
+
+#define WAITGRAPH_DECLARE(function) Runtime function();
+WAITGRAPH_RUNTIMES(WAITGRAPH_DECLARE)
+#undef WAITGRAPH_DECLARE
+
 namespace {
 
-// The fields of _gil_runtime_state that come just before its condition variable.
-struct Gil {
-  uint64_t interval_us;
-  Address last_holder;
-  int32_t is_locked;
-  uint64_t switches;
-};
+bool Matches(Pattern pattern, std::string_view text) {
+  const bool is_open_at_end = pattern.ends_with('*');
+  if (is_open_at_end) pattern.remove_suffix(1);
+  if (!pattern.starts_with('*'))
+    return is_open_at_end ? text.starts_with(pattern) : text == pattern;
+  pattern.remove_prefix(1);
+  return is_open_at_end ? Contains(text, pattern) : text.ends_with(pattern);
+}
+
+bool MatchesAny(const std::vector<Pattern>& patterns, std::string_view text) {
+  return std::ranges::any_of(patterns, [&](Pattern each) { return Matches(each, text); });
+}
 
 }  // namespace
 
-std::optional<pid_t> GilHolder(Target& target, Address condvar) {
-  constexpr uint64_t kLongestIntervalUs = 1'000'000'000;
-  constexpr size_t kThreadStateWords = 32;
-  const auto gil =
-      target.memory != nullptr ? target.memory->Read<Gil>(condvar - sizeof(Gil)) : std::nullopt;
-  // The symbol is the proof. The rest spares every other condition variable that lookup.
-  if (!gil || gil->is_locked != 1 || gil->interval_us - 1 >= kLongestIntervalUs ||
-      !target.memory->Read<uint64_t>(gil->last_holder) ||
-      !target.symbolizer().VariableAt(condvar).starts_with("_PyRuntime+")) {
-    return std::nullopt;
-  }
-  // Where a PyThreadState keeps its pthread_t changes with each release.
-  for (const Address word :
-       target.memory->ReadArray<Address>(gil->last_holder, kThreadStateWords)) {
-    if (const std::optional<pid_t> tid = glibc::TidOf(*target.memory, word)) return tid;
-  }
-  return 0;
+const Runtimes& Runtimes::Known() {
+#define WAITGRAPH_CALL(function) function(),
+  static const Runtimes known({WAITGRAPH_RUNTIMES(WAITGRAPH_CALL)});
+#undef WAITGRAPH_CALL
+  return known;
 }
 
-pid_t DispatchQueueOwner(const Target& target, Address queue) {
-  if (target.memory == nullptr) return 0;
-  return libdispatch::OwnerIn(
-      target.memory->Read<uint32_t>(queue + libdispatch::kStateOffset).value_or(0));
+template <typename Answer, typename... Parameters, typename... Arguments>
+Answer Runtimes::Ask(Answer (*Runtime::*question)(Parameters...),
+                     const Arguments&... arguments) const {
+  for (const Runtime& runtime : runtimes_) {
+    if (runtime.*question == nullptr) continue;
+    if (Answer answer = (runtime.*question)(arguments...)) return answer;
+  }
+  return std::nullopt;
 }
 
-// A strand marks the stack of the thread that runs it with its own address, followed by the address
-// of that mark. Its state starts with a pointer to its mutex or, in io_context::strand, has the
-// mutex itself after three words.
-std::vector<Address> MutexesOfRunningStrands(Target& target, Address sp) {
-  constexpr size_t kStackWords = 4096;
-  constexpr uint64_t kEmbeddedMutexOffset = 24;
-  std::vector<Address> mutexes;
-  if (target.memory == nullptr) return mutexes;
-  const Mapping* stack = target.MappingAt(sp);
-  const size_t count =
-      stack != nullptr
-          ? std::min<size_t>(kStackWords, (Raw(stack->end) - Raw(sp)) / sizeof(Address))
-          : 0;
-  const std::vector<Address> words = target.memory->ReadArray<Address>(sp, count);
-  for (size_t i = 0; i + 1 < words.size(); ++i) {
-    if (words[i + 1] != sp + i * sizeof(Address)) continue;
-    const std::optional<Address> first_field = target.memory->Read<Address>(words[i]);
-    if (first_field) mutexes.insert(mutexes.end(), {*first_field, words[i] + kEmbeddedMutexOffset});
+bool Runtimes::IsFoundation(std::string_view module) const {
+  const std::string_view file = BaseName(module);
+  return std::ranges::any_of(runtimes_, [&](const Runtime& runtime) {
+    return runtime.frames.is_foundation && MatchesAny(runtime.frames.modules, file);
+  });
+}
+
+bool Runtimes::IsLibraryFrame(const Frame& frame) const {
+  const std::string_view module = BaseName(frame.module);
+  const std::string_view function = WithoutReturnType(frame.function);
+  return std::ranges::any_of(runtimes_, [&](const Runtime& runtime) {
+    const FramePatterns& own = runtime.frames;
+    return MatchesAny(own.modules, module) || MatchesAny(own.functions, function) ||
+           (frame.file.empty() ? MatchesAny(own.functions_without_source, function)
+                               : MatchesAny(own.sources, frame.file));
+  });
+}
+
+std::string Runtimes::TestCaseAmong(const std::vector<Frame>& frames) const {
+  for (const Frame& frame : frames) {
+    if (auto test = Ask(&Runtime::test_case_of, frame.function)) return *std::move(test);
   }
-  return mutexes;
+  return "";
+}
+
+std::optional<RuntimeWait> Runtimes::ExplainFutex(const Scene& scene, const ThreadFacts& thread,
+                                                  const FutexWait& futex) const {
+  return Ask(&Runtime::explain_futex, scene, thread, futex);
+}
+
+std::optional<RuntimeWait> Runtimes::ExplainPolling(const Scene& scene, Address condvar) const {
+  return Ask(&Runtime::explain_polling, scene, condvar);
+}
+
+std::optional<ResourceKind> Runtimes::KindAwaitedIn(std::string_view function) const {
+  for (const Runtime& runtime : runtimes_) {
+    for (const BlockingFunction& row : runtime.blocking_functions) {
+      if (Matches(row.function, function)) return row.kind;
+    }
+  }
+  return std::nullopt;
+}
+
+bool Runtimes::CouldNameOwner(const Memory& memory, Address futex) const {
+  for (const Runtime& runtime : runtimes_) {
+    for (const BlockingFunction& row : runtime.blocking_functions) {
+      const OwnerField* field = OwnerFieldOf(row.kind);
+      if (field != nullptr && field->read(memory, futex) > 0) return true;
+    }
+  }
+  return false;
+}
+
+const OwnerField* Runtimes::OwnerFieldOf(ResourceKind kind) const {
+  for (const Runtime& runtime : runtimes_) {
+    for (const OwnerField& field : runtime.owner_fields) {
+      if (field.kind == kind) return &field;
+    }
+  }
+  return nullptr;
+}
+
+std::vector<Runtimes::RunningStrand> Runtimes::StrandsRunningAbove(const Scene& scene,
+                                                                   Address sp) const {
+  std::vector<RunningStrand> running;
+  for (const Runtime& runtime : runtimes_) {
+    if (runtime.strands.find_running == nullptr) continue;
+    for (const Address mutex : runtime.strands.find_running(scene, sp)) {
+      running.push_back({mutex, runtime.strands.name});
+    }
+  }
+  return running;
+}
+
+std::optional<pid_t> Runtimes::TidOf(const Memory& memory, Address handle) const {
+  return Ask(&Runtime::tid_of, memory, handle);
+}
+
+std::vector<Address> Runtimes::CondvarsAround(Address futex) const {
+  std::vector<Address> condvars;
+  for (const Runtime& runtime : runtimes_) {
+    if (runtime.condvars_around == nullptr) continue;
+    std::ranges::copy(runtime.condvars_around(futex), std::back_inserter(condvars));
+  }
+  return condvars;
 }
 
 }  // namespace waitgraph

@@ -1,23 +1,55 @@
-// Owners that other runtimes keep in their own memory, where no wrapper sees them.
+// Puts the decoders' questions to each runtime in turn. The first that knows an answer gives it.
 #pragma once
 
-#include <sys/types.h>
-
 #include <optional>
+#include <string>
 #include <vector>
 
-#include "libwaitgraph/process/target.h"
+#include "libwaitgraph/model/snapshot.h"
+#include "libwaitgraph/runtimes/runtime.h"
 
 namespace waitgraph {
 
-// If `condvar` is the one on which CPython 3.8 or later waits for its GIL: the inner tid of the
-// GIL's holder, or 0 if that is not known.
-std::optional<pid_t> GilHolder(Target& target, Address condvar);
+class Runtimes {
+ public:
+  explicit Runtimes(std::vector<Runtime> runtimes) : runtimes_(std::move(runtimes)) {}
 
-// The inner tid of the thread that is running a serial dispatch queue, or 0.
-pid_t DispatchQueueOwner(const Target& target, Address queue);
+  // All that have a file in this folder.
+  static const Runtimes& Known();
 
-// Addresses that include the mutex of each Asio strand whose handler is on the stack above `sp`.
-std::vector<Address> MutexesOfRunningStrands(Target& target, Address sp);
+  bool IsFoundation(std::string_view module) const;
+  bool IsLibraryFrame(const Frame& frame) const;
+
+  // Empty if none of the frames is in the body of a test case.
+  std::string TestCaseAmong(const std::vector<Frame>& frames) const;
+
+  std::optional<RuntimeWait> ExplainFutex(const Scene& scene, const ThreadFacts& thread,
+                                          const FutexWait& futex) const;
+  std::optional<RuntimeWait> ExplainPolling(const Scene& scene, Address condvar) const;
+
+  // What a futex is, if a thread sleeps on it inside `function`.
+  std::optional<ResourceKind> KindAwaitedIn(std::string_view function) const;
+
+  // From memory alone: whether any such kind would have an owner, were the futex of that kind.
+  bool CouldNameOwner(const Memory& memory, Address futex) const;
+
+  // Null if that kind of lock has none.
+  const OwnerField* OwnerFieldOf(ResourceKind kind) const;
+
+  struct RunningStrand {
+    Address mutex;
+    std::string_view name;
+  };
+  std::vector<RunningStrand> StrandsRunningAbove(const Scene& scene, Address sp) const;
+
+  std::optional<pid_t> TidOf(const Memory& memory, Address handle) const;
+  std::vector<Address> CondvarsAround(Address futex) const;
+
+ private:
+  template <typename Answer, typename... Parameters, typename... Arguments>
+  Answer Ask(Answer (*Runtime::*question)(Parameters...), const Arguments&... arguments) const;
+
+  std::vector<Runtime> runtimes_;
+};
 
 }  // namespace waitgraph

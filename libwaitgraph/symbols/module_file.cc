@@ -1,7 +1,5 @@
 #include "libwaitgraph/symbols/module_file.h"
 
-#include <fmt/format.h>
-
 #include <cstring>
 
 #include "libwaitgraph/symbols/elf_image.h"
@@ -28,11 +26,7 @@ int FindElf(Dwfl_Module* /*handle*/, void** user_data, const char* /*name*/, Dwa
     return fd.Release();
   }
   if (!module.sources.empty()) {
-    file.problem = fmt::format(
-        "{} {}, so its frames have no source lines; for a core file, give the original with --exe "
-        "or --sysroot",
-        module.path,
-        saw_other_build ? "is not the build that ran (its build-id differs)" : "cannot be opened");
+    file.problem = saw_other_build ? BlindSpotKind::kWrongModule : BlindSpotKind::kMissingModule;
   }
   if (file.memory != nullptr) file.rebuilt = RebuildFile(*file.memory, module.start);
   if (!file.rebuilt.empty()) *result = elf_memory(file.rebuilt.data(), file.rebuilt.size());

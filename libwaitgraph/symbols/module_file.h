@@ -4,10 +4,10 @@
 #include <elfutils/libdwfl.h>
 
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "libwaitgraph/model/address_space.h"
+#include "libwaitgraph/model/blind_spot.h"
 #include "libwaitgraph/symbols/source_index.h"
 
 namespace waitgraph {
@@ -19,7 +19,7 @@ struct ModuleFile {
   bool wants_debug_file = true;
   Dwfl_Module* handle = nullptr;
   std::vector<char> rebuilt;
-  std::string problem;
+  std::optional<BlindSpotKind> problem;
   std::optional<SourceIndex> sources;
 };
 

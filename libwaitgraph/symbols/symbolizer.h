@@ -1,26 +1,20 @@
-// Unwinding and symbols for one address space, through libdwfl. Files are opened on first use.
+// Unwinding and symbols for one address space.
 #pragma once
 
-#include <memory>
+#include <functional>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "libwaitgraph/model/address_space.h"
 #include "libwaitgraph/model/snapshot.h"
-
-struct Dwfl;
-struct Dwfl_Module;
+#include "libwaitgraph/platform/architecture.h"
 
 namespace waitgraph {
 
-struct SymbolOptions {
-  std::string root;            // Where the process's own / is, for separate debug files.
-  bool runtime_lines = false;  // Also read the debug files of libc and the like, which are slow.
-};
+// Whether to look for the separate debug file of the module with this path, which is slow.
+using DebugFileFilter = std::function<bool(std::string_view path)>;
 
 // Addresses inside each frame's current instruction, innermost first.
 struct Backtrace {
@@ -31,49 +25,40 @@ struct Backtrace {
 
 class Symbolizer {
  public:
-  // Of modules that overlap, the earlier counts. `memory` may be null, and must outlive this.
-  Symbolizer(std::vector<Module> modules, const Memory* memory, const SymbolOptions& options);
-  ~Symbolizer();
+  Symbolizer() = default;
   Symbolizer(const Symbolizer&) = delete;
   Symbolizer& operator=(const Symbolizer&) = delete;
+  virtual ~Symbolizer() = default;
 
-  Backtrace Unwind(const Registers& registers, const Memory& stack, size_t max_frames);
+  virtual Backtrace Unwind(const Registers& registers, const Memory& stack, size_t max_frames) = 0;
 
   // Whether the unwind tables say that the frame pointer is in use at `pc`.
-  bool KeepsFramePointer(Address pc);
+  virtual bool KeepsFramePointer(Address pc) = 0;
 
   // How far the caller's stack pointer is above that at `pc`, where the frame pointer is not in
   // use.
-  std::optional<uint64_t> FrameSizeAt(Address pc);
+  virtual std::optional<uint64_t> FrameSizeAt(Address pc) = 0;
 
   // The code of the function around `pc`, as its start and size. The size is 0 if unknown.
-  std::pair<Address, uint64_t> FunctionAround(Address pc);
+  virtual std::pair<Address, uint64_t> FunctionAround(Address pc) = 0;
 
-  // Innermost first, with inlined calls. Never empty.
-  const std::vector<Frame>& FramesAt(Address pc);
+  // Innermost first, with inlined calls. Never empty. None is marked as library code.
+  virtual const std::vector<Frame>& FramesAt(Address pc) = 0;
 
   // From the symbol table alone, which is quick. Empty if unknown.
-  const std::string& FunctionAt(Address pc);
+  virtual const std::string& FunctionAt(Address pc) = 0;
 
   // "forks+40" for an address inside a global variable, and otherwise empty.
-  std::string VariableAt(Address address);
+  virtual std::string VariableAt(Address address) = 0;
 
-  const Module* ModuleAt(Address address) const;
+  virtual const Module* ModuleAt(Address address) = 0;
 
-  // Empty if the module's file cannot be had.
-  std::string_view FileContentsAt(Address address);
+  // What follows the first `marker` in the file of the module at `address`, which is how a library
+  // tells its version. Empty if there is none. Each file is searched once.
+  virtual std::string_view TextAfter(std::string_view marker, Address address) = 0;
 
-  // Files that were needed but are missing or of another build, a sentence each.
-  std::vector<std::string> Problems() const;
-
- private:
-  struct State;
-
-  Dwfl_Module* HandleAt(Address address) const;
-
-  std::unique_ptr<State> state_;
-  std::unordered_map<Address, std::vector<Frame>> frames_;
-  std::unordered_map<Address, std::string> functions_;
+  // Files that were needed but are missing or of another build.
+  virtual std::vector<BlindSpot> Problems() const = 0;
 };
 
 }  // namespace waitgraph

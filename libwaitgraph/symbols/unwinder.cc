@@ -30,7 +30,7 @@ Elf* ArchitectureSample() {
   static Elf64_Ehdr header = {
       .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
       .e_type = ET_DYN,
-      .e_machine = kIsX86 ? EM_X86_64 : EM_AARCH64,
+      .e_machine = Architecture::kElfMachine,
       .e_version = EV_CURRENT};
   static Elf* const sample = elf_memory(reinterpret_cast<char*>(&header), sizeof(header));
   return sample;
@@ -78,7 +78,7 @@ Backtrace Unwinder::Unwind(const Registers& registers, const Memory& stack, size
     bool is_exact = false;
     if (!dwfl_frame_pc(frame, &pc, &is_exact) || pc == 0) return DWARF_CB_ABORT;
     Dwarf_Word sp = 0;
-    dwfl_frame_reg(frame, Registers::kStackPointer, &sp);
+    dwfl_frame_reg(frame, Architecture::kStackPointer, &sp);
     trace.pcs.push_back(Address{is_exact ? pc : pc - 1});
     trace.sps.push_back(Address{sp});
     return trace.pcs.size() < limit ? DWARF_CB_OK : DWARF_CB_ABORT;
@@ -101,14 +101,17 @@ std::optional<uint64_t> Unwinder::CallerOffsetFrom(size_t register_number, Addre
 }
 
 bool Unwinder::KeepsFramePointer(Address pc) const {
-  if (kIsX86) return CallerOffsetFrom(Registers::kFramePointer, pc) == 2 * sizeof(uint64_t);
-  // On aarch64 the tables go by the stack pointer even so, and show only that the frame was saved.
+  if (Architecture::kCallerAboveFramePointer) {
+    return CallerOffsetFrom(Architecture::kFramePointer, pc) ==
+           Architecture::kCallerAboveFramePointer;
+  }
+  // These tables show only that the frame pointer was saved.
   const FrameRules rules = RulesAt(dwfl_, pc);
   std::array<Dwarf_Op, 3> scratch{};
   Dwarf_Op* operations = nullptr;
   size_t count = 0;
   return rules != nullptr &&
-         dwarf_frame_register(rules.get(), Registers::kFramePointer, scratch.data(), &operations,
+         dwarf_frame_register(rules.get(), Architecture::kFramePointer, scratch.data(), &operations,
                               &count) == 0 &&
          count > 0;
 }

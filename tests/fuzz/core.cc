@@ -7,9 +7,9 @@
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   using namespace waitgraph;  // NOLINT(google-build-using-namespace)
   const UniqueFd file = MemoryFile({data, size});
-  const auto core =
-      OpenCore("/proc/self/fd/" + std::to_string(file.get()), {.sysroot = "/dev/null"});
+  auto core = OpenCore("/proc/self/fd/" + std::to_string(file.get()), {.sysroot = "/dev/null"});
   if (core.ok())
-    test::Exercise(Resolve(BuildCapture({*core}, {.history = true, .objects = true}), {}));
+    test::Exercise(Resolve(
+        BuildCapture({Target::OfCore(*std::move(core))}, {.history = true, .objects = true}), {}));
   return 0;
 }

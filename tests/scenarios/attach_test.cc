@@ -6,6 +6,7 @@
 
 #include <csignal>
 
+#include "libwaitgraph/process/live_machine.h"
 #include "libwaitgraph/process/procfs.h"
 #include "tests/support/harness.h"
 
@@ -88,7 +89,9 @@ TEST(Attach, LeavesFragileCallsAloneAndMarksTheirStacks) {
 TEST(Attach, WithNoStopNeverWakesAThread) {
   const Command program(Scenario("relock", "O0"));
   ASSERT_TRUE(AwaitStandstill(program.pid()));
-  const auto sleeps = [&] { return ReadLiveThread(program.pid(), program.pid()).value().sleeps; };
+  const auto sleeps = [&] {
+    return ThisMachine().ReadThread(program.pid(), program.pid()).value().sleeps;
+  };
   const uint64_t before = sleeps();
   ExpectReport(Attach({program.id(), "--no-stop"}), {.kind = "deadlock"});
   EXPECT_EQ(sleeps(), before);
@@ -97,7 +100,9 @@ TEST(Attach, WithNoStopNeverWakesAThread) {
 TEST(Attach, LeavesTheTargetRunningWhenKilledHalfway) {
   const Command program(Scenario("ring_of_300", "O0"));
   ASSERT_TRUE(AwaitStandstill(program.pid()));
-  const auto sleeps = [&] { return ReadLiveThread(program.pid(), program.pid()).value().sleeps; };
+  const auto sleeps = [&] {
+    return ThisMachine().ReadThread(program.pid(), program.pid()).value().sleeps;
+  };
   const uint64_t before = sleeps();
   Command attach({kCli, "attach", program.id()});
   while (sleeps() == before && attach.IsRunning()) continue;
@@ -122,8 +127,9 @@ TEST(Attach, WorksBesideADebuggerAndLeavesAStoppedProcessStopped) {
 
 TEST(Attach, DescribesUninterruptibleAndBusyThreads) {
   const Command sleeper(Scenario("uninterruptible"));
-  ASSERT_TRUE(Eventually(
-      [&] { return StateOf(sleeper).starts_with("D") && !ChildrenOf(sleeper.pid()).empty(); }));
+  ASSERT_TRUE(Eventually([&] {
+    return StateOf(sleeper).starts_with("D") && !ThisMachine().ChildrenOf(sleeper.pid()).empty();
+  }));
   ExpectReport(Attach({sleeper.id()}), {.mentions = {"uninterruptible sleep"}});
   const Command busy(Scenario("busy_forever"));
   EXPECT_TRUE(Eventually(
@@ -155,7 +161,7 @@ TEST(Attach, SeesIntoPidAndMountNamespaces) {
                                           Scenario("").front() +
                                           "' private/program && exec private/program inversion"});
   ASSERT_TRUE(AwaitStandstill(outer.pid()));
-  const std::string inner = std::to_string(ChildrenOf(outer.pid()).at(0));
+  const std::string inner = std::to_string(ThisMachine().ChildrenOf(outer.pid()).at(0));
   ExpectReport(Attach({inner}), {.kind = "deadlock", .mentions = {"\"teller\"", "@deposit_waits"}});
 }
 

@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "libwaitgraph/monitor/process_handle.h"
-#include "libwaitgraph/process/procfs.h"
+#include "libwaitgraph/process/live_machine.h"
 #include "libwaitgraph/util/file.h"
 #include "libwaitgraph/util/text.h"
 #include "tests/support/harness.h"
@@ -171,7 +171,7 @@ TEST_P(WhenTheMonitorGets, TheProgramUnderRunFinishes) {
   for (const int delay : kDelaysMs) {
     const Command run(Words{kCli, "run", "--"} + BusyProgramOnCue());
     ASSERT_TRUE(run.Prints("ready"));
-    const ProcessHandle program(ChildrenOf(run.pid()).at(0));
+    const ProcessHandle program(ThisMachine().ChildrenOf(run.pid()).at(0));
     run.Send("go\n");
     std::this_thread::sleep_for(std::chrono::milliseconds(delay));
     kill(run.pid(), GetParam());
@@ -207,7 +207,7 @@ TEST(NoHarm, KillingTheProgramLeavesAReportAndNothingElse) {
     Command run(isolated + Words{kCli, "run", "--fail-on", "never", "-o", "../report.json", "--"} +
                 BusyProgramOnCue());
     ASSERT_TRUE(run.Prints("ready"));
-    const ProcessHandle program(ChildrenOf(run.pid()).at(0));
+    const ProcessHandle program(ThisMachine().ChildrenOf(run.pid()).at(0));
     const std::string socket = run.err();
     EXPECT_THAT(Contents("/proc/net/unix"), HasSubstr(socket));
     run.Send("go\n");
@@ -232,7 +232,7 @@ TEST(NoHarm, AnotherUserCanNeitherReadALedgerNorFeedTheMonitor) {
   if (geteuid() != 0) GTEST_SKIP() << "only root can act as another user";
   Command run(Words{kCli, "run", "-o", "report.json", "--"} + OnCue(Scenario("call_under_lock")));
   ASSERT_TRUE(run.Prints("ready"));
-  const std::string program = std::to_string(ChildrenOf(run.pid()).at(0));
+  const std::string program = std::to_string(ThisMachine().ChildrenOf(run.pid()).at(0));
   Save("stranger.py", R"(
 import os, socket, struct, sys
 name, pids = sys.argv[1], sys.argv[2:]

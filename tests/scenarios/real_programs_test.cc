@@ -3,7 +3,7 @@
 
 #include <csignal>
 
-#include "libwaitgraph/process/procfs.h"
+#include "libwaitgraph/process/live_machine.h"
 #include "libwaitgraph/util/text.h"
 #include "tests/support/harness.h"
 #include "tests/support/servers.h"
@@ -143,7 +143,8 @@ void ExpectHealthy(const Command& server, const Words& probe, const Words& load)
   ASSERT_TRUE(Eventually([&] { return Execute(probe).status == 0; })) << server.err();
   const auto attach = [&] {
     Words pids{server.id()};
-    for (const pid_t child : ChildrenOf(server.pid())) pids.push_back(std::to_string(child));
+    for (const pid_t child : ThisMachine().ChildrenOf(server.pid()))
+      pids.push_back(std::to_string(child));
     const Result result = Execute(Words{kCli, "attach"} + pids);
     // A backend may leave at any moment.
     const bool has_left = Contains(result.err, "exited") || Contains(result.err, "no process");

@@ -9,7 +9,7 @@
 #include <filesystem>
 
 #include "libwaitgraph/model/fields.h"
-#include "libwaitgraph/process/procfs.h"
+#include "libwaitgraph/process/live_machine.h"
 #include "libwaitgraph/report/json.h"
 #include "libwaitgraph/util/file.h"
 
@@ -92,10 +92,10 @@ namespace {
 
 // How often each thread has slept. Null if one is awake, or in a call that ends by itself.
 std::optional<std::vector<uint64_t>> SleepsOfTree(pid_t pid) {
-  const absl::StatusOr<ProcessFacts> process = ReadLiveProcess(pid);
+  const absl::StatusOr<std::unique_ptr<ProcessView>> process = ThisMachine().Look(pid);
   if (!process.ok()) return std::nullopt;
   std::vector<uint64_t> sleeps;
-  for (const ThreadState& thread : process->threads) {
+  for (const ThreadFacts& thread : (*process)->threads()) {
     if (thread.state == RunState::kExited) continue;
     const bool is_asleep = thread.state == RunState::kSleeping && thread.call;
     if (!is_asleep || thread.call->number == SYS_clock_nanosleep ||
@@ -103,7 +103,7 @@ std::optional<std::vector<uint64_t>> SleepsOfTree(pid_t pid) {
       return std::nullopt;
     sleeps.push_back(thread.sleeps);
   }
-  for (const pid_t child : ChildrenOf(pid)) {
+  for (const pid_t child : ThisMachine().ChildrenOf(pid)) {
     const auto more = SleepsOfTree(child);
     if (!more) return std::nullopt;
     sleeps.insert(sleeps.end(), more->begin(), more->end());

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "libwaitgraph/capture/capture.h"
+#include "libwaitgraph/process/unread_process.h"
 
 namespace waitgraph::test {
 
@@ -14,15 +15,13 @@ inline std::optional<Capture> CaptureFrom(const std::vector<std::byte>& chunk) {
   const Address base{header ? header->base : 0};
   absl::StatusOr<Ledger> ledger = Ledger::Open(std::make_shared<CopiedMemory>(base, chunk), base);
   if (!ledger.ok()) return std::nullopt;
-  ProcessFacts facts{.ledger = *std::move(ledger)};
-  for (const LedgerThread& thread : facts.ledger->Threads()) {
-    facts.threads.push_back({.tid = thread.name.tid,
-                             .inner_tid = thread.name.tid,
-                             .state = RunState::kSleeping,
-                             .is_settled = true});
+  ProcessView::Basics process;
+  for (const LedgerThread& thread : ledger->Threads()) {
+    process.threads.push_back(
+        {.tid = thread.name.tid, .inner_tid = thread.name.tid, .state = RunState::kSleeping});
   }
-  auto target = std::make_shared<Target>(std::move(facts));
-  target->ReadLedgerThreads();
+  auto target = std::make_shared<Target>(std::make_unique<UnreadProcess>(process), *ledger);
+  for (size_t i = 0; i < process.threads.size(); ++i) target->threads[i].is_settled = true;
   return BuildCapture({target}, {.history = true, .objects = true});
 }
 

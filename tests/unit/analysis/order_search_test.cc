@@ -8,7 +8,7 @@
 #include <random>
 #include <set>
 
-#include "libwaitgraph/capture/order_collector.h"
+#include "libwaitgraph/capture/history/order_collector.h"
 
 namespace waitgraph {
 namespace {

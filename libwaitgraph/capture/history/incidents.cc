@@ -1,0 +1,145 @@
+#include "libwaitgraph/capture/history/incidents.h"
+
+#include <algorithm>
+
+#include "libwaitgraph/capture/history/timelines.h"
+
+namespace waitgraph {
+namespace {
+
+std::optional<Address> Unless0(uint64_t hash) {
+  return hash != 0 ? std::optional(Address{hash}) : std::nullopt;
+}
+
+class IncidentDecoder {
+ public:
+  IncidentDecoder(CaptureBuilder& builder, ExecutorTable& executors, ProcessId process)
+      : builder_(builder),
+        executors_(executors),
+        process_(process),
+        handed_over_(builder.target(process).ledger->HandedOverLocks()),
+        trusts_owners_(builder.target(process).ledger->CanTrustOwners()) {}
+
+  void Decode(const LedgerIncident& recorded) {
+    const ledger::Incident& incident = recorded.incident;
+    if (RowOf(incident.type) == nullptr) return;
+    const bool is_inferred = incident.target.object.kind == ledger::Kind::kQueue;
+    Incident decoded{.kind = incident.type,
+                     .confidence = is_inferred ? Confidence::kInferred : Confidence::kProven,
+                     .count = incident.count,
+                     .actor = builder_.RecordedThread(process_, incident.thread),
+                     .stack = builder_.SavedStack(process_, incident.site, incident.count > 1)};
+    if (incident.other.serial != 0)
+      decoded.other = builder_.RecordedThread(process_, incident.other);
+    decoded.origin = ResourceOf(incident.origin, decoded.actor);
+    decoded.target = ResourceOf(incident.target, decoded.other);
+    if (incident.type == IncidentKind::kJoinUnderLock && decoded.other)
+      decoded.target = builder_.ExitOf(*decoded.other);
+    decoded.is_shared = (incident.target.object.mode & ledger::kShared) != 0;
+    decoded.text = TextOf(incident.text.text);
+    if (incident.limit_ms != 0) decoded.overrun = {incident.actual_ms, incident.limit_ms};
+    for (const ledger::Trace& trace : recorded.traces) {
+      decoded.traces.push_back(
+          {Unless0(trace.served), Unless0(trace.called), Unless0(trace.pair), trace.ms});
+    }
+    AddSubjects(decoded, recorded.copies, incident.subject_count);
+    for (const ledger::NamedObject& held : recorded.held) {
+      const std::optional<ResourceId> lock =
+          IsReliable(held.object) ? ResourceOf(held, {}) : std::nullopt;
+      if (!lock) continue;
+      decoded.held.push_back({*lock, (held.object.mode & ledger::kShared) != 0,
+                              builder_.SavedStack(process_, held.site),
+                              builder_.SavedStack(process_, held.other_site)});
+    }
+    builder_.snapshot().incidents.push_back(std::move(decoded));
+  }
+
+  // Nothing happens when a step's executor stops, so the shim has no incident for it.
+  void FindStrandedSteps() {
+    const Ledger& ledger = *builder_.target(process_).ledger;
+    if (ledger.QueuedStepCount() == 0) return;
+    const std::vector<ledger::Tracked> records = ledger.TrackedRecords();
+    size_t count = 0;
+    for (const ledger::Tracked& step : records) {
+      if (step.self.kind != ledger::Kind::kStep || step.pending == 0) continue;
+      const ledger::Label* label = executors_.LabelAt(Address{step.queued_on.address});
+      if (label == nullptr || !HasStopped(*label, step.queued_on.generation)) continue;
+      const ledger::Moment& post = step.moments[ledger::kLastQueued];
+      Incident decoded{.kind = IncidentKind::kPostToStopped,
+                       .actor = builder_.RecordedThread(process_, post.thread),
+                       .stack = builder_.SavedStack(process_, post.site),
+                       .target = executors_.Find(step.queued_on)};
+      if (label->has_been_served != 0) {
+        decoded.other = builder_.RecordedThread(process_, label->last_server);
+      }
+      std::vector<ledger::Tracked> family{step};
+      std::ranges::copy_if(records, std::back_inserter(family), [&](const ledger::Tracked& each) {
+        return &each != &step &&
+               (IsSameObject(each.self, step.owner) || IsSameObject(each.owner, step.owner));
+      });
+      AddSubjects(decoded, family, 1);
+      builder_.snapshot().incidents.push_back(std::move(decoded));
+      if (++count == kMaxStrandedSteps) return;
+    }
+  }
+
+ private:
+  static constexpr size_t kMaxStrandedSteps = 256;
+
+  void AddSubjects(Incident& decoded, std::span<const ledger::Tracked> records, size_t count) {
+    for (const ledger::Tracked& subject : records.first(std::min(count, records.size()))) {
+      const bool is_step = subject.self.kind == ledger::Kind::kStep;
+      const ResourceKind kind = is_step ? ResourceKind::kStep : ResourceKind::kObject;
+      decoded.subjects.push_back(TrackedResource(builder_, process_, kind, subject).id);
+    }
+    decoded.objects = AddTimelines(builder_, process_, records);
+  }
+
+  bool IsReliable(const ledger::Object& lock) const {
+    return trusts_owners_ && std::ranges::none_of(handed_over_, [&](const ledger::Object& known) {
+             return known.address == lock.address && known.generation == lock.generation;
+           });
+  }
+
+  // The name is the one from the time: the address may belong to something else by now.
+  std::optional<ResourceId> ResourceOf(const ledger::NamedObject& named,
+                                       std::optional<ActorId> server) {
+    const std::optional<ResourceKind> kind = KindFromLedger(named.object.kind);
+    if (!kind) return std::nullopt;
+    // These are known by their names, and named locks have their class's address.
+    const bool is_named = IsClaimed(named.object.kind) && *kind != ResourceKind::kAsyncLock;
+    const uint32_t generation =
+        is_named ? static_cast<uint32_t>(std::hash<std::string>()(TextOf(named.name.text)))
+                 : named.object.generation;
+    const ResourceId id =
+        *kind == ResourceKind::kExecutor
+            ? executors_.Find(named.object)
+            : builder_.ResourceAt(process_, *kind, Address{named.object.address}, generation).id;
+    Resource& resource = builder_[id];
+    if (std::string name = TextOf(named.name.text); !name.empty()) resource.name = std::move(name);
+    resource.detail = TextOf(named.lock_class.text);
+    if (named.layer != ledger::kNoLayer) resource.layer = named.layer;
+    if (resource.name.empty() && *kind == ResourceKind::kExecutor && server) {
+      resource.name = builder_[*server].name;
+    }
+    return id;
+  }
+
+  CaptureBuilder& builder_;
+  ExecutorTable& executors_;
+  ProcessId process_;
+  std::vector<ledger::Object> handed_over_;
+  bool trusts_owners_;
+};
+
+}  // namespace
+
+void AddIncidents(CaptureBuilder& builder, ExecutorTable& executors, ProcessId process) {
+  IncidentDecoder decoder(builder, executors, process);
+  for (const LedgerIncident& incident : builder.target(process).ledger->Incidents()) {
+    decoder.Decode(incident);
+  }
+  decoder.FindStrandedSteps();
+}
+
+}  // namespace waitgraph

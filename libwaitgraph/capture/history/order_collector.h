@@ -1,0 +1,87 @@
+// Builds a process's OrderHistory from its threads' logs, within a budget of memory.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <span>
+#include <tuple>
+#include <vector>
+
+#include "interpose/abi/ledger.h"
+#include "libwaitgraph/model/order_history.h"
+
+namespace waitgraph {
+
+class OrderCollector {
+ public:
+  // The entries of one slot, in order. They are untrusted.
+  void Consume(Address slot, std::span<const ledger::LogEntry> entries);
+
+  // Call once every slot has had a turn. Forgets what cannot matter and, past `budget` bytes, more.
+  void EndRound(size_t budget);
+
+  // Spells out the first acquisition of each lock from a batch that was later held over another.
+  // Call before a search.
+  void ExpandBatches();
+
+  // The lock was released by a thread that had not taken it.
+  void Distrust(const ledger::Object& lock);
+
+  const OrderHistory& history() const { return history_; }
+  size_t BytesUsed() const;
+  bool is_over_budget() const { return has_lost_history_; }
+
+  // Of a thread that has exited. Only the serial is set if it is not known.
+  ledger::ThreadName NameOf(uint32_t serial) const;
+
+ private:
+  using Link = OrderHistory::Link;
+  static constexpr uint32_t kUnknown = UINT32_MAX - 1;
+
+  struct LockUse {
+    uint32_t thread = 0;      // kUnknown once several have taken it.
+    uint32_t round : 31 = 0;  // When it was last seen.
+    uint32_t is_outer : 1 = 0;
+    uint32_t root =
+        kUnknown;  // Its first link under no other, which needs no entry in `link_ids_`.
+    uint32_t root_site = 0;
+  };
+
+  struct Held {
+    ledger::LogEntry entry;
+    uint32_t link = kUnknown;  // Of the locks up to this one, once that has been needed.
+  };
+
+  struct Thread {
+    uint32_t serial = 0;
+    uint32_t number = 0;
+    uint32_t segment = kUnknown;
+    std::vector<Held> path;
+  };
+
+  void OnLock(Thread& thread, const ledger::LogEntry& entry);
+  void OnThreadEntry(Thread& thread, const ledger::LogEntry& entry);
+  uint32_t LinkUpTo(Thread& thread, size_t depth);
+  Link LinkFor(const Thread& thread, const ledger::LogEntry& entry, uint32_t outer);
+  bool IsFromAnothersBatch(const ledger::LogEntry& entry, uint32_t serial) const;
+  uint32_t Intern(const Link& link);
+  void Add(const OrderHistory::Acquisition& acquisition);
+
+  std::vector<bool> FindDeadLocks() const;
+  void Compact(bool drops_all_dead);
+
+  OrderHistory history_;
+  std::vector<LockUse> uses_;  // By lock.
+  absl::flat_hash_map<std::pair<uint64_t, uint32_t>, uint32_t> lock_ids_;
+  absl::flat_hash_map<std::tuple<uint32_t, uint32_t, uint32_t>, uint32_t> link_ids_;
+  absl::flat_hash_map<Address, Thread> threads_;  // By slot.
+  absl::flat_hash_map<uint32_t, ledger::ThreadName> names_;
+  std::vector<OrderHistory::Acquisition> recent_;  // By hash, to drop most repeats at once.
+  uint32_t round_ = 0;
+  size_t locks_after_compaction_ = 0;
+  size_t bytes_after_compaction_ = 0;
+  bool has_lost_history_ = false;
+  bool is_full_ = false;
+};
+
+}  // namespace waitgraph

@@ -1,0 +1,152 @@
+#include "libwaitgraph/capture/stacks/stack_reader.h"
+
+#include <algorithm>
+
+#include "libwaitgraph/model/sites.h"
+
+namespace waitgraph {
+namespace {
+
+constexpr size_t kMaxFrames = 256;
+
+RawStack Unwind(Symbolizer& symbolizer, const Registers& registers, const Memory& stack) {
+  Backtrace trace = symbolizer.Unwind(registers, stack, kMaxFrames);
+  return {.symbolizer = &symbolizer,
+          .pcs = std::move(trace.pcs),
+          .is_cut_short = !trace.is_complete,
+          .sps = std::move(trace.sps)};
+}
+
+// `slice` is the stack from the site's stack pointer.
+RawStack UnwindSlice(Symbolizer& symbolizer, const ledger::Site& site,
+                     std::vector<std::byte> slice) {
+  return Unwind(symbolizer, RegistersAt(site), CopiedMemory(Address{site.sp()}, std::move(slice)));
+}
+
+RawStack FromTrail(Symbolizer& symbolizer, const ledger::Site& site) {
+  RawStack raw{
+      .symbolizer = &symbolizer, .pcs = {Address{site.pc - 1}}, .sps = {Address{site.sp()}}};
+  if (site.trail_kind() == ledger::Trail::kStackWords) {
+    const auto words = std::as_bytes(std::span(site.trail));
+    raw = UnwindSlice(symbolizer, site, {words.begin(), words.end()});
+  } else if (site.trail_kind() == ledger::Trail::kReturnAddresses) {
+    // A word is a return address only if the function before it really keeps a frame pointer.
+    for (const uint64_t word : site.trail) {
+      if (word == 0 || !symbolizer.KeepsFramePointer(raw.pcs.back())) break;
+      raw.pcs.push_back(Address{(word & Architecture::kAddressBits) - 1});
+    }
+  }
+  raw.is_cut_short = false;
+  raw.is_trail = true;
+  return raw;
+}
+
+// The address inside the one direct call from the function around `caller` to `callee`.
+std::optional<Address> SoleCall(Symbolizer& symbolizer, const Memory& memory, Address caller,
+                                Address callee) {
+  const auto [start, size] = symbolizer.FunctionAround(caller);
+  const std::vector<uint8_t> code =
+      memory.ReadArray<uint8_t>(start, std::min<uint64_t>(size, 1 << 20));
+  const std::vector<Address> calls = Architecture::FindCalls(code, start, callee);
+  return calls.size() == 1 ? std::optional(calls.front()) : std::nullopt;
+}
+
+}  // namespace
+
+Stack Symbolize(const RawStack& raw, const Runtimes& runtimes) {
+  Stack stack{.is_cut_short = raw.is_cut_short, .is_first_seen = raw.is_first_seen};
+  for (const Address pc : raw.pcs) {
+    const std::vector<Frame>& frames = raw.symbolizer->FramesAt(pc);
+    stack.frames.insert(stack.frames.end(), frames.begin(), frames.end());
+  }
+  for (Frame& frame : stack.frames) frame.is_library = runtimes.IsLibraryFrame(frame);
+  if (raw.is_trail) stack.is_cut_short = SiteIndex(stack) == stack.frames.size();
+  stack.test = runtimes.TestCaseAmong(stack.frames);
+  for (size_t i = 0; i < raw.origin_pcs.size() && stack.test.empty(); ++i) {
+    stack.test = runtimes.TestCaseAmong(raw.symbolizer->FramesAt(raw.origin_pcs[i]));
+  }
+  // Only start-up code lies beyond main.
+  if (!stack.frames.empty() && stack.frames.back().function == "main") stack.is_cut_short = false;
+  return stack;
+}
+
+RawStack StackReader::Read(const StackSource& source) {
+  if (const auto* thread = std::get_if<StackSource::Thread>(&source.origin)) {
+    return ThreadStack(thread->index);
+  }
+  if (const auto* held = std::get_if<StackSource::Held>(&source.origin)) return FromHold(*held);
+  if (const auto* saved = std::get_if<StackSource::SavedSite>(&source.origin)) {
+    return FromSavedSite(*saved);
+  }
+  return FromTrail(target_.symbolizer(), std::get<ledger::Site>(source.origin));
+}
+
+const RawStack& StackReader::ThreadStack(size_t index) {
+  const auto [entry, is_new] = thread_stacks_.try_emplace(index);
+  if (is_new) entry->second = FromThread(target_.threads[index]);
+  return entry->second;
+}
+
+// A library function such as std::lock may have a frame too large for the trail. Its caller is then
+// the holder's live frame at that depth, provided that this has exactly one call to it.
+RawStack StackReader::FromHold(const StackSource::Held& held) {
+  Symbolizer& symbolizer = target_.symbolizer();
+  RawStack raw = FromTrail(symbolizer, held.site);
+  const std::optional<uint64_t> frame_size = symbolizer.FrameSizeAt(raw.pcs.back());
+  if (target_.memory == nullptr || target_.threads[held.holder].state == RunState::kExited ||
+      !frame_size || raw.sps.size() != raw.pcs.size() ||
+      !Symbolize(raw, *target_.runtimes).is_cut_short) {
+    return raw;
+  }
+  const RawStack& live = ThreadStack(held.holder);
+  const auto frame = std::ranges::find(live.sps, raw.sps.back() + *frame_size);
+  if (frame == live.sps.end()) return raw;
+  const auto caller = live.pcs.begin() + (frame - live.sps.begin());
+  const Address callee = symbolizer.FunctionAround(raw.pcs.back()).first;
+  if (const std::optional<Address> call = SoleCall(symbolizer, *target_.memory, *caller, callee)) {
+    raw.pcs.push_back(*call);
+    raw.pcs.insert(raw.pcs.end(), caller + 1, live.pcs.end());
+  }
+  return raw;
+}
+
+RawStack StackReader::FromThread(const ThreadState& thread) {
+  Symbolizer& symbolizer = target_.symbolizer();
+  const ledger::Wait* wait = RecordedWait(thread);
+  if (target_.memory == nullptr)
+    return wait != nullptr ? FromTrail(symbolizer, wait->site) : RawStack{};
+
+  // The ledger has the frame pointer, so a recorded wait needs no stop.
+  if (wait != nullptr && wait->is_scope == 0) {
+    RawStack raw = Unwind(symbolizer, RegistersAt(wait->site), *target_.memory);
+    return target_.IsStillWaiting(thread) ? raw : FromTrail(symbolizer, wait->site);
+  }
+  RawStack raw;
+  if (thread.registers && thread.is_settled) {
+    raw = Unwind(symbolizer, *thread.registers, *target_.memory);
+  } else if (const auto sample = target_.view().SampleWithoutStopping(thread)) {
+    raw = Unwind(symbolizer, sample->registers, *sample->stack);
+  }
+  if (may_stop_ && (raw.pcs.empty() || raw.is_cut_short)) {
+    if (const auto sample = target_.view().SampleByStopping(thread, thread.has_woken))
+      return Unwind(symbolizer, sample->registers, *sample->stack);
+  }
+  return raw.pcs.empty() && wait != nullptr ? FromTrail(symbolizer, wait->site) : raw;
+}
+
+RawStack StackReader::FromSavedSite(const StackSource::SavedSite& saved, bool is_origin) {
+  if (!saved_sites_) saved_sites_ = target_.ledger->SavedSites();
+  const auto record = saved_sites_->find(saved.id);
+  auto site =
+      record != saved_sites_->end() ? target_.ledger->ReadSavedSite(record->second) : std::nullopt;
+  if (!site) return {};
+  Symbolizer& symbolizer = target_.symbolizer(saved.id);
+  RawStack raw = site->stack.empty() ? FromTrail(symbolizer, site->site)
+                                     : UnwindSlice(symbolizer, site->site, std::move(site->stack));
+  raw.is_first_seen = saved.stands_for_many;
+  if (site->origin != 0 && !is_origin)
+    raw.origin_pcs = FromSavedSite({site->origin, false}, true).pcs;
+  return raw;
+}
+
+}  // namespace waitgraph

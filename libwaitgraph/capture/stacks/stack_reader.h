@@ -1,0 +1,52 @@
+// Works out the stack behind each kind of StackSource.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <map>
+#include <optional>
+#include <tuple>
+
+#include "libwaitgraph/capture/capture.h"
+
+namespace waitgraph {
+
+// A stack before it is symbolised. Equal ones give equal stacks.
+struct RawStack {
+  Symbolizer* symbolizer = nullptr;
+  std::vector<Address> pcs;
+  bool is_cut_short = false;
+  bool is_trail = false;  // Only its first few frames were ever recorded.
+  bool is_first_seen = false;
+  std::vector<Address> origin_pcs;  // Where its thread was started.
+
+  std::vector<Address> sps;  // As far as they are known. Threads that are alike differ in these.
+
+  bool operator<(const RawStack& other) const {
+    return std::tie(symbolizer, pcs, is_cut_short, is_trail, is_first_seen, origin_pcs) <
+           std::tie(other.symbolizer, other.pcs, other.is_cut_short, other.is_trail,
+                    other.is_first_seen, other.origin_pcs);
+  }
+};
+
+Stack Symbolize(const RawStack& raw, const Runtimes& runtimes);
+
+class StackReader {
+ public:
+  StackReader(Target& target, bool may_stop) : target_(target), may_stop_(may_stop) {}
+
+  RawStack Read(const StackSource& source);
+
+ private:
+  RawStack FromThread(const ThreadState& thread);
+  const RawStack& ThreadStack(size_t index);
+  RawStack FromHold(const StackSource::Held& held);
+  RawStack FromSavedSite(const StackSource::SavedSite& saved, bool is_origin = false);
+
+  Target& target_;
+  bool may_stop_;
+  std::map<size_t, RawStack> thread_stacks_;
+  std::optional<absl::flat_hash_map<uint32_t, Address>> saved_sites_;
+};
+
+}  // namespace waitgraph

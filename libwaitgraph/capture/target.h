@@ -1,0 +1,61 @@
+// One look at one process, joined with its ledger. The decoders work from this alone.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "libwaitgraph/capture/thread_state.h"
+#include "libwaitgraph/ledger/ledger.h"
+#include "libwaitgraph/process/machine.h"
+#include "libwaitgraph/runtimes/runtimes.h"
+
+namespace waitgraph {
+
+class CoreProcess;
+
+class Target : public ProcessFacts {
+ public:
+  // `known` is the monitor's own mapping of the process's ledger. Without one, or if the process
+  // has since run another program, the ledger is looked for in its memory.
+  explicit Target(std::unique_ptr<ProcessView> view, const std::optional<Ledger>& known = {});
+
+  static std::shared_ptr<Target> OfCore(std::unique_ptr<CoreProcess> core);
+
+  // What the ledger alone says. Without a machine, it is a record of the past.
+  static std::shared_ptr<Target> OfLedger(ProcessFacts facts, const Ledger& ledger,
+                                          Machine* machine);
+
+  const ProcessView& view() const { return *view_; }
+  bool is_live() const { return view_->machine() != nullptr; }
+
+  // Whether the thread is still in the wait in which this shows it.
+  bool IsStillWaiting(const ThreadState& thread) const;
+
+  // To put a question to `runtimes`. Needs `memory`.
+  Scene AsScene();
+
+  // For the files that were loaded when the ledger saved `site_id`, or that are loaded now.
+  Symbolizer& symbolizer(std::optional<uint32_t> site_id = std::nullopt);
+  void WantRuntimeLines();
+  std::vector<BlindSpot> SymbolProblems() const;
+
+  std::vector<ThreadState> threads;      // Also those that only the ledger knows.
+  std::shared_ptr<const Memory> memory;  // Null without permission, or if it was not looked into.
+  std::optional<Ledger> ledger;
+  absl::Status ledger_problem;  // Why one that is there cannot be used.
+  std::vector<BlindSpot> blind_spots;
+  const Runtimes* runtimes = &Runtimes::Known();
+
+ private:
+  absl::Status FindLedger();
+  void ReadLedgerThreads();
+
+  std::unique_ptr<ProcessView> view_;
+  std::optional<std::vector<LedgerModule>> ledger_modules_;
+  std::map<size_t, std::unique_ptr<Symbolizer>> symbolizers_;  // By how many files came later.
+  bool wants_runtime_lines_ = false;
+};
+
+}  // namespace waitgraph

@@ -1,0 +1,31 @@
+// A thread as the kernel, the ledger and an earlier look show it together.
+#pragma once
+
+#include <optional>
+
+#include "libwaitgraph/ledger/ledger.h"
+#include "libwaitgraph/process/process_view.h"
+
+namespace waitgraph {
+
+struct ThreadState : ThreadFacts {
+  std::optional<LedgerThread> recorded;
+
+  // These come from comparing with an earlier look.
+  bool is_settled = false;
+  bool has_woken = false;
+  std::optional<uint64_t> waited_ms;
+};
+
+// The innermost wait in the ledger, unless the kernel shows that the thread is elsewhere.
+const ledger::Wait* RecordedWait(const ThreadState& thread);
+
+// Equal for two looks at one wait. 0 if the thread is in none.
+uint64_t WaitToken(const ThreadState& thread);
+
+Activity ActivityOf(const ProcessView& process, const ThreadState& thread);
+
+// Where to start unwinding from a call that the shim recorded.
+Registers RegistersAt(const ledger::Site& site);
+
+}  // namespace waitgraph

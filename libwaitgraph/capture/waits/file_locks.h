@@ -1,0 +1,16 @@
+// Which flock, POSIX and OFD locks are in the way of a request.
+#pragma once
+
+#include <set>
+#include <vector>
+
+#include "libwaitgraph/capture/waits/open_files.h"
+#include "libwaitgraph/process/system_calls.h"
+
+namespace waitgraph {
+
+// For each such lock, the processes of which any could release it.
+std::vector<std::set<pid_t>> FindConflictingLocks(pid_t requester, const FileLockRequest& request,
+                                                  const OpenFiles& files, Descriptors& descriptors);
+
+}  // namespace waitgraph

@@ -1,0 +1,133 @@
+#include "libwaitgraph/capture/waits/process_waits.h"
+
+#include <absl/hash/hash.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "libwaitgraph/capture/waits/file_locks.h"
+
+namespace waitgraph {
+namespace {
+
+// Apart from crashes, and from the two signals that glibc keeps for itself.
+bool HandlesSignals(const Target& target) {
+  uint64_t handled = target.caught_signals;
+  for (const int signal : {SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV, SIGSYS, 32, 33}) {
+    handled &= ~(uint64_t{1} << (signal - 1));
+  }
+  return handled != 0;
+}
+
+}  // namespace
+
+void ProcessWaits::Add(const Subject& waiter) {
+  const ThreadState& thread = waiter.thread;
+  if (!waiter.target.is_live() || waiter.target.memory == nullptr || !thread.is_settled ||
+      !thread.call || thread.state != RunState::kSleeping) {
+    return;
+  }
+  if (machine_ == nullptr) {
+    machine_ = waiter.target.view().machine();
+    descriptors_ = machine_->OpenDescriptors();
+  }
+  const Memory& memory = *waiter.target.memory;
+  if (const auto wait = AsChildWait(*thread.call)) {
+    AddChildWait(waiter, *wait);
+  } else if (const auto transfer = AsTransfer(*thread.call, memory)) {
+    AddTransferWait(waiter, *transfer);
+  } else if (const auto request = AsFileLockRequest(*thread.call, memory)) {
+    AddFileLockWait(waiter, *request);
+  }
+}
+
+void ProcessWaits::AddChildWait(const Subject& waiter, const ChildWait& wait) {
+  const pid_t parent = waiter.target.pid;
+  std::set<pid_t> awaited;
+  for (const pid_t child : machine_->ChildrenOf(parent)) {
+    if (!wait.child || machine_->PidAsSeenBy(parent, child) == wait.child) awaited.insert(child);
+  }
+  Depend(waiter, {ResourceKind::kProcessExit, "", std::move(awaited)});
+}
+
+std::set<pid_t> ProcessWaits::OtherEndOfPipe(const std::string& pipe, Direction direction) {
+  std::set<pid_t> processes;
+  for (const Descriptor end : files().Named(pipe)) {
+    if (descriptors_->SoleDirectionOf(end) != direction) processes.insert(end.pid);
+  }
+  return processes;
+}
+
+void ProcessWaits::AddTransferWait(const Subject& waiter, const Transfer& transfer) {
+  const Target& target = waiter.target;
+  const bool reads = transfer.direction == Direction::kIn;
+  const Descriptor own{target.pid, transfer.fd};
+  const std::string name = descriptors_->NameOf(own).value_or("");
+  Dependency dependency{reads ? ResourceKind::kPipeData : ResourceKind::kPipeRoom, name};
+  if (IsPipeName(name)) {
+    dependency.processes = OtherEndOfPipe(name, transfer.direction);
+  } else if (IsSocketName(name)) {
+    dependency.kind = reads ? ResourceKind::kSocketData : ResourceKind::kSocketRoom;
+    const std::optional<SocketPeer> peer = descriptors_->PeerOf(target.pid, name);
+    if (!peer || (reads && peer->has_unsent_data)) return;
+    for (const Descriptor end : files().Named(peer->name)) dependency.processes.insert(end.pid);
+    const std::optional<bool> has_timeout = descriptors_->HasSocketTimeout(own, transfer.direction);
+    if (!has_timeout) dependency.confidence = Confidence::kInferred;
+    if (has_timeout.value_or(false)) {
+      dependency.patience = Patience::kTimed;
+      builder_[waiter.actor].activity = Activity::kTimer;
+    }
+  } else {
+    return;
+  }
+  // A daemon idles on a pipe to itself, to which its signal handlers write.
+  if (reads && dependency.processes.contains(target.pid) && HandlesSignals(target)) return;
+  // A child that we may not read could hold the other end too.
+  if (std::ranges::any_of(machine_->ChildrenOf(target.pid),
+                          [&](pid_t child) { return files().WasDenied(child); })) {
+    dependency.confidence = Confidence::kInferred;
+  }
+  Depend(waiter, std::move(dependency));
+}
+
+void ProcessWaits::AddFileLockWait(const Subject& waiter, const FileLockRequest& request) {
+  const pid_t pid = waiter.target.pid;
+  const std::string path(WithoutDeletedMark(descriptors_->NameOf({pid, request.fd}).value_or("?")));
+  std::vector<std::set<pid_t>> locks = FindConflictingLocks(pid, request, files(), *descriptors_);
+  if (locks.empty()) locks.emplace_back();
+  for (std::set<pid_t>& holders : locks)
+    Depend(waiter, {ResourceKind::kFileLock, path, std::move(holders)});
+}
+
+void ProcessWaits::Depend(const Subject& waiter, Dependency dependency) {
+  const std::vector<pid_t> pids(dependency.processes.begin(), dependency.processes.end());
+  const uint64_t identity = absl::HashOf(dependency.name, pids);
+  const auto [id, is_new] =
+      builder_.ResourceAt(waiter.process, dependency.kind, Address{}, Place{1, 0, identity});
+  if (is_new) {
+    const HoldMode mode =
+        dependency.kind == ResourceKind::kFileLock ? HoldMode::kExclusive : HoldMode::kServes;
+    std::vector<Hold> holds;
+    holds.reserve(pids.size());
+    for (const pid_t pid : pids) holds.push_back({builder_.ProcessActor(*machine_, pid), mode});
+    builder_[id].name = std::move(dependency.name);
+    builder_[id].need = holds.empty() ? Need::kUnknown : Need::kAny;
+    builder_[id].holds = std::move(holds);
+  }
+  // alarm() is the usual timeout for these calls, and cannot be seen from outside.
+  if (waiter.target.Catches(SIGALRM)) dependency.confidence = Confidence::kInferred;
+  builder_[waiter.actor].waits.push_back(
+      {.resource = id, .patience = dependency.patience, .confidence = dependency.confidence});
+}
+
+const OpenFiles& ProcessWaits::files() {
+  if (!files_) {
+    std::vector<pid_t> pids;
+    for (const ProcessId id : builder_.target_ids()) pids.push_back(builder_.target(id).pid);
+    files_.emplace(*descriptors_,
+                   searches_machine_ ? machine_->ListProcesses().value_or(pids) : pids);
+  }
+  return *files_;
+}
+
+}  // namespace waitgraph

@@ -1,0 +1,44 @@
+// Turns waits for other processes into edges: children, pipes, sockets and file locks.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "libwaitgraph/capture/builder.h"
+#include "libwaitgraph/capture/waits/open_files.h"
+#include "libwaitgraph/process/system_calls.h"
+
+namespace waitgraph {
+
+class ProcessWaits {
+ public:
+  ProcessWaits(CaptureBuilder& builder, bool searches_machine)
+      : builder_(builder), searches_machine_(searches_machine) {}
+
+  void Add(const Subject& waiter);
+
+ private:
+  struct Dependency {
+    ResourceKind kind;
+    std::string name;
+    std::set<pid_t> processes;  // Any one of them can end the wait.
+    Patience patience = Patience::kForever;
+    Confidence confidence = Confidence::kProven;
+  };
+
+  void AddChildWait(const Subject& waiter, const ChildWait& wait);
+  void AddTransferWait(const Subject& waiter, const Transfer& transfer);
+  void AddFileLockWait(const Subject& waiter, const FileLockRequest& request);
+  std::set<pid_t> OtherEndOfPipe(const std::string& pipe, Direction direction);
+  void Depend(const Subject& waiter, Dependency dependency);
+  const OpenFiles& files();
+
+  CaptureBuilder& builder_;
+  bool searches_machine_;
+  Machine* machine_ = nullptr;  // That of the live targets, once one has been seen.
+  std::unique_ptr<Descriptors> descriptors_;
+  std::optional<OpenFiles> files_;
+};
+
+}  // namespace waitgraph

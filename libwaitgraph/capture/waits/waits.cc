@@ -1,0 +1,53 @@
+#include "libwaitgraph/capture/waits/waits.h"
+
+#include <algorithm>
+
+#include "libwaitgraph/capture/waits/claims.h"
+#include "libwaitgraph/capture/waits/futex_waits.h"
+#include "libwaitgraph/capture/waits/ledger_waits.h"
+#include "libwaitgraph/capture/waits/locks.h"
+#include "libwaitgraph/capture/waits/polled_locks.h"
+#include "libwaitgraph/capture/waits/process_waits.h"
+
+namespace waitgraph {
+namespace {
+
+// Owners were read after the threads were, so a thread counts as stuck only if it was still in the
+// same wait after that.
+void RecheckWaiters(CaptureBuilder& builder, const PolledLocks& polled, const ClaimTable& claims) {
+  for (const Subject& subject : builder.subjects()) {
+    Actor& actor = builder[subject.actor];
+    const bool has_edge = std::ranges::any_of(actor.waits, [&](const Wait& wait) {
+      return !builder[wait.resource].holds.empty() && !polled.Contains(wait.resource);
+    });
+    if (actor.is_settled && has_edge && !claims.Explains(subject.actor)) {
+      actor.is_settled = subject.target.IsStillWaiting(subject.thread);
+    }
+  }
+}
+
+}  // namespace
+
+void AddWaits(CaptureBuilder& builder, ExecutorTables& executors, bool is_thorough) {
+  LockTable locks(builder);
+  PolledLocks polled(builder, locks);
+  ProcessWaits between_processes(builder, /*searches_machine=*/is_thorough);
+  for (const Subject& subject : builder.subjects()) {
+    const bool is_explained =
+        polled.AddWait(subject) ||
+        (subject.target.ledger &&
+         AddRecordedWait(builder, locks, executors.at(subject.process), subject)) ||
+        AddFutexWait(builder, locks, subject);
+    if (!is_explained) between_processes.Add(subject);
+  }
+  locks.AddUncontended();
+  ClaimTable claims(builder);
+  for (auto& [process, table] : executors) claims.Add(process, table);
+  for (const Subject& subject : builder.subjects()) {
+    ExplainFutexByCallers(builder, locks, subject, is_thorough);
+  }
+  RecheckWaiters(builder, polled, claims);
+  claims.Recheck();
+}
+
+}  // namespace waitgraph

@@ -1,0 +1,83 @@
+#include "libwaitgraph/process/live_machine.h"
+
+#include <fmt/format.h>
+
+#include "libwaitgraph/process/live_descriptors.h"
+#include "libwaitgraph/process/live_process.h"
+#include "libwaitgraph/process/procfs.h"
+#include "libwaitgraph/util/file.h"
+#include "libwaitgraph/util/text.h"
+
+namespace waitgraph {
+namespace {
+
+class LiveMachine final : public Machine {
+ public:
+  Time Now() override { return std::chrono::steady_clock::now(); }
+
+  absl::StatusOr<std::unique_ptr<ProcessView>> Look(pid_t pid) override {
+    return ReadLiveProcess(*this, pid);
+  }
+
+  std::optional<std::vector<pid_t>> ListProcesses() override { return ListNumbers("/proc"); }
+
+  std::vector<pid_t> ChildrenOf(pid_t pid) override {
+    static const bool kernel_lists_children = ReadFile("/proc/thread-self/children").has_value();
+    std::vector<pid_t> children;
+    if (!kernel_lists_children) {
+      children = ListProcesses().value_or(children);
+      std::erase_if(children, [pid](pid_t other) { return StatField(other, 4) != pid; });
+      return children;
+    }
+    for (const pid_t tid : ListThreads(pid)) {
+      const std::string list =
+          ReadFile(fmt::format("/proc/{}/task/{}/children", pid, tid)).value_or("");
+      for (const std::string_view word : Words(list)) {
+        if (const auto child = ParseNumber<pid_t>(word)) children.push_back(*child);
+      }
+    }
+    return children;
+  }
+
+  std::string NameOf(pid_t pid) override { return NameInStatus(StatusOf(pid)); }
+
+  std::optional<pid_t> ProcessOfThread(pid_t tid) override {
+    return ParseNumber<pid_t>(FieldOf(StatusOf(tid), "Tgid"));
+  }
+
+  std::optional<ThreadFacts> ReadThread(pid_t pid, pid_t tid) override {
+    const std::string folder = fmt::format("/proc/{}/task/{}/", pid, tid);
+    const std::optional<std::string> status = ReadFile(folder + "status");
+    if (!status) return std::nullopt;
+    ThreadFacts thread = ParseThreadStatus(tid, *status);
+    if (thread.state != RunState::kRunning && thread.state != RunState::kExited) {
+      ParseSystemCall(ReadFile(folder + "syscall").value_or(""), thread);
+    }
+    return thread;
+  }
+
+  bool SharePidNamespace(pid_t one, pid_t other) override {
+    const std::optional<std::string> name = ReadLink(fmt::format("/proc/{}/ns/pid", one));
+    return name && name == ReadLink(fmt::format("/proc/{}/ns/pid", other));
+  }
+
+  std::optional<pid_t> PidAsSeenBy(pid_t parent, pid_t child) override {
+    const size_t depth = Words(FieldOf(StatusOf(parent), "NSpid")).size();
+    const std::string status = StatusOf(child);
+    const std::vector<std::string_view> ids = Words(FieldOf(status, "NSpid"));
+    return depth > 0 && depth <= ids.size() ? ParseNumber<pid_t>(ids[depth - 1]) : std::nullopt;
+  }
+
+  std::unique_ptr<Descriptors> OpenDescriptors() override {
+    return std::make_unique<LiveDescriptors>();
+  }
+};
+
+}  // namespace
+
+Machine& ThisMachine() {
+  static LiveMachine machine;
+  return machine;
+}
+
+}  // namespace waitgraph

@@ -1,0 +1,58 @@
+// The machine on which live processes run: its clock, and how they are related.
+#pragma once
+
+#include <absl/status/statusor.h>
+#include <sys/types.h>
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "libwaitgraph/process/descriptors.h"
+#include "libwaitgraph/process/process_view.h"
+
+namespace waitgraph {
+
+class Machine {
+ public:
+  using Time = std::chrono::steady_clock::time_point;
+
+  Machine() = default;
+  Machine(const Machine&) = delete;
+  Machine& operator=(const Machine&) = delete;
+  virtual ~Machine() = default;
+
+  // By the clock that the shim uses too.
+  virtual Time Now() = 0;
+
+  // Disturbs nothing. An error means that there is no such process, or that it has exited.
+  virtual absl::StatusOr<std::unique_ptr<ProcessView>> Look(pid_t pid) = 0;
+
+  // Null if they cannot be listed.
+  virtual std::optional<std::vector<pid_t>> ListProcesses() = 0;
+  virtual std::vector<pid_t> ChildrenOf(pid_t pid) = 0;
+  virtual std::string NameOf(pid_t pid) = 0;
+
+  // The process that a thread belongs to. A process is its own.
+  virtual std::optional<pid_t> ProcessOfThread(pid_t tid) = 0;
+
+  // Null once the thread is gone.
+  virtual std::optional<ThreadFacts> ReadThread(pid_t pid, pid_t tid) = 0;
+
+  virtual bool SharePidNamespace(pid_t one, pid_t other) = 0;
+
+  // The pid by which `parent` knows its child.
+  virtual std::optional<pid_t> PidAsSeenBy(pid_t parent, pid_t child) = 0;
+
+  virtual std::unique_ptr<Descriptors> OpenDescriptors() = 0;
+};
+
+// A time as the ledger has it.
+inline uint64_t Microseconds(Machine::Time time) {
+  const auto since_boot = time.time_since_epoch();
+  return static_cast<uint64_t>(std::chrono::floor<std::chrono::microseconds>(since_boot).count());
+}
+
+}  // namespace waitgraph

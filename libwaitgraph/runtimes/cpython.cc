@@ -1,0 +1,41 @@
+// CPython 3.8 and later.
+#include "libwaitgraph/runtimes/runtimes.h"
+
+namespace waitgraph {
+namespace {
+
+// The fields of _gil_runtime_state that come just before its condition variable.
+struct Gil {
+  uint64_t interval_us;
+  Address last_holder;
+  int32_t is_locked;
+  uint64_t switches;
+};
+
+// Where a PyThreadState keeps its pthread_t changes with each release.
+pid_t TidOfThreadState(const Scene& scene, Address state) {
+  constexpr size_t kThreadStateWords = 32;
+  for (const Address word : scene.memory.ReadArray<Address>(state, kThreadStateWords)) {
+    if (const std::optional<pid_t> tid = scene.runtimes.TidOf(scene.memory, word)) return *tid;
+  }
+  return 0;
+}
+
+// A thread that wants the GIL wakes every 5 ms to ask for it again.
+std::optional<RuntimeWait> ExplainGilWait(const Scene& scene, Address condvar) {
+  constexpr uint64_t kLongestIntervalUs = 1'000'000'000;
+  const std::optional<Gil> gil = scene.memory.Read<Gil>(condvar - sizeof(Gil));
+  // The symbol is the proof. The rest spares every other condition variable that lookup.
+  if (!gil || gil->is_locked != 1 || gil->interval_us - 1 >= kLongestIntervalUs ||
+      !scene.memory.Read<uint64_t>(gil->last_holder) ||
+      !scene.symbols().VariableAt(condvar).starts_with("_PyRuntime+")) {
+    return std::nullopt;
+  }
+  return RuntimeWait{ResourceKind::kGil, condvar, TidOfThreadState(scene, gil->last_holder)};
+}
+
+}  // namespace
+
+Runtime CpythonRuntime() { return {.explain_polling = ExplainGilWait}; }
+
+}  // namespace waitgraph
