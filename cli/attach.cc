@@ -3,6 +3,7 @@
 #include "cli/own_process.h"
 #include "cli/screen.h"
 #include "libwaitgraph/diagnose/inspector.h"
+#include "libwaitgraph/process/live_machine.h"
 
 namespace waitgraph::cli {
 namespace {
@@ -15,7 +16,8 @@ absl::StatusOr<Report> Watch(Inspector& inspector, ResolveOptions options) {
   for (const Screen screen; screen.Draw(*report) && screen.Pause(std::chrono::seconds(1));) {
     absl::StatusOr<Report> next = inspector.Dump(options);
     if (!next.ok()) {
-      report->snapshot.blind_spots.emplace_back(next.status().message());
+      report->snapshot.unseen.push_back(
+          {.kind = BlindSpotKind::kWatchCutShort, .detail = std::string(next.status().message())});
       break;
     }
     report = std::move(next);
@@ -30,7 +32,7 @@ int Attach(const AttachOptions& options) {
                                .runtime_lines = options.common.render.all_frames};
   return Dump(options, [&] {
     if (options.watch) BlockQuitSignals();
-    Inspector inspector(options.pids, options.common);
+    Inspector inspector(ThisMachine(), options.pids, options.common);
     return options.watch ? Watch(inspector, resolve) : inspector.Dump(resolve);
   });
 }

@@ -26,7 +26,7 @@ absl::StatusOr<Destinations> Destinations::Prepare(const DumpOptions& options) {
 absl::Status Destinations::Deliver(const Report& report) const {
   absl::Status status = files_.Write(report, render_);
   const absl::StatusOr<std::string> printed =
-      format_.render(report, ForStream(render_, STDOUT_FILENO));
+      format_.Render(report, ForStream(render_, STDOUT_FILENO));
   status.Update(printed.status());
   if (printed.ok() && !WriteAll(STDOUT_FILENO, *printed) && errno != EPIPE) {
     status.Update(absl::UnavailableError(fmt::format(

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "cli/commands.h"
+#include "libwaitgraph/report/formats.h"
 #include "libwaitgraph/report/output.h"
 
 namespace waitgraph::cli {

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/own_process.h"
 #include "interpose/abi/protocol.h"
+#include "libwaitgraph/report/formats.h"
 #include "libwaitgraph/util/text.h"
 
 namespace waitgraph::cli {
@@ -20,10 +21,10 @@ void AddTableOptions(CLI::App& command, Options& options, OptionScope scope) {
     const std::string names = fmt::format("{}--{}", spec.name == "output" ? "-o," : "", spec.name);
     if (spec.value.empty()) {
       command.add_flag_callback(
-          names, [set] { set("1"); }, std::string(spec.help));
+          names, [set] { set("1"); }, HelpFor(spec));
     } else {
       command.add_option(names)
-          ->description(std::string(spec.help))
+          ->description(HelpFor(spec))
           ->type_name(std::string(spec.value))
           ->expected(1)
           ->take_all()
@@ -35,7 +36,7 @@ void AddTableOptions(CLI::App& command, Options& options, OptionScope scope) {
 void AddDumpOptions(CLI::App& command, DumpOptions& options, OptionScope scope) {
   AddTableOptions(command, options.common, scope);
   command.add_option("--format", options.format, "What to print on stdout (default: text)")
-      ->type_name("text|json|dot|svg|html|sarif");
+      ->type_name(fmt::format("{}", fmt::join(FormatNames(), "|")));
 }
 
 int UsageError(const CLI::App& app, std::string_view problem) {

@@ -8,6 +8,7 @@
 
 #include "libwaitgraph/diagnose/saved_files.h"
 #include "libwaitgraph/remote/postgres.h"
+#include "libwaitgraph/report/formats.h"
 #include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
@@ -109,9 +110,7 @@ constexpr OptionScope kLive = OptionScope::kAttachAndCluster;
 constexpr OptionScope kRun = OptionScope::kRun;
 
 constexpr OptionSpec kOptions[] = {
-    {"output", "FILE",
-     "Also write the report to FILE: .txt, .json, .dot, .svg, .html or .sarif (repeatable)", kAll,
-     AddOutput},
+    {"output", "FILE", "Also write the report to FILE: {extensions} (repeatable)", kAll, AddOutput},
     {"suppressions", "FILE", "Silence what its lines of KIND:PATTERN match (repeatable)", kAll,
      AddSuppressions},
     {"gen-suppressions", "", "Print such a line under each finding", kAll,
@@ -185,6 +184,13 @@ absl::Status Apply(Options& options, std::string_view setting) {
 }  // namespace
 
 std::span<const OptionSpec> OptionTable() { return kOptions; }
+
+std::string HelpFor(const OptionSpec& spec) {
+  const std::vector<std::string_view> all = FormatExtensions();
+  const std::string extensions =
+      fmt::format("{} or {}", fmt::join(all.begin(), all.end() - 1, ", "), all.back());
+  return fmt::format(fmt::runtime(spec.help), fmt::arg("extensions", extensions));
+}
 
 absl::Status SetOption(Options& options, const OptionSpec& spec, std::string_view value) {
   const absl::Status status = spec.set(options, value);

@@ -4,6 +4,7 @@
 #include <absl/status/statusor.h>
 
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "libwaitgraph/monitor/options.h"
@@ -19,13 +20,15 @@ enum class OptionScope { kShow, kAttachAndCluster, kRun };
 struct OptionSpec {
   std::string_view name;
   std::string_view value;  // What it takes. Empty for a switch.
-  std::string_view help;
+  std::string_view help;   // HelpFor fills in {extensions}.
   OptionScope scope;
   // An error with no message means that the value is not what `value` describes.
   absl::Status (*set)(Options&, std::string_view value);
 };
 
 std::span<const OptionSpec> OptionTable();
+
+std::string HelpFor(const OptionSpec& spec);
 
 absl::Status SetOption(Options& options, const OptionSpec& spec, std::string_view value);
 

@@ -11,7 +11,6 @@
 #include "cli/own_process.h"
 #include "cli/shim_path.h"
 #include "libwaitgraph/monitor/monitor.h"
-#include "libwaitgraph/report/describe.h"
 
 namespace waitgraph::cli {
 namespace {
@@ -63,8 +62,7 @@ int Run(const Options& options, const std::vector<std::string>& command) {
   monitor.NoteIfFirstLacksShim(FindInPath(command.front()));
   if (const size_t left = monitor.WatchedPids().size();
       left > 0 && !monitor.ender().HasEnded(child->pid())) {
-    monitor.reporter().Note(fmt::format("{} outlived the command, and went unwatched from then on",
-                                        Counted(left, "process")),
+    monitor.reporter().Note({.kind = BlindSpotKind::kOutlivedCommand, .count = left},
                             /*printed=*/false);
   }
   monitor.Finish();

@@ -1,7 +1,8 @@
 #include "libwaitgraph/diagnose/inspector.h"
 #include "libwaitgraph/diagnose/saved_files.h"
-#include "libwaitgraph/model/fields.h"
-#include "libwaitgraph/report/output.h"
+#include "libwaitgraph/process/live_machine.h"
+#include "libwaitgraph/report/blind_spots.h"
+#include "libwaitgraph/report/formats.h"
 #include "waitgraph/waitgraph.h"
 
 namespace waitgraph {
@@ -23,8 +24,8 @@ Diagnosis::Diagnosis(std::shared_ptr<const Contents> contents) : contents_(std::
 
 Diagnosis Diagnosis::Attach(const std::vector<int>& pids) {
   if (pids.empty()) throw Error("no process is named; give at least one pid");
-  return Diagnosis(
-      std::make_shared<Contents>(Contents{ValueOrThrow(Inspector(pids, {}).Dump({}))}));
+  return Diagnosis(std::make_shared<Contents>(
+      Contents{ValueOrThrow(Inspector(ThisMachine(), pids, {}).Dump({}))}));
 }
 
 Diagnosis Diagnosis::Open(const std::vector<std::string>& paths) {
@@ -36,18 +37,18 @@ Diagnosis Diagnosis::Open(const std::vector<std::string>& paths) {
 std::vector<Diagnosis::Finding> Diagnosis::findings() const {
   std::vector<Finding> findings;
   for (const waitgraph::Finding& each : contents_->report.findings) {
-    findings.push_back({std::string(NameOf(each.kind)), std::string(NameOf(each.severity)),
+    findings.push_back({std::string(KindNameOf(each)), std::string(NameOf(each.severity)),
                         std::string(NameOf(each.confidence)), each.summary, each.fingerprint});
   }
   return findings;
 }
 
 std::vector<std::string> Diagnosis::blind_spots() const {
-  return contents_->report.snapshot.blind_spots;
+  return DescribeBlindSpots(contents_->report.snapshot);
 }
 
 std::string Diagnosis::Render(const std::string& format) const {
-  return ValueOrThrow(ValueOrThrow(FormatNamed(format)).render(contents_->report, {}));
+  return ValueOrThrow(ValueOrThrow(FormatNamed(format)).Render(contents_->report, {}));
 }
 
 }  // namespace waitgraph

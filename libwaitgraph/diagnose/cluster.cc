@@ -1,15 +1,12 @@
 #include "libwaitgraph/diagnose/cluster.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "libwaitgraph/analysis/analyze.h"
 #include "libwaitgraph/analysis/hangs/stuck.h"
 #include "libwaitgraph/analysis/merge.h"
-#include "libwaitgraph/analysis/services/services.h"
+#include "libwaitgraph/analysis/services/linking.h"
 #include "libwaitgraph/capture/sessions.h"
-#include "libwaitgraph/report/describe.h"
 
 namespace waitgraph {
 namespace {
@@ -44,17 +41,11 @@ void Cluster::AddRecords(std::vector<ClusterRecord> records, Report& report,
     Append(report, {std::move(publication.snapshot)});
     sources.resize(report.snapshot.processes.size(), {record.key, publication.sequence});
   }
-  std::vector<std::string>& notes = report.snapshot.blind_spots;
-  for (const auto& [key, name] : unheard) {
-    notes.push_back(
-        fmt::format("host {} has gone silent, so its state is unknown and its waits are left out",
-                    DescribeHost(key, name)));
-  }
-  if (skipped > 0) {
-    notes.push_back(
-        fmt::format("skipped {} in Redis as malformed, over 8 MiB or from another release",
-                    Counted(skipped, "record")));
-  }
+  std::vector<BlindSpot>& spots = report.snapshot.unseen;
+  for (const auto& [key, name] : unheard)
+    spots.push_back(
+        {.kind = BlindSpotKind::kSilentHost, .name = name, .detail = MonitorInKey(key)});
+  if (skipped > 0) spots.push_back({.kind = BlindSpotKind::kSkippedRecords, .count = skipped});
 }
 
 bool Cluster::IsConfirmed(const Snapshot& snapshot, const Finding& finding,

@@ -8,6 +8,7 @@
 #include "libwaitgraph/analysis/hangs/chains.h"
 #include "libwaitgraph/analysis/merge.h"
 #include "libwaitgraph/diagnose/pipeline.h"
+#include "libwaitgraph/report/blind_spots.h"
 #include "libwaitgraph/report/describe.h"
 
 namespace waitgraph {
@@ -21,7 +22,9 @@ constexpr auto kLookGap = milliseconds(200);
 constexpr auto kShortestDump = milliseconds(600);
 constexpr auto kLongestDump = milliseconds(4000);
 
-bool IsAboutSkippedRecords(const std::string& note) { return note.starts_with("skipped "); }
+bool IsAboutSkippedRecords(const BlindSpot& spot) {
+  return spot.kind == BlindSpotKind::kSkippedRecords;
+}
 
 Report Concluded(Report report) {
   Conclude(report);
@@ -32,15 +35,16 @@ Report Concluded(Report report) {
 
 absl::StatusOr<Report> ClusterWatch::Look(bool with_orders) {
   absl::StatusOr<std::vector<ClusterRecord>> records = FetchRecords(redis_, with_orders);
-  if (!records.ok()) {
-    return absl::UnavailableError(
-        fmt::format("cannot read Redis at {} ({}); check that it is up, and the URL's password and "
-                    "TLS settings",
-                    redis_.url().Where(), std::string(records.status().message())));
-  }
+  if (!records.ok()) return records.status();
   Report report = cluster_.Merge(*std::move(records), database_.Recent().get());
   database_.Follow(report.snapshot);
   return report;
+}
+
+BlindSpot ClusterWatch::Unreadable(const absl::Status& reason) const {
+  return {.kind = BlindSpotKind::kClusterUnreadable,
+          .name = redis_.url().Where(),
+          .detail = std::string(reason.message())};
 }
 
 absl::StatusOr<Report> ClusterWatch::Dump() {
@@ -49,15 +53,12 @@ absl::StatusOr<Report> ClusterWatch::Dump() {
   for (;; std::this_thread::sleep_for(kLookGap)) {
     const auto elapsed = steady_clock::now() - start;
     absl::StatusOr<Report> report = Look(elapsed >= kShortestDump);
-    if (!report.ok()) return report;
+    if (!report.ok()) return absl::UnavailableError(DescribeBlindSpot(Unreadable(report.status())));
     if (elapsed < kShortestDump || (cluster_.has_pending() && elapsed < kLongestDump)) continue;
-    std::vector<std::string>& notes = report->snapshot.blind_spots;
-    if (cluster_.has_pending())
-      notes.emplace_back("a cycle was seen, but its hosts did not confirm it in time");
-    if (cluster_.host_count() == 0)
-      notes.emplace_back(
-          "no host is publishing now; start the services with waitgraph run --publish");
-    if (auto problem = database_.TakeProblem()) notes.push_back(*std::move(problem));
+    std::vector<BlindSpot>& spots = report->snapshot.unseen;
+    if (cluster_.has_pending()) spots.push_back({BlindSpotKind::kUnconfirmedCycle});
+    if (cluster_.host_count() == 0) spots.push_back({BlindSpotKind::kNoHosts});
+    if (auto problem = database_.TakeProblem()) spots.push_back(*std::move(problem));
     database_.NoteUnknownSessions(report->snapshot);
     report->chains = WaitChains(report->snapshot, report->findings);
     Conclude(*report);
@@ -65,14 +66,15 @@ absl::StatusOr<Report> ClusterWatch::Dump() {
   }
 }
 
-void ClusterWatch::ReportNotes(Reporter& reporter, const std::vector<std::string>& notes) {
-  const std::set<std::string> before = std::exchange(notes_, {notes.begin(), notes.end()});
-  for (const std::string& note : notes) {
-    if (before.contains(note)) continue;
-    reporter.Note(note, /*printed=*/false);
-    Say("note: " + note);
+// Unlike a run's, each is said again whenever it comes back.
+void ClusterWatch::ReportBlindSpots(Reporter& reporter, const std::vector<BlindSpot>& spots) {
+  const std::set<BlindSpot> before = std::exchange(blind_spots_, {spots.begin(), spots.end()});
+  for (const BlindSpot& spot : spots) {
+    if (before.contains(spot)) continue;
+    reporter.Note(spot, /*printed=*/false);
+    Say("note: " + DescribeBlindSpot(spot));
   }
-  if (!before.empty() && notes.empty()) {
+  if (!before.empty() && spots.empty()) {
     Say(fmt::format("all is in view again, with {} publishing",
                     Counted(cluster_.host_count(), "host")));
   }
@@ -83,12 +85,14 @@ void ClusterWatch::ReportNews(Reporter& reporter) {
   if (with_orders) next_orders_ = steady_clock::now() + kOrdersGap;
   absl::StatusOr<Report> report = Look(with_orders);
   if (auto problem = database_.TakeProblem()) reporter.Note(*problem);
-  if (!report.ok()) return ReportNotes(reporter, {std::string(report.status().message())});
-  std::vector<std::string> notes = std::exchange(report->snapshot.blind_spots, {});
+  if (!report.ok()) return ReportBlindSpots(reporter, {Unreadable(report.status())});
+  std::vector<BlindSpot> spots = std::exchange(report->snapshot.unseen, {});
   // A look without the orders does not count those among them that are malformed.
-  if (!with_orders) std::erase_if(notes, IsAboutSkippedRecords);
-  if (!with_orders) std::ranges::copy_if(notes_, std::back_inserter(notes), IsAboutSkippedRecords);
-  ReportNotes(reporter, notes);
+  if (!with_orders) {
+    std::erase_if(spots, IsAboutSkippedRecords);
+    std::ranges::copy_if(blind_spots_, std::back_inserter(spots), IsAboutSkippedRecords);
+  }
+  ReportBlindSpots(reporter, spots);
 
   std::vector<Finding> hazards;
   for (Finding& finding : std::exchange(report->findings, {})) {

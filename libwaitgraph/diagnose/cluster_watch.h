@@ -26,13 +26,14 @@ class ClusterWatch {
 
  private:
   absl::StatusOr<Report> Look(bool with_orders);
-  void ReportNotes(Reporter& reporter, const std::vector<std::string>& notes);
+  BlindSpot Unreadable(const absl::Status& reason) const;
+  void ReportBlindSpots(Reporter& reporter, const std::vector<BlindSpot>& spots);
 
   RedisClient redis_;
   Database database_;
   Cluster cluster_;
-  std::set<std::string> standing_;  // Occurrences.
-  std::set<std::string> notes_;
+  std::set<std::string> standing_;   // Occurrences.
+  std::set<BlindSpot> blind_spots_;  // At the last look.
   std::chrono::steady_clock::time_point next_orders_;
 };
 

@@ -24,9 +24,8 @@ bool Database::Concerns(const Snapshot& snapshot) const {
 
 void Database::NoteUnknownSessions(Snapshot& snapshot) const {
   if (!AwaitsUnknownSession(snapshot)) return;
-  snapshot.blind_spots.emplace_back(
-      reader_ ? "a thread waits for a PostgreSQL session that --postgres did not show"
-              : "a thread waits for PostgreSQL; give --postgres to see what holds up its session");
+  snapshot.unseen.push_back(
+      {reader_ ? BlindSpotKind::kSessionNotShown : BlindSpotKind::kDatabaseNotGiven});
 }
 
 }  // namespace waitgraph

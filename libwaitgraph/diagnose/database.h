@@ -3,7 +3,6 @@
 
 #include <memory>
 #include <optional>
-#include <string>
 
 #include "libwaitgraph/diagnose/options.h"
 #include "libwaitgraph/model/snapshot.h"
@@ -28,9 +27,7 @@ class Database {
 
   Sessions Recent() const { return reader_ ? reader_->Recent() : nullptr; }
   Sessions Fresh() { return reader_ ? reader_->Fresh() : nullptr; }
-  std::optional<std::string> TakeProblem() {
-    return reader_ ? reader_->TakeProblem() : std::nullopt;
-  }
+  std::optional<BlindSpot> TakeProblem() { return reader_ ? reader_->TakeProblem() : std::nullopt; }
 
   // Adds a blind spot if a session in the snapshot is awaited and unknown.
   void NoteUnknownSessions(Snapshot& snapshot) const;

@@ -1,7 +1,7 @@
 #include "libwaitgraph/diagnose/excerpts.h"
 
 #include "libwaitgraph/analysis/merge.h"
-#include "libwaitgraph/analysis/services/services.h"
+#include "libwaitgraph/analysis/services/excerpts.h"
 
 namespace waitgraph {
 

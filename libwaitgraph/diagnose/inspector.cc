@@ -6,10 +6,8 @@
 #include <algorithm>
 #include <thread>
 
-#include "libwaitgraph/analysis/hangs/chains.h"
+#include "libwaitgraph/analysis/hangs/stalls.h"
 #include "libwaitgraph/analysis/hangs/stuck.h"
-#include "libwaitgraph/capture/capture.h"
-#include "libwaitgraph/process/live_machine.h"
 #include "libwaitgraph/process/live_process.h"
 #include "libwaitgraph/report/blind_spots.h"
 
@@ -41,6 +39,8 @@ bool HasYoungClaim(const Snapshot& snapshot) {
   });
 }
 
+BlindSpot Denied(pid_t pid) { return {.kind = BlindSpotKind::kAccessDenied, .pid = pid}; }
+
 }  // namespace
 
 absl::StatusOr<Targets> Inspector::Sample() {
@@ -49,14 +49,13 @@ absl::StatusOr<Targets> Inspector::Sample() {
     return std::ranges::any_of(targets, [pid](const auto& target) { return target->pid == pid; });
   };
   for (const pid_t id : requested_) {
-    const pid_t pid = ThisMachine().ProcessOfThread(id).value_or(id);
+    const pid_t pid = machine_.ProcessOfThread(id).value_or(id);
     if (is_sampled(pid)) continue;
     absl::StatusOr<std::shared_ptr<Target>> target = sampler_.Look(pid);
     if (!target.ok() && has_looked_) return ExitedWhileRead(pid);
     if (!target.ok()) return target.status();
     if ((*target)->memory == nullptr)
-      return absl::PermissionDeniedError(
-          DescribeBlindSpot({.kind = BlindSpotKind::kAccessDenied, .pid = pid}));
+      return absl::PermissionDeniedError(DescribeBlindSpot(Denied(pid)));
     if (const absl::Status& problem = (*target)->ledger_problem; absl::IsUnimplemented(problem)) {
       return absl::UnimplementedError(
           fmt::format("cannot read process {}: {}", pid, std::string(problem.message())));
@@ -64,11 +63,10 @@ absl::StatusOr<Targets> Inspector::Sample() {
     targets.push_back(*std::move(target));
   }
   has_looked_ = true;
-  notes_.clear();
+  denied_.clear();
   for (const pid_t pid : followed_) {
     absl::StatusOr<std::shared_ptr<Target>> target = sampler_.Look(pid);
-    if (target.ok() && (*target)->memory == nullptr)
-      notes_.push_back(DescribeBlindSpot({.kind = BlindSpotKind::kAccessDenied, .pid = pid}));
+    if (target.ok() && (*target)->memory == nullptr) denied_.push_back(pid);
     if (target.ok() && (*target)->memory != nullptr) targets.push_back(*std::move(target));
   }
   return targets;
@@ -113,13 +111,12 @@ absl::StatusOr<Report> Inspector::Dump(const ResolveOptions& options) {
   const Targets targets = capture->targets;
   Report report = Pipeline(options).Dump(*std::move(capture));
   Snapshot& snapshot = report.snapshot;
-  std::ranges::copy(notes_, std::back_inserter(snapshot.blind_spots));
-  if (auto problem = database_.TakeProblem()) snapshot.blind_spots.push_back(*std::move(problem));
+  for (const pid_t pid : denied_) snapshot.unseen.push_back(Denied(pid));
+  if (auto problem = database_.TakeProblem()) snapshot.unseen.push_back(*std::move(problem));
   database_.NoteUnknownSessions(snapshot);
   for (const std::shared_ptr<Target>& target : targets) {
-    if (target == nullptr || ThisMachine().ProcessOfThread(target->pid)) continue;
-    snapshot.blind_spots.push_back(fmt::format(
-        "process {} exited while it was being read, so stacks may be missing", target->pid));
+    if (target == nullptr || machine_.ProcessOfThread(target->pid)) continue;
+    snapshot.unseen.push_back({.kind = BlindSpotKind::kExitedWhileRead, .pid = target->pid});
   }
   return report;
 }

@@ -9,14 +9,14 @@
 #include "libwaitgraph/capture/sampler.h"
 #include "libwaitgraph/diagnose/database.h"
 #include "libwaitgraph/diagnose/pipeline.h"
-#include "libwaitgraph/process/live_machine.h"
+#include "libwaitgraph/process/machine.h"
 
 namespace waitgraph {
 
 class Inspector {
  public:
-  Inspector(std::vector<pid_t> pids, const DiagnoseOptions& options)
-      : requested_(std::move(pids)), database_(options) {}
+  Inspector(Machine& machine, std::vector<pid_t> pids, const DiagnoseOptions& options)
+      : machine_(machine), requested_(std::move(pids)), database_(options) {}
 
   // May be called again and again. Fails if a requested process cannot be read.
   absl::StatusOr<Report> Dump(const ResolveOptions& options);
@@ -26,11 +26,12 @@ class Inspector {
   absl::StatusOr<Capture> LookTwice(std::chrono::milliseconds gap);
   bool FollowWaits(const Capture& capture);
 
+  Machine& machine_;
   std::vector<pid_t> requested_;
   Database database_;
   std::vector<pid_t> followed_;
-  std::vector<std::string> notes_;
-  Sampler sampler_{ThisMachine()};
+  std::vector<pid_t> denied_;  // Those followed that the last sample could not read.
+  Sampler sampler_{machine_};
   bool has_looked_ = false;
   bool wants_sessions_ = true;  // At first, so that a server that cannot be read always shows.
 };

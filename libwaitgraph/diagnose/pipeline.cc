@@ -1,17 +1,16 @@
 #include "libwaitgraph/diagnose/pipeline.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "libwaitgraph/analysis/analyze.h"
 #include "libwaitgraph/analysis/hangs/chains.h"
 #include "libwaitgraph/analysis/hangs/shutdowns.h"
+#include "libwaitgraph/analysis/hangs/stalls.h"
 #include "libwaitgraph/analysis/hangs/stuck.h"
 #include "libwaitgraph/analysis/merge.h"
 #include "libwaitgraph/analysis/orders/lock_order.h"
 #include "libwaitgraph/analysis/orders/order_search.h"
-#include "libwaitgraph/analysis/services/services.h"
+#include "libwaitgraph/analysis/services/exchanges.h"
 #include "libwaitgraph/capture/history/order_collector.h"
 #include "libwaitgraph/report/wording.h"
 
@@ -103,10 +102,7 @@ TimeoutReport Pipeline::Timeout(Targets targets, const DatabaseSessions* session
   const auto analyse = [&](Report& report) {
     const Snapshot& snapshot = report.snapshot;
     report.findings = FindStuck(snapshot);
-    if (report.findings.empty()) {
-      report.findings = {
-          StallBecause(snapshot, fmt::format("still not finished after {:g} s", limit.count()))};
-    }
+    if (report.findings.empty()) report.findings = {StallAtTimeout(snapshot, limit)};
     report.chains = WaitChains(snapshot, report.findings);
     report.shutdowns = ListShutdowns(snapshot);
     std::erase_if(report.findings, [&](const Finding& finding) {

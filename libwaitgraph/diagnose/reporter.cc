@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "libwaitgraph/analysis/merge.h"
+#include "libwaitgraph/report/blind_spots.h"
 #include "libwaitgraph/report/sentences.h"
 #include "libwaitgraph/report/text.h"
 #include "libwaitgraph/util/file.h"
@@ -17,8 +18,7 @@ void SayIfFailed(const absl::Status& status) {
 }
 
 void Reporter::Propose(const std::string& key, Report report) {
-  const bool is_empty =
-      report.snapshot.processes.size() == 0 && report.snapshot.blind_spots.empty();
+  const bool is_empty = report.snapshot.processes.size() == 0 && report.snapshot.unseen.empty();
   if (is_empty) return;
   const Report& proposal = report_.Propose(key, std::move(report));
   has_changed_ = true;
@@ -49,9 +49,10 @@ void Reporter::Withdraw(const std::string& key) {
   has_changed_ = true;
 }
 
-void Reporter::Note(const std::string& text, bool printed) {
+void Reporter::Note(const BlindSpot& spot, bool printed) {
+  const std::string text = DescribeBlindSpot(spot);
   if (!printed_.insert(text).second) return;
-  report_.Note(text);
+  report_.Note(spot);
   if (printed) Say("note: " + text);
   has_changed_ = true;
 }
@@ -69,7 +70,7 @@ void Reporter::PrintNews() {
     if (!printed_.insert("ruled out " + IdentityOf(merged.snapshot, cycle)).second) continue;
     WriteAll(STDERR_FILENO, RenderRuledOut(merged.snapshot, cycle, style));
   }
-  for (const std::string& note : merged.snapshot.blind_spots) {
+  for (const std::string& note : DescribeBlindSpots(merged.snapshot)) {
     if (printed_.insert(note).second) Say("note: " + note);
   }
 }

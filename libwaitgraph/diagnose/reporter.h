@@ -31,8 +31,8 @@ class Reporter {
   // Makes what was proposed final.
   void Keep(const std::string& key) { report_.Keep(key); }
 
-  // A blind spot. One that is not `printed` is only in the output files.
-  void Note(const std::string& text, bool printed = true);
+  // One that is not `printed` is only in the output files.
+  void Note(const BlindSpot& spot, bool printed = true);
 
   // Writes the files if anything has changed, or if they have not been written yet.
   void Flush();

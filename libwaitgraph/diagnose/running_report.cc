@@ -5,9 +5,8 @@
 #include <algorithm>
 
 #include "libwaitgraph/analysis/merge.h"
-#include "libwaitgraph/analysis/services/services.h"
+#include "libwaitgraph/analysis/services/exchanges.h"
 #include "libwaitgraph/diagnose/pipeline.h"
-#include "libwaitgraph/model/fields.h"
 
 namespace waitgraph {
 namespace {
@@ -26,7 +25,7 @@ bool CountAsRepeat(Report& report, const Report& repeat) {
     counts.emplace_back(&*same, &finding);
   }
   for (const auto& [known, again] : counts) CountTowards(*known, *again);
-  std::ranges::copy(repeat.snapshot.blind_spots, std::back_inserter(report.snapshot.blind_spots));
+  std::ranges::copy(repeat.snapshot.unseen, std::back_inserter(report.snapshot.unseen));
   return !counts.empty();
 }
 
@@ -55,9 +54,9 @@ void RunningReport::Keep(const std::string& key) {
   Conclude(kept_);
 }
 
-void RunningReport::Note(const std::string& blind_spot) {
+void RunningReport::Note(BlindSpot spot) {
   merged_.reset();
-  kept_.snapshot.blind_spots.push_back(blind_spot);
+  kept_.snapshot.unseen.push_back(std::move(spot));
 }
 
 const Report& RunningReport::Merged() {

@@ -23,7 +23,7 @@ class RunningReport {
   // Makes what was proposed final.
   void Keep(const std::string& key);
 
-  void Note(const std::string& blind_spot);
+  void Note(BlindSpot spot);
 
   // All of it, with what only the parts together show, and with the suppressions and the baseline
   // applied. It is worked out once for each change, and is valid until the next.

@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "libwaitgraph/analysis/services/services.h"
+#include "libwaitgraph/analysis/merge_saved.h"
 #include "libwaitgraph/diagnose/pipeline.h"
 #include "libwaitgraph/report/json.h"
 #include "libwaitgraph/report/triage.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "libwaitgraph/model/fields.h"
+#include "libwaitgraph/model/each_id.h"
 
 namespace waitgraph {
 namespace {

@@ -1,4 +1,4 @@
-// The monitor's end of monitor_protocol.h.
+// The monitor's end of interpose/abi/protocol.h.
 #pragma once
 
 #include <absl/status/statusor.h>

@@ -5,7 +5,8 @@
 
 #include <algorithm>
 
-#include "libwaitgraph/monitor/missing_shim.h"
+#include "libwaitgraph/diagnose/missing_shim.h"
+#include "libwaitgraph/process/live_machine.h"
 #include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
@@ -18,17 +19,26 @@ std::string HistoryKey(const WatchedProcess& process) {
   return fmt::format("history {}", process.handle().pid());
 }
 
+Launch LaunchOf(const WatchedProcess& process) {
+  return {process.handle().pid(), process.ledger().ParentPid(),
+          process.ledger().FolderAndCommand()};
+}
+
 }  // namespace
 
 Monitor::Monitor(MonitorOptions options, OutputFiles outputs, Listener listener, pid_t first_pid)
     : options_(std::move(options)),
       listener_(std::move(listener)),
       first_(first_pid),
+      test_names_([this](pid_t pid) {
+        const WatchedProcess* process = tree_.Find(pid);
+        return process != nullptr ? std::optional(LaunchOf(*process)) : std::nullopt;
+      }),
       pipeline_({.runtime_lines = options_.render.all_frames},
                 [this](pid_t pid) { return test_names_.Of(pid); }),
       reporter_(options_, std::move(outputs)),
       database_(options_),
-      tree_(clock_, watched_, first_pid, reporter_),
+      tree_(ThisMachine(), clock_, watched_, first_pid, reporter_),
       hangs_(clock_, tree_, database_, pipeline_, options_.triage, reporter_),
       ender_(clock_, first_pid, options_.on_deadlock == OnDeadlock::kAbort) {
   if (options_.publish)
@@ -49,6 +59,7 @@ void Monitor::TakeTurn(int wake_fd) {
   if (const auto problem = database_.TakeProblem()) reporter_.Note(*problem);
   ender_.KillSurvivors();
   reporter_.FlushFindings();
+  AnswerLookRequests();
 }
 
 void Monitor::Glance() {
@@ -69,6 +80,15 @@ void Monitor::LookIfDue() {
   }
   const std::vector<pid_t> condemned = hangs_.Look();
   if (options_.on_deadlock != OnDeadlock::kWait) End(condemned);
+}
+
+void Monitor::AnswerLookRequests() {
+  std::erase_if(look_requests_, [&](const LookRequest& request) {
+    if (!hangs_.HasJudged(request.since)) return false;
+    request.call.Reply(false);
+    return true;
+  });
+  if (!look_requests_.empty()) hangs_.schedule().Nudge();
 }
 
 // A process may use whatever the others leave of the budget, and always its equal share.
@@ -100,16 +120,25 @@ void Monitor::Wait(int wake_fd) {
 }
 
 void Monitor::HandleCalls() {
-  for (const Call& call : listener_.TakeCalls()) {
-    if (call.request == protocol::Request::kChunk) {
-      AddChunk(call.pid, call.chunk);
-    } else if (call.request == protocol::Request::kFirstExits) {
-      Finish();
-      call.Reply(HasFailed());
-    } else if (const auto caller = watched_.find(call.pid); caller != watched_.end()) {
-      ProposeHistory(caller->second);
-      reporter_.Flush();
-      call.Reply(false);
+  for (Call& call : listener_.TakeCalls()) {
+    switch (call.request) {
+      case protocol::Request::kChunk:
+        AddChunk(call.pid, call.chunk);
+        break;
+      case protocol::Request::kAboutToDie:
+        if (const auto caller = watched_.find(call.pid); caller != watched_.end()) {
+          ProposeHistory(caller->second);
+          reporter_.Flush();
+          call.Reply(false);
+        }
+        break;
+      case protocol::Request::kFirstExits:
+        Finish();
+        call.Reply(HasFailed());
+        break;
+      case protocol::Request::kAwaitLook:
+        look_requests_.push_back({std::move(call), clock_.Now()});
+        break;
     }
   }
 }
@@ -130,8 +159,9 @@ void Monitor::AddChunk(pid_t pid, const UniqueFd& fd) {
   if (ledger.ok()) {
     watched_.try_emplace(pid, pid, std::move(memory), *std::move(ledger));
   } else {
-    reporter_.Note(
-        fmt::format("process {} is not recorded: {}", pid, std::string(ledger.status().message())));
+    reporter_.Note({.kind = BlindSpotKind::kUnreadableLedger,
+                    .pid = pid,
+                    .detail = std::string(ledger.status().message())});
   }
 }
 
@@ -151,7 +181,7 @@ void Monitor::Retire(pid_t pid) {
   reporter_.Keep(HistoryKey(process));
   if (publishing_) publishing_->Retire(process);
   if (process.ledger().HasForked()) forks_due_by_ = clock_.Now() + kForkPatience;
-  test_names_.Remember(process);
+  test_names_.Remember(LaunchOf(process));
   watched_.erase(pid);
 }
 

@@ -5,12 +5,12 @@
 #include <vector>
 
 #include "libwaitgraph/diagnose/reporter.h"
+#include "libwaitgraph/diagnose/test_names.h"
 #include "libwaitgraph/monitor/ender.h"
 #include "libwaitgraph/monitor/hang_watch.h"
 #include "libwaitgraph/monitor/listener.h"
 #include "libwaitgraph/monitor/options.h"
 #include "libwaitgraph/monitor/publishing.h"
-#include "libwaitgraph/monitor/test_names.h"
 
 namespace waitgraph {
 
@@ -41,12 +41,18 @@ class Monitor {
   void NoteIfFirstLacksShim(const std::string& file);
 
  private:
+  struct LookRequest {
+    Call call;
+    Instant since;
+  };
+
   void Wait(int wake_fd);
   void HandleCalls();
   void AddChunk(pid_t pid, const UniqueFd& fd);
   void Glance();
   void DrainLogs();
   void LookIfDue();
+  void AnswerLookRequests();
   void ProposeHistory(WatchedProcess& process);
   void Retire(pid_t pid);
   void RetireExited();
@@ -57,7 +63,7 @@ class Monitor {
   Listener listener_;
   ProcessHandle first_;
   WatchedProcesses watched_;
-  TestNames test_names_{watched_};
+  TestNames test_names_;
   Pipeline pipeline_;
   Reporter reporter_;
   Database database_;
@@ -65,6 +71,7 @@ class Monitor {
   HangWatch hangs_;
   Ender ender_;
   std::optional<Publishing> publishing_;
+  std::vector<LookRequest> look_requests_;
   bool has_first_ledger_ = false;
   bool has_busy_log_ = false;
   Instant next_glance_ = clock_.Now();

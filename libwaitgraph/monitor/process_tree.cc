@@ -5,8 +5,7 @@
 
 #include <algorithm>
 
-#include "libwaitgraph/monitor/missing_shim.h"
-#include "libwaitgraph/process/live_machine.h"
+#include "libwaitgraph/diagnose/missing_shim.h"
 
 namespace waitgraph {
 
@@ -33,7 +32,7 @@ Targets ProcessTree::Sample() {
     if (!target.ok()) continue;
     NoteIfUnrecorded(**target);
     targets.push_back(*std::move(target));
-    std::ranges::copy(ThisMachine().ChildrenOf(pid), std::back_inserter(pending));
+    std::ranges::copy(machine_.ChildrenOf(pid), std::back_inserter(pending));
   }
   for (const pid_t pid : members_) {
     if (members.contains(pid)) continue;
@@ -59,10 +58,7 @@ void ProcessTree::NoteIfUnrecorded(const Target& target) {
   if (!target.ledger) {
     return reporter_.Note(ExplainMissingShim(fmt::format("/proc/{}/exe", target.pid), target.name));
   }
-  reporter_.Note(fmt::format(
-      "{} has not reached this monitor, so only its hangs are seen here; if it is in another "
-      "network namespace, start waitgraph inside that",
-      target.name));
+  reporter_.Note({BlindSpotKind::kMonitorNotReached, target.name});
 }
 
 }  // namespace waitgraph

@@ -13,15 +13,19 @@
 #include "libwaitgraph/diagnose/reporter.h"
 #include "libwaitgraph/monitor/clock.h"
 #include "libwaitgraph/monitor/watched_process.h"
-#include "libwaitgraph/process/live_machine.h"
+#include "libwaitgraph/process/machine.h"
 
 namespace waitgraph {
 
 class ProcessTree {
  public:
-  ProcessTree(const Clock& clock, const WatchedProcesses& watched, pid_t first_pid,
-              Reporter& reporter)
-      : clock_(clock), watched_(watched), first_pid_(first_pid), reporter_(reporter) {}
+  ProcessTree(Machine& machine, const Clock& clock, const WatchedProcesses& watched,
+              pid_t first_pid, Reporter& reporter)
+      : machine_(machine),
+        clock_(clock),
+        watched_(watched),
+        first_pid_(first_pid),
+        reporter_(reporter) {}
 
   // It has exited, so its pid may pass to a stranger.
   void ForgetFirst() { first_pid_.reset(); }
@@ -38,11 +42,12 @@ class ProcessTree {
  private:
   void NoteIfUnrecorded(const Target& target);
 
+  Machine& machine_;
   const Clock& clock_;
   const WatchedProcesses& watched_;
   std::optional<pid_t> first_pid_;
   Reporter& reporter_;
-  Sampler sampler_{ThisMachine()};
+  Sampler sampler_{machine_};
   std::set<pid_t> members_;  // At the last sample.
   std::map<pid_t, Instant> unrecorded_since_;
   std::set<pid_t> lacks_shim_;

@@ -15,7 +15,7 @@ DetachedWorker::~DetachedWorker() {
   job_->changed.notify_all();
 }
 
-std::optional<std::string> DetachedWorker::TakeProblem() {
+std::optional<BlindSpot> DetachedWorker::TakeProblem() {
   const std::lock_guard lock(job_->mu);
   return std::exchange(job_->problem, std::nullopt);
 }

@@ -6,7 +6,8 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <string>
+
+#include "libwaitgraph/model/blind_spot.h"
 
 namespace waitgraph {
 
@@ -21,7 +22,7 @@ class DetachedWorker {
 
     std::mutex mu;
     std::condition_variable changed;
-    std::optional<std::string> problem;
+    std::optional<BlindSpot> problem;
     bool is_closed = false;
   };
 
@@ -30,7 +31,7 @@ class DetachedWorker {
   DetachedWorker(const DetachedWorker&) = delete;
   DetachedWorker& operator=(const DetachedWorker&) = delete;
 
-  std::optional<std::string> TakeProblem();
+  std::optional<BlindSpot> TakeProblem();
 
  private:
   std::shared_ptr<Job> job_;

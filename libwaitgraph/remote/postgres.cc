@@ -165,8 +165,7 @@ std::shared_ptr<const DatabaseSessions> PostgresReader::Fresh() {
   job_->changed.notify_all();
   if (job_->changed.wait_for(lock, kFreshPatience, [&] { return job_->last_began >= asked; }))
     return job_->sessions;
-  if (!job_->problem)
-    job_->problem = "PostgreSQL did not answer in time, so its sessions and locks are missing";
+  if (!job_->problem) job_->problem = BlindSpot{BlindSpotKind::kDatabaseTooSlow};
   return nullptr;
 }
 
@@ -177,13 +176,10 @@ void PostgresReader::Job::Serve() {
     absl::StatusOr<DatabaseSessions> read = connection.Read(conninfo, wants_queries);
     std::unique_lock lock(mu);
     if (!read.ok()) {
-      problem =
-          fmt::format("could not read PostgreSQL ({}), so its sessions and locks were missing",
-                      std::string(read.status().message()));
+      problem = BlindSpot{.kind = BlindSpotKind::kDatabaseUnreadable,
+                          .detail = std::string(read.status().message())};
     } else if (HidesABlocker(*read)) {
-      problem =
-          "PostgreSQL hides the state of other roles' sessions; grant pg_read_all_stats to the "
-          "role in --postgres";
+      problem = BlindSpot{BlindSpotKind::kSessionsHidden};
     }
     sessions = read.ok() ? std::make_shared<DatabaseSessions>(*std::move(read)) : nullptr;
     last_began = began;

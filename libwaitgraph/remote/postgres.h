@@ -29,8 +29,8 @@ class PostgresReader {
   // Waits a bounded time for one read that begins now.
   std::shared_ptr<const DatabaseSessions> Fresh();
 
-  // A sentence, if something could not be seen since the last call.
-  std::optional<std::string> TakeProblem() { return worker_.TakeProblem(); }
+  // What could not be seen, if anything, since the last call.
+  std::optional<BlindSpot> TakeProblem() { return worker_.TakeProblem(); }
 
  private:
   struct Job;

@@ -64,7 +64,7 @@ void Publisher::Flush() {
   if (!job_->changed.wait_for(lock, kFlushPatience,
                               [&] { return job_->handled == job_->offered; })) {
     job_->problem =
-        fmt::format("Redis at {} was too slow to take the last publication", job_->url.Where());
+        BlindSpot{.kind = BlindSpotKind::kPublicationTooSlow, .name = job_->url.Where()};
   }
 }
 
@@ -95,9 +95,9 @@ void Publisher::Job::Serve() {
     if (!status.ok()) orders_due = {};  // Redis may come back empty.
     lock.lock();
     if (!status.ok()) {
-      problem = fmt::format(
-          "could not publish to Redis at {} ({}), so the cluster has not seen all of this host",
-          url.Where(), std::string(status.message()));
+      problem = BlindSpot{.kind = BlindSpotKind::kPublicationFailed,
+                          .name = url.Where(),
+                          .detail = std::string(status.message())};
     }
     handled = sequence;
     changed.notify_all();

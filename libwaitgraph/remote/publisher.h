@@ -3,7 +3,6 @@
 
 #include <memory>
 #include <optional>
-#include <string>
 
 #include "libwaitgraph/model/snapshot.h"
 #include "libwaitgraph/remote/detached_worker.h"
@@ -22,8 +21,8 @@ class Publisher {
   // Waits a bounded time for what was offered to be sent.
   void Flush();
 
-  // A sentence, if something has failed since the last call.
-  std::optional<std::string> TakeProblem() { return worker_.TakeProblem(); }
+  // What has failed, if anything, since the last call.
+  std::optional<BlindSpot> TakeProblem() { return worker_.TakeProblem(); }
 
  private:
   struct Job;

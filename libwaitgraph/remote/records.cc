@@ -1,7 +1,5 @@
 #include "libwaitgraph/remote/records.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <set>
 #include <span>
@@ -57,10 +55,10 @@ absl::StatusOr<std::vector<ClusterRecord>> FetchRecords(RedisClient& redis, bool
   return present;
 }
 
-std::string DescribeHost(const std::string& key, const std::string& name) {
+std::string MonitorInKey(const std::string& key) {
   const size_t end = key.rfind(':');
   const size_t start = key.rfind(':', end - 1) + 1;
-  return fmt::format("{} (monitor {})", name, key.substr(start, end - start));
+  return key.substr(start, end - start);
 }
 
 }  // namespace waitgraph

@@ -22,7 +22,7 @@ struct ClusterRecord {
 // Every record under waitgraph's keys.
 absl::StatusOr<std::vector<ClusterRecord>> FetchRecords(RedisClient& redis, bool with_orders);
 
-// The host with the monitor that publishes under `key`, since one host may have several.
-std::string DescribeHost(const std::string& key, const std::string& name);
+// The pid of the monitor that publishes under `key`, which tells several on one host apart.
+std::string MonitorInKey(const std::string& key);
 
 }  // namespace waitgraph

@@ -4,7 +4,6 @@
 #include <filesystem>
 #include <regex>
 
-#include "libwaitgraph/model/fields.h"
 #include "libwaitgraph/util/text.h"
 #include "tests/support/harness.h"
 
@@ -77,7 +76,7 @@ TEST(Manual, HasEveryOptionAndFinding) {
   }
   for (const auto& [value, kind] : NamesOf(FindingKind())) {
     EXPECT_THAT(Contents(SOURCE_DIR "/docs/findings.md"),
-                HasSubstr("| `" + std::string(kind) + "` |"));
+                HasSubstr("| `" + std::string(kind.name) + "` |"));
   }
 }
 

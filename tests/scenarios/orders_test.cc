@@ -1,4 +1,5 @@
 // Deadlocks predicted from runs that finish.
+#include "libwaitgraph/report/blind_spots.h"
 #include "tests/support/harness.h"
 
 namespace waitgraph::test {
@@ -56,7 +57,8 @@ TEST(OrderMemory, ForgetsDeadLocksAndLosesNothing) {
 
 TEST(OrderMemory, SaysWhenTheBudgetRunsOut) {
   const Outcome outcome = Watch(Scenario("one_inversion_in_a_million"), {"--order-memory", "1"});
-  EXPECT_THAT(outcome.report.snapshot.blind_spots, ElementsAre(HasSubstr("raise --order-memory")));
+  EXPECT_THAT(DescribeBlindSpots(outcome.report.snapshot),
+              ElementsAre(HasSubstr("raise --order-memory")));
 }
 
 TEST(Orders, AreReportedUnderABarePreloadBeforeTheExit) {

@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "libwaitgraph/model/fields.h"
 #include "libwaitgraph/process/live_machine.h"
 #include "libwaitgraph/report/json.h"
 #include "libwaitgraph/util/file.h"
@@ -46,7 +45,7 @@ Outcome WithReport(const Result& result) {
   std::filesystem::remove(Scratch() + "/report.json");
   if (report.ok()) outcome.report = *std::move(report);
   for (const Finding& finding : outcome.report.findings)
-    outcome.kinds.emplace_back(NameOf(finding.kind));
+    outcome.kinds.emplace_back(KindNameOf(finding));
   return outcome;
 }
 

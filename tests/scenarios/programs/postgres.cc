@@ -71,7 +71,8 @@ SCENARIO(another_thread_commits) {
   const Connection second;
   first.Run(kLockOne);
   const std::jthread committer([&] {
-    Linger();
+    // Until this thread takes the connection over, there is a cycle, too young to be reported.
+    std::this_thread::sleep_for(std::chrono::milliseconds(600));
     first.Run("SELECT pg_sleep(3); COMMIT");
   });
   Check(second.Run(kLockOne), "the second update");

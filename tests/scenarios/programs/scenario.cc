@@ -2,18 +2,26 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
+#include <cstddef>
 #include <cstdio>
 #include <cstdlib>
 #include <future>
 #include <map>
 #include <memory>
 #include <string>
+#include <string_view>
+
+#include "interpose/abi/protocol.h"
 
 namespace {
 
@@ -35,6 +43,38 @@ bool IsIn(pid_t tid, long call) {
   return SystemCallOf(tid).starts_with(std::to_string(call) + " ");
 }
 
+std::vector<pid_t> OtherThreads() {
+  std::vector<pid_t> tids;
+  DIR* threads = opendir("/proc/self/task");
+  while (const dirent* entry = readdir(threads)) {
+    const pid_t tid = std::atoi(entry->d_name);
+    if (tid != 0 && tid != gettid()) tids.push_back(tid);
+  }
+  closedir(threads);
+  return tids;
+}
+
+// Returns the connection on which the answer comes, or -1 if there is no monitor to ask.
+int AskForALook() {
+  namespace protocol = waitgraph::protocol;
+  const char* variable = std::getenv(protocol::kMonitorVariable);
+  if (variable == nullptr) return -1;
+  const std::string_view advertisement = variable;
+  sockaddr_un address{.sun_family = AF_UNIX};
+  const size_t size = offsetof(sockaddr_un, sun_path) + 1 +
+                      advertisement.copy(address.sun_path + 1, protocol::kSocketNameSize);
+  protocol::Message message{.request = protocol::Request::kAwaitLook};
+  advertisement.copy(message.secret, protocol::kSecretSize, protocol::kSocketNameSize + 1);
+  const int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+  if (connect(connection, reinterpret_cast<sockaddr*>(&address), static_cast<socklen_t>(size)) ==
+          0 &&
+      send(connection, &message, sizeof(message), MSG_NOSIGNAL) > 0) {
+    return connection;
+  }
+  close(connection);
+  return -1;
+}
+
 }  // namespace
 
 bool RegisterScenario(const char* name, void (*run)()) {
@@ -47,7 +87,24 @@ void Say(const char* line) { dprintf(STDOUT_FILENO, "%s\n", line); }
 
 void Pause() { usleep(1000); }
 
-void Linger() { std::this_thread::sleep_for(std::chrono::milliseconds(600)); }
+void Linger() {
+  // A thread that is still on its way to a wait is not yet part of what stands.
+  for (const pid_t tid : OtherThreads()) {
+    while (SystemCallOf(tid).starts_with("running")) Pause();
+  }
+  pollfd answer{AskForALook(), POLLIN, 0};
+  if (answer.fd < 0) return;
+  // With a timeout, the monitor takes this for a thread that will go on, as it would a sleep.
+  const timespec patience{.tv_sec = 50};
+  int ready = 0;
+  do {
+    ready = ppoll(&answer, 1, &patience, nullptr);
+  } while (ready < 0 && errno == EINTR);
+  Check(ready == 1, "the monitor's look");
+  close(answer.fd);
+}
+
+void Outlast(std::chrono::milliseconds limit) { std::this_thread::sleep_for(2 * limit); }
 
 void AwaitTest() {
   char byte = 0;
@@ -69,12 +126,7 @@ void AwaitIdle(const std::atomic<pid_t>& tid) {
 }
 
 void AwaitOthersAsleep() {
-  DIR* threads = opendir("/proc/self/task");
-  while (const dirent* entry = readdir(threads)) {
-    const std::atomic<pid_t> tid = std::atoi(entry->d_name);
-    if (tid != 0 && tid != gettid()) AwaitAsleep(tid);
-  }
-  closedir(threads);
+  for (const pid_t tid : OtherThreads()) AwaitAsleep(std::atomic<pid_t>(tid));
 }
 
 void AwaitMainAsleep() { AwaitAsleep(std::atomic<pid_t>(getpid())); }

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -26,8 +27,12 @@ void NameThread(const char* name);
 void Say(const char* line);
 void Pause();  // Briefly, in a polling loop.
 
-// A wrong finding needs a wait that lasts through several of the monitor's looks.
+// Keeps things as they are until the monitor has judged them: any finding about them, even a mere
+// suspicion, has been printed by then. Returns at once if no monitor watches.
 void Linger();
+
+// Lets a limit of the program's own pass, such as a lease.
+void Outlast(std::chrono::milliseconds limit);
 
 // Blocks until the test writes to stdin or closes it.
 void AwaitTest();

@@ -105,6 +105,7 @@ VISIBLE void Ask(const char* name, const Call& call, const std::function<void()>
 
 void HoldStockSlowly() {
   const FileLock stock("stock:7");
+  Outlast(std::chrono::milliseconds(50));
   Linger();
 }
 
@@ -188,7 +189,7 @@ SCENARIO(classes_with_an_excuse) {
 
 SCENARIO(lock_used_past_its_lease) {
   const FileLock order("order:42", {.lease_ms = 20});
-  Linger();
+  Outlast(std::chrono::milliseconds(20));
 }
 
 SCENARIO(lease_renewed_in_time) {
@@ -198,7 +199,7 @@ SCENARIO(lease_renewed_in_time) {
 
 SCENARIO(lease_renewed_too_late) {
   const FileLock order("order:42", {.lease_ms = 20});
-  Linger();
+  Outlast(std::chrono::milliseconds(20));
   order.Renew(60'000);
 }
 

@@ -197,7 +197,7 @@ SCENARIO(loop_stops_with_tasks_suspended) {
     hold = waitgraph::HoldAsyncLock(&savings);
   });
   io.Stop();
-  for (int i = 0; i < 5; ++i) Linger();
+  Linger();
 }
 
 SCENARIO(task_resumed_twice) {

@@ -1,6 +1,5 @@
-#include "libwaitgraph/monitor/missing_shim.h"
+#include "libwaitgraph/diagnose/missing_shim.h"
 
-#include <fmt/format.h>
 #include <gelf.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
@@ -30,23 +29,10 @@ bool GainsPrivileges(const std::string& file) {
 
 }  // namespace
 
-std::string ExplainMissingShim(const std::string& file, const std::string& name) {
-  if (IsStatic(file)) {
-    return fmt::format(
-        "{} is statically linked, so it ignores LD_PRELOAD and its locks are not recorded; link it "
-        "dynamically",
-        name);
-  }
-  if (GainsPrivileges(file)) {
-    return fmt::format(
-        "{} is setuid or has capabilities, so it ignores LD_PRELOAD and its locks are not "
-        "recorded; run a copy without them",
-        name);
-  }
-  return fmt::format(
-      "{} sent no ledger, so its locks are not recorded; keep LD_PRELOAD and WAITGRAPH_MONITOR in "
-      "its environment, and check its limits on descriptors and file size",
-      name);
+BlindSpot ExplainMissingShim(const std::string& file, const std::string& name) {
+  if (IsStatic(file)) return {BlindSpotKind::kStaticProgram, name};
+  if (GainsPrivileges(file)) return {BlindSpotKind::kPrivilegedProgram, name};
+  return {BlindSpotKind::kNoLedger, name};
 }
 
 }  // namespace waitgraph
