@@ -74,7 +74,7 @@ TEST(Manual, HasEveryOptionAndFinding) {
       EXPECT_THAT(man_page, HasSubstr(std::string(word)));
     }
   }
-  for (const auto& [value, kind] : NamesOf(FindingKind())) {
+  for (const auto& kind : NamesOf(FindingKind())) {
     EXPECT_THAT(Contents(SOURCE_DIR "/docs/findings.md"),
                 HasSubstr("| `" + std::string(kind.name) + "` |"));
   }

@@ -1,0 +1,299 @@
+#include "libwaitgraph/monitor/hang_watch.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <csignal>
+
+#include "tests/unit/monitor/set_clock.h"
+
+namespace waitgraph::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+using testing::UnorderedElementsAre;
+
+// Far from the pid of this test, which the tree leaves out.
+constexpr pid_t kBank = 4'000'100;
+constexpr pid_t kTeller = kBank + 1;
+constexpr pid_t kChild = 4'000'200;
+constexpr pid_t kOutsider = 4'000'300;
+
+class HangWatchTest : public testing::Test {
+ protected:
+  // A forked process is not expected to send a ledger.
+  FakeProcess& Start(pid_t pid, const std::string& name, pid_t parent = 0) {
+    FakeProcess& process = machine_.Start(pid, name, parent);
+    process.facts.forked_without_exec = true;
+    return process;
+  }
+
+  void Deadlock() {
+    bank_.AddThread(kTeller, "teller");
+    bank_.WaitForMutex(kBank, bank_.NewMutex(kTeller, "audit_mu"));
+    bank_.WaitForMutex(kTeller, bank_.NewMutex(kBank, "ledger_mu"));
+  }
+
+  // The parent waits for a child that has filled their pipe.
+  void DeadlockOnAPipe() {
+    FakeProcess& child = Start(kChild, "child", kBank);
+    bank_.files[3] = {"pipe:[1]", Direction::kIn};
+    child.files[3] = {"pipe:[1]", Direction::kOut};
+    child.Write(kChild, 3);
+    bank_.WaitForChild(kBank);
+  }
+
+  // An alarm could end it.
+  void SeemToDeadlock() {
+    DeadlockOnAPipe();
+    bank_.Catch(SIGALRM);
+  }
+
+  template <typename Action>
+  auto Recording(Action action) {
+    testing::internal::CaptureStderr();
+    auto result = action();
+    printed_ += testing::internal::GetCapturedStderr();
+    return result;
+  }
+
+  std::set<pid_t> LookAfter(Duration time) {
+    machine_.Advance(time);
+    const std::vector<pid_t> pids = Recording([&] { return watch_.Look(); });
+    return {pids.begin(), pids.end()};
+  }
+
+  // A wait counts only at the second look.
+  std::set<pid_t> Sight() {
+    EXPECT_THAT(LookAfter(0ms), IsEmpty());
+    return LookAfter(30ms);
+  }
+
+  std::vector<pid_t> TimeOut() {
+    return Recording([&] { return watch_.LookAtTimeout(60s); });
+  }
+
+  std::vector<FindingKind> Findings() {
+    std::vector<FindingKind> kinds;
+    for (const Finding& finding : reporter_.Merged().findings) kinds.push_back(finding.kind);
+    return kinds;
+  }
+
+  Duration Gap() { return watch_.schedule().next() - clock_.Now(); }
+
+  FakeMachine machine_;
+  FakeProcess& bank_ = Start(kBank, "bank");
+  SetClock clock_{machine_};
+  DiagnoseOptions options_;
+  const WatchedProcesses watched_;
+  Reporter reporter_{options_, OutputFiles()};
+  Database database_{options_};
+  const Pipeline pipeline_{ResolveOptions()};
+  ProcessTree tree_{machine_, clock_, watched_, kBank, reporter_};
+  HangWatch watch_{clock_, tree_, database_, pipeline_, options_.triage, reporter_};
+  std::string printed_;
+};
+
+TEST_F(HangWatchTest, CondemnsAProvenCycleAtOnceAndOnlyOnce) {
+  Deadlock();
+  EXPECT_THAT(Sight(), ElementsAre(kBank));
+  EXPECT_THAT(std::exchange(printed_, ""), HasSubstr("waitgraph: deadlock between 2 threads"));
+  EXPECT_THAT(LookAfter(1h), IsEmpty());
+  EXPECT_THAT(printed_, IsEmpty());
+  EXPECT_EQ(reporter_.Merged().findings.at(0).count, 1U);
+}
+
+TEST_F(HangWatchTest, CondemnsOnlyTheProcessesInTheCycle) {
+  Deadlock();
+  Start(kChild, "bystander", kBank);
+  EXPECT_THAT(Sight(), ElementsAre(kBank));
+}
+
+TEST_F(HangWatchTest, DoesNotReportAgainWhenAThreadIsRousedInTheSameWait) {
+  Deadlock();
+  Sight();
+  ++bank_.threads[kTeller].sleeps;
+  EXPECT_THAT(LookAfter(140ms), IsEmpty());
+  EXPECT_THAT(LookAfter(140ms), IsEmpty());
+  EXPECT_EQ(reporter_.Merged().findings.at(0).count, 1U);
+}
+
+TEST_F(HangWatchTest, PrintsASuspicionAfterTwoSecondsAndEndsNobody) {
+  SeemToDeadlock();
+  Sight();
+  LookAfter(1999ms);
+  EXPECT_THAT(printed_, IsEmpty());
+  EXPECT_THAT(LookAfter(1ms), IsEmpty());
+  EXPECT_THAT(std::exchange(printed_, ""), HasSubstr("suspected deadlock"));
+  EXPECT_THAT(LookAfter(1h), IsEmpty());
+  EXPECT_THAT(printed_, IsEmpty());
+  EXPECT_THAT(bank_.stopped_threads, IsEmpty());
+}
+
+TEST_F(HangWatchTest, CondemnsAnInferredCycleAfterTwoSecondsIfNothingCanRun) {
+  bank_.AddThread(kTeller, "teller");
+  bank_.WaitOnFutex(kBank, {.word = bank_.Allocate(4), .is_private = true}, {{"main"}});
+  bank_.WaitForMutex(kTeller, bank_.NewMutex(kBank, "ledger_mu"));
+  EXPECT_THAT(Sight(), IsEmpty());
+  EXPECT_THAT(LookAfter(1999ms), IsEmpty());
+  EXPECT_THAT(LookAfter(1ms), ElementsAre(kBank));
+}
+
+TEST_F(HangWatchTest, ForgetsAYoungSuspicionThatDissolves) {
+  SeemToDeadlock();
+  Sight();
+  bank_.Run(kBank);
+  LookAfter(1s);
+  bank_.WaitForChild(kBank);
+  Sight();
+  LookAfter(1999ms);
+  EXPECT_THAT(printed_, IsEmpty());
+}
+
+TEST_F(HangWatchTest, WithdrawsASuspicionWhenTheThreadsGoOn) {
+  SeemToDeadlock();
+  Sight();
+  LookAfter(2s);
+  EXPECT_THAT(Findings(), ElementsAre(FindingKind::kDeadlock));
+  bank_.Run(kBank);
+  LookAfter(140ms);
+  EXPECT_THAT(printed_, HasSubstr("withdrawn, as the threads have gone on: suspected deadlock"));
+  EXPECT_THAT(Findings(), IsEmpty());
+}
+
+TEST_F(HangWatchTest, ClosesOnlyTheSuspicionsOfTheProcessThatHasEnded) {
+  SeemToDeadlock();
+  Sight();
+  LookAfter(2s);
+  const auto findings_after_end_of = [&](pid_t pid) {
+    return Recording([&] {
+      watch_.CloseSuspicions(pid);
+      return Findings();
+    });
+  };
+  EXPECT_THAT(findings_after_end_of(kOutsider), ElementsAre(FindingKind::kDeadlock));
+  // With no ledger, nothing shows that it stood to the end.
+  EXPECT_THAT(findings_after_end_of(kChild), IsEmpty());
+}
+
+TEST_F(HangWatchTest, ChecksARefutedCycleAgainEveryTwoSeconds) {
+  DeadlockOnAPipe();
+  Start(kOutsider, "outsider").files[3] = {"pipe:[1]", Direction::kIn};
+  EXPECT_THAT(Sight(), IsEmpty());
+  EXPECT_THAT(LookAfter(2s), IsEmpty());
+  machine_.Exit(kOutsider);
+  EXPECT_THAT(LookAfter(1999ms), IsEmpty());
+  EXPECT_THAT(printed_, IsEmpty());
+  EXPECT_THAT(LookAfter(1ms), ElementsAre(kBank, kChild));
+}
+
+TEST_F(HangWatchTest, LeavesASuppressedCycleToTheTimeout) {
+  options_.triage.suppressions = {{"deadlock", "audit_mu"}};
+  Deadlock();
+  EXPECT_THAT(Sight(), IsEmpty());
+  EXPECT_THAT(LookAfter(1h), IsEmpty());
+  EXPECT_THAT(TimeOut(), ElementsAre(kBank));
+  EXPECT_THAT(printed_, IsEmpty());
+  EXPECT_EQ(reporter_.Merged().suppressions.at(0).count, 1U);
+}
+
+TEST_F(HangWatchTest, ReportsAStallOfTheWholeTreeAtTheTimeout) {
+  Start(kChild, "child", kBank);
+  Start(kOutsider, "outsider");
+  EXPECT_THAT(TimeOut(), UnorderedElementsAre(kBank, kChild));
+  EXPECT_THAT(Findings(), ElementsAre(FindingKind::kStall));
+  EXPECT_THAT(printed_, HasSubstr("still not finished after 60 s"));
+}
+
+TEST_F(HangWatchTest, ReportsAYoungSuspicionAtTheTimeout) {
+  SeemToDeadlock();
+  Sight();
+  TimeOut();
+  EXPECT_THAT(Findings(), ElementsAre(FindingKind::kDeadlock));
+}
+
+TEST_F(HangWatchTest, KeepsAReportedSuspicionAtTheTimeoutAndCountsItOnce) {
+  SeemToDeadlock();
+  Sight();
+  LookAfter(2s);
+  TimeOut();
+  EXPECT_THAT(printed_, Not(HasSubstr("withdrawn")));
+  ASSERT_THAT(Findings(), ElementsAre(FindingKind::kDeadlock));
+  EXPECT_EQ(reporter_.Merged().findings[0].count, 1U);
+}
+
+TEST_F(HangWatchTest, NotesAProgramThatHasSentNoLedgerForASecond) {
+  bank_.facts.forked_without_exec = false;
+  LookAfter(0ms);
+  LookAfter(999ms);
+  EXPECT_FALSE(tree_.IsKnownToLackShim(kBank));
+  LookAfter(1ms);
+  EXPECT_THAT(printed_, HasSubstr("bank sent no ledger"));
+}
+
+TEST_F(HangWatchTest, LooksAsRarelyAsKeepsItCheap) {
+  EXPECT_EQ(Gap(), 100ms);
+  LookAfter(100ms);
+  EXPECT_EQ(Gap(), 140ms);
+  clock_.SetCostOfALook(10ms);
+  LookAfter(140ms);
+  EXPECT_EQ(Gap(), 2500ms);
+}
+
+TEST_F(HangWatchTest, LooksMoreOftenUntilAHangIsDecided) {
+  clock_.SetCostOfALook(10ms);
+  SeemToDeadlock();
+  Sight();
+  EXPECT_EQ(Gap(), 200ms);
+  LookAfter(2s);
+  EXPECT_EQ(Gap(), 200ms);
+  bank_.Run(kBank);
+  LookAfter(200ms);
+  EXPECT_EQ(Gap(), 2500ms);
+}
+
+TEST_F(HangWatchTest, AnAlertBringsTwoLooksButNoSoonerThanTheyCost) {
+  watch_.schedule().Alert();
+  EXPECT_EQ(Gap(), 0ms);
+  LookAfter(0ms);
+  EXPECT_EQ(Gap(), 30ms);
+  clock_.SetCostOfALook(50ms);
+  LookAfter(30ms);
+  EXPECT_EQ(Gap(), 12'500ms);
+  watch_.schedule().Alert();
+  EXPECT_EQ(Gap(), 50ms);
+}
+
+TEST_F(HangWatchTest, ANudgeTakesATwentiethOfACoreAtMost) {
+  clock_.SetCostOfALook(10ms);
+  LookAfter(0ms);
+  watch_.schedule().Nudge();
+  EXPECT_EQ(Gap(), 200ms);
+}
+
+TEST_F(HangWatchTest, HasJudgedAfterTwoLooksAtWaitsThatAreOldEnough) {
+  const Instant since = clock_.Now();
+  LookAfter(149ms);
+  LookAfter(1ms);
+  EXPECT_FALSE(watch_.HasJudged(since));
+  LookAfter(30ms);
+  EXPECT_TRUE(watch_.HasJudged(since));
+}
+
+TEST_F(HangWatchTest, HasNotJudgedWhileASuspicionIsUnprinted) {
+  const Instant since = clock_.Now();
+  SeemToDeadlock();
+  Sight();
+  LookAfter(1s);
+  LookAfter(999ms);
+  EXPECT_FALSE(watch_.HasJudged(since));
+  LookAfter(1ms);
+  EXPECT_TRUE(watch_.HasJudged(since));
+}
+
+}  // namespace
+}  // namespace waitgraph::test
