@@ -2,7 +2,11 @@
 //
 // A ledger is a set of memfd chunks in one process. Records link to each other by their address in
 // that process, so one reader serves the monitor's mappings, a live process and a core file.
-// Any change to a struct here needs a new kVersion, and readers keep the old one.
+//
+// Without a new version, a record that RecordSizes lists can gain fields at its end, where 0 means
+// that an earlier shim did not record them; and kinds and types of log entry can be added. Any
+// other change needs a new kVersion, and an upgrade from the old one in
+// libwaitgraph/ledger/versions.cc.
 #pragma once
 
 #include <cstddef>
@@ -16,20 +20,8 @@ namespace waitgraph::ledger {
 using Pointer = uint64_t;  // An address in the recorded process.
 
 inline constexpr uint64_t kMagic = 0x52'47'44'45'4c'47'57'7f;  // "\x7fWGLEDGR"
-inline constexpr uint32_t kVersion = 1;
+inline constexpr uint32_t kVersion = 2;
 inline constexpr char kChunkName[] = "waitgraph-ledger";
-
-// `magic` and `version` keep their place in every version.
-struct ChunkHeader {
-  uint64_t magic;
-  uint32_t version;
-  int32_t pid;  // In the process's own PID namespace.
-  Pointer base;
-  uint64_t size;
-  Pointer root;
-  uint64_t nonce;  // Tells this ledger from the one that the pid had before an exec.
-  uint64_t used;
-};
 
 struct ThreadName {
   uint32_t serial;  // Counts from 1 and, unlike a tid, is never reused.
@@ -185,7 +177,7 @@ struct Slot {
   Visit visits[kMaxVisits];
 };
 
-// --- Rare events ---
+// --- Labels and incidents ---
 
 inline constexpr size_t kLabelSize = 64;
 inline constexpr int32_t kNoLayer = INT32_MIN;
@@ -416,20 +408,20 @@ struct Root {
   Wake wakes[kWakeCells];
 };
 
-inline constexpr size_t kRootOffset = 64;
-
 // --- The log: each thread's lock orders, as a stream that the monitor consumes ---
 
 enum class LogType : uint8_t {
   kBegin = 1,  // The slot now belongs to thread `generation`.
   kCreated,    // It started thread `generation`.
   kJoined,     // It joined thread `generation`.
-  kEnd,        // Its tid was `generation`, and the next event is its name.
+  kEnd,        // Its tid was `generation`, and the next entry is its name.
   kHolds,      // Its held locks are the first `depth` of those logged, and this one.
   kAcquires,   // The same, and it took this one just now.
 };
 
 inline constexpr uint32_t kMaxLogDepth = (1U << 13) - 1;
+inline constexpr uint32_t kMaxLogSite = (1U << 21) - 1;
+inline constexpr uint8_t kLoggedModes = kShared | kGivesUp | kPrefersWriters;
 
 // Short-lived mutexes are often first taken at one place, under the same locks. Such mutexes get
 // their generations from a batch, and one kAcquires at address 0, with the batch's first
@@ -440,27 +432,77 @@ inline constexpr uint32_t kBatchSize = 1024;
 struct LogEntry {
   uint64_t address : 48;
   uint64_t depth : 13;
-  uint64_t type : 3;
+  uint64_t mode : 3;
   uint32_t generation;
-  uint32_t site : 24;
-  uint32_t kind : 4;
-  uint32_t mode : 4;
+  uint32_t site : 21;
+  uint32_t kind : kKindBits;
+  uint32_t type : 4;
 };
 
-// `capacity` events follow it.
+constexpr LogEntry ThreadEntry(LogType type, uint32_t number) {
+  return {.generation = number, .type = static_cast<uint32_t>(type) & 0xf};
+}
+
+// kinds.h asserts that every kind fits. A site that does not becomes unknown, never another one.
+constexpr LogEntry LockEntry(LogType type, const Object& lock, size_t depth, uint32_t site) {
+  site &= ~kRepeatedSite;
+  return {.address = lock.address & 0xffff'ffff'ffff,
+          .depth = depth & kMaxLogDepth,
+          .mode = uint64_t{lock.mode} & kLoggedModes,
+          .generation = lock.generation,
+          .site = (site <= kMaxLogSite ? site : 0) & kMaxLogSite,
+          .kind = static_cast<uint32_t>(lock.kind) & ((1U << kKindBits) - 1),
+          .type = static_cast<uint32_t>(type) & 0xf};
+}
+
+// `capacity` entries follow it.
 struct LogBlock {
   // The monitor writes nothing else in a ledger. It may empty the pages of a block that it has
   // consumed, and the shim may use one again.
   enum State : uint64_t { kInUse, kConsumed, kBeingEmptied };
 
-  Pointer next;  // Set once the block takes no more events.
+  Pointer next;  // Set once the block takes no more entries.
   uint32_t capacity;
   uint32_t count;
   State state;
   uint64_t reserved;
 };
 
-static_assert(sizeof(ChunkHeader) <= kRootOffset);
+// --- Chunks ---
+
+// As the shim that wrote the ledger has them.
+struct RecordSizes {
+  uint32_t root = sizeof(Root);
+  uint32_t slot = sizeof(Slot);
+  uint32_t hold = sizeof(Hold);
+  uint32_t saved_site = sizeof(SavedSite);
+  uint32_t module = sizeof(Module);
+  uint32_t label = sizeof(Label);
+  uint32_t incident = sizeof(Incident);
+  uint32_t named_object = sizeof(NamedObject);
+  uint32_t tracked = sizeof(Tracked);
+  uint32_t task = sizeof(Task);
+  uint32_t claim = sizeof(Claim);
+  uint32_t command = sizeof(Command);
+  uint32_t for_new_records[6] = {};
+};
+
+// All but `sizes` keeps its place in every version.
+struct ChunkHeader {
+  uint64_t magic;
+  uint32_t version;
+  int32_t pid;  // In the process's own PID namespace.
+  Pointer base;
+  uint64_t size;
+  Pointer root;
+  uint64_t nonce;  // Tells this ledger from the one that the pid had before an exec.
+  uint64_t used;
+  RecordSizes sizes;
+};
+
+inline constexpr size_t kRootOffset = sizeof(ChunkHeader);
+
+static_assert(sizeof(ChunkHeader) == 128, "records start on a cache line");
 static_assert(sizeof(Object) == 16 && sizeof(LogEntry) == 16 && sizeof(Hold) == 112);
 
 }  // namespace waitgraph::ledger

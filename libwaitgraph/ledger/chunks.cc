@@ -21,6 +21,7 @@ std::optional<Chunk> MapChunk(int fd) {
 }
 
 void ChunkMemory::Add(Chunk chunk) {
+  version_ = chunk.header.version;
   chunks_.insert_or_assign(Address{chunk.header.base}, std::move(chunk.mapping));
 }
 

@@ -21,6 +21,7 @@ std::optional<Chunk> MapChunk(int fd);
 class ChunkMemory final : public Memory {
  public:
   void Add(Chunk chunk);
+  uint32_t version() const { return version_; }
 
   // From `address` to the end of its chunk. Empty if it is in none.
   std::span<std::byte> BytesFrom(Address address) const;
@@ -29,6 +30,7 @@ class ChunkMemory final : public Memory {
 
  private:
   std::map<Address, SharedMapping, std::greater<>> chunks_;  // By their start in the process.
+  uint32_t version_ = ledger::kVersion;
 };
 
 }  // namespace waitgraph

@@ -1,5 +1,6 @@
-// Reads a ledger. The bytes are untrusted, since a buggy program can overwrite them: every pointer
-// goes through Memory, and every list and count is bounded.
+// Reads a ledger of any released version into values of the current one. The bytes are untrusted,
+// since a buggy program can overwrite them: every pointer goes through Memory, and every list and
+// count is bounded.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -11,6 +12,7 @@
 #include <vector>
 
 #include "interpose/abi/ledger.h"
+#include "libwaitgraph/ledger/records.h"
 #include "libwaitgraph/model/address_space.h"
 
 namespace waitgraph {
@@ -72,7 +74,7 @@ class Ledger {
   static absl::StatusOr<Ledger> Open(std::shared_ptr<const Memory> memory, Address chunk);
 
   const ledger::ChunkHeader& header() const { return header_; }
-  const Memory& memory() const { return *memory_; }
+  const Memory& memory() const { return records_.memory(); }
 
   // Whether `process` has this very ledger, which it does not after an exec.
   bool IsMappedIn(const Memory& process) const;
@@ -91,7 +93,7 @@ class Ledger {
   std::vector<ledger::Tracked> TrackedRecords() const;
   // Null if the record has passed to another.
   std::optional<ledger::Tracked> ReadTracked(const ledger::Object& reference) const;
-  // The records at the other end of some of its links.
+  // The records at the other end of some of its dependencies.
   std::vector<ledger::Tracked> Prerequisites(const ledger::Tracked& step) const;
   std::vector<ledger::Tracked> Borrowers(const ledger::Tracked& lender) const;
   uint64_t QueuedStepCount() const;
@@ -112,15 +114,17 @@ class Ledger {
 
  private:
   Ledger(std::shared_ptr<const Memory> memory, const ledger::ChunkHeader& header)
-      : memory_(std::move(memory)), header_(header) {}
+      : records_(std::move(memory), header.sizes), header_(header) {}
 
   Address InRoot(size_t offset) const { return Address{header_.root} + offset; }
+  template <typename T>
+  T RootField(size_t offset) const;
   std::vector<Address> ListAt(size_t root_offset) const;
-  std::vector<ledger::Tracked> Linked(ledger::Pointer first, ledger::DependencyType type,
-                                      bool is_outward) const;
+  std::vector<ledger::Tracked> Related(ledger::Pointer first, ledger::DependencyType type,
+                                       bool is_outward) const;
   std::optional<LedgerThread> ReadThread(Address slot) const;
 
-  std::shared_ptr<const Memory> memory_;
+  Records records_;
   ledger::ChunkHeader header_;
 };
 

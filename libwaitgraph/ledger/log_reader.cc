@@ -4,6 +4,8 @@
 
 #include <atomic>
 
+#include "libwaitgraph/ledger/versions.h"
+
 namespace waitgraph {
 
 size_t LogReader::Drain(const ChunkMemory& memory, std::span<const SlotGlance> slots, size_t limit,
@@ -26,8 +28,9 @@ size_t LogReader::Drain(const ChunkMemory& memory, std::span<const SlotGlance> s
           std::min<size_t>(std::atomic_ref(block.count).load(std::memory_order_acquire),
                            (bytes.size() - sizeof(LogBlock)) / sizeof(LogEntry)));
       if (count > cursor.position) {
-        const auto* events = reinterpret_cast<const LogEntry*>(&block + 1);
-        consume(slot.slot, {events + cursor.position, events + count});
+        const auto* entries = reinterpret_cast<const LogEntry*>(&block + 1);
+        consume(slot.slot, UpgradeLog(memory.version(),
+                                      {entries + cursor.position, entries + count}, upgraded_));
         total += count - cursor.position;
         cursor.position = count;
       }

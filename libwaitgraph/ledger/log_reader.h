@@ -5,6 +5,7 @@
 #include <absl/functional/function_ref.h>
 
 #include <span>
+#include <vector>
 
 #include "libwaitgraph/ledger/chunks.h"
 #include "libwaitgraph/ledger/ledger.h"
@@ -13,9 +14,9 @@ namespace waitgraph {
 
 class LogReader {
  public:
-  using Consumer = absl::FunctionRef<void(Address slot, std::span<const ledger::LogEntry> events)>;
+  using Consumer = absl::FunctionRef<void(Address slot, std::span<const ledger::LogEntry> entries)>;
 
-  // Passes on new events, in order for each slot, and returns how many. Stops soon after `limit`.
+  // Passes on new entries, in order for each slot, and returns how many. Stops soon after `limit`.
   size_t Drain(const ChunkMemory& memory, std::span<const SlotGlance> slots, size_t limit,
                Consumer consume);
 
@@ -28,6 +29,7 @@ class LogReader {
     uint32_t position = 0;
   };
 
+  std::vector<ledger::LogEntry> upgraded_;
   absl::flat_hash_map<Address, Cursor> cursors_;
   absl::flat_hash_map<ledger::LogBlock*, size_t> resident_;  // Consumed blocks, with their sizes.
 };
