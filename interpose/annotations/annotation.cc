@@ -2,13 +2,14 @@
 
 #include "interpose/annotations/claims.h"
 #include "interpose/annotations/executors.h"
-#include "interpose/annotations/hooks.h"
+#include "interpose/annotations/notices.h"
 #include "interpose/annotations/tasks.h"
 #include "interpose/annotations/tracked.h"
-#include "interpose/recorder/arena.h"
-#include "interpose/recorder/incidents.h"
-#include "interpose/recorder/queues.h"
-#include "interpose/recorder/waits.h"
+#include "interpose/core/arena.h"
+#include "interpose/core/feature_state.h"
+#include "interpose/core/waits.h"
+#include "interpose/evidence/incidents.h"
+#include "interpose/evidence/posts.h"
 
 namespace waitgraph::shim {
 namespace {
@@ -18,25 +19,27 @@ constexpr int kOperationsPerFamily = 100;
 bool has_annotated;  // Both survive fork.
 bool has_inherited_annotations;
 
-int64_t Annotate(const Annotation& call) {
+constinit thread_local PerThread<OpenIncidents> open_incidents;
+
+int64_t Annotate(const Recording& recording, const Annotation& call) {
   if (!Load(has_annotated)) Store(has_annotated, true);
   switch (call.operation / kOperationsPerFamily) {
     case WAITGRAPH_OP_EXECUTOR_CREATE / kOperationsPerFamily:
-      AnnotateExecutor(call);
+      AnnotateExecutor(recording, call);
       return 0;
     case WAITGRAPH_OP_SET_NAME / kOperationsPerFamily:
-      AnnotateLock(call);
+      AnnotateLock(recording, call);
       return 0;
     case WAITGRAPH_OP_OBJECT_CREATE / kOperationsPerFamily:
-      return AnnotateObject(call);
+      return AnnotateObject(recording, call);
     case WAITGRAPH_OP_STEP_CREATE / kOperationsPerFamily:
-      AnnotateStep(call);
+      AnnotateStep(recording, call);
       return 0;
     case WAITGRAPH_OP_TASK_CREATE / kOperationsPerFamily:
-      AnnotateTask(call);
+      AnnotateTask(recording, call);
       return 0;
     case WAITGRAPH_OP_CLAIM_END / kOperationsPerFamily:
-      return AnnotateClaim(call);
+      return AnnotateClaim(recording, call);
     default:
       return 0;
   }
@@ -52,41 +55,50 @@ void ResetAnnotations() {
   ResetTasks();
 }
 
-void CloseOpenScopes(const Caller& caller) {
-  AbandonVisits(caller);
-  AbandonTasks(caller);
+void ResetThreadAnnotations(const Recording& recording) { OpenIncidentsOf(recording) = {}; }
+
+OpenIncidents& OpenIncidentsOf(const Recording& recording) { return open_incidents.Of(recording); }
+
+void CloseOpenScopes(const Recording& recording, const Caller& caller) {
+  AbandonVisits(recording, caller);
+  AbandonTasks(recording, caller);
 }
 
-void Misuse(const char* text, const Caller& caller) {
-  RecordIncident({.type = IncidentKind::kMisuse, .text = text}, caller);
+void Misuse(const Recording& recording, const char* text, const Caller& caller) {
+  RecordIncident(recording, {.type = IncidentKind::kMisuse, .text = text}, caller);
 }
 
-void MisuseUnlessBlind(const char* text, const Caller& caller) {
-  if (!has_inherited_annotations && Load(LedgerRoot().dropped) == 0) Misuse(text, caller);
+void MisuseUnlessBlind(const Recording& recording, const char* text, const Caller& caller) {
+  if (!has_inherited_annotations && Load(LedgerRoot().dropped) == 0)
+    Misuse(recording, text, caller);
 }
 
-void CheckName(const char* name, const Caller& caller) {
-  if (name == nullptr) return Misuse("a name was null", caller);
+void CheckName(const Recording& recording, const char* name, const Caller& caller) {
+  if (name == nullptr) return Misuse(recording, "a name was null", caller);
   size_t size = 0;
   while (size <= kHugeName && name[size] != '\0') ++size;
-  if (size > kHugeName) Misuse("a name was longer than 1,024 bytes", caller);
+  if (size > kHugeName) Misuse(recording, "a name was longer than 1,024 bytes", caller);
 }
 
-void EndWaitScope(ledger::Kind kind, const char* complaint, const Caller& caller) {
-  const ledger::Slot& slot = OwnSlot();
-  if (!IsInsideScope()) return MisuseUnlessBlind(complaint, caller);
+void EndWaitScope(const Recording& recording, ledger::Kind kind, const char* complaint,
+                  const Caller& caller) {
+  const ledger::Slot& slot = OwnSlot(recording);
+  if (!IsInsideScope(recording)) return MisuseUnlessBlind(recording, complaint, caller);
   if (slot.wait_depth <= ledger::kMaxNestedWaits) {
     const ledger::Kind open = slot.waits[slot.wait_depth - 1].object.kind;
-    if (open != kind && open != ledger::Kind::kNone) return Misuse(complaint, caller);
+    if (open != kind && open != ledger::Kind::kNone) return Misuse(recording, complaint, caller);
   }
-  PopWait(slot.wait_depth, false);
-  ForgetPosts();
+  PopWait(recording, slot.wait_depth, false);
+  ForgetPosts(recording);
 }
 
 WG_EXPORT int64_t waitgraph_annotate(int operation, const void* object, const void* other,
                                      const char* text, int64_t number, int flags) {
-  const Recording recording;
-  return recording ? Annotate({operation, object, other, text, number, flags, ThisCaller()}) : 0;
+  const Annotation call{operation, object, other, text, number, flags, ThisCaller()};
+  int64_t result = 0;
+  if (const Recording recording; recording) result = Annotate(recording, call);
+  AnnotateLockUse(call);
+  return result;
 }
 
 }  // namespace waitgraph::shim

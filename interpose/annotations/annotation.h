@@ -1,10 +1,10 @@
-// The other end of include/waitgraph/annotations.h. All of this needs an open Recording.
+// The other end of include/waitgraph/annotations.h.
 #pragma once
 
 #include <cstdint>
 
 #include "interpose/abi/ledger.h"
-#include "interpose/recorder/site.h"
+#include "interpose/core/recording.h"
 #include "waitgraph/annotations.h"
 
 namespace waitgraph::shim {
@@ -19,27 +19,44 @@ struct Annotation {
   Caller caller;
 };
 
+// How a lock is taken or waited for.
+inline int ModeOf(const Annotation& call) {
+  return call.flags & (ledger::kShared | ledger::kGivesUp);
+}
+
+// Incidents of the thread's that may still change.
+struct OpenIncidents {
+  ledger::Incident* declared_call;
+  ledger::Incident* destroyed_owner;  // It has destroyed the object that it works for.
+};
+
+OpenIncidents& OpenIncidentsOf(const Recording& recording);
+
 // One for each family. An operation that they do not know is from a newer header.
-void AnnotateExecutor(const Annotation& call);
-void AnnotateLock(const Annotation& call);
-int64_t AnnotateObject(const Annotation& call);
-void AnnotateStep(const Annotation& call);
-void AnnotateTask(const Annotation& call);
-int64_t AnnotateClaim(const Annotation& call);
+void AnnotateExecutor(const Recording& recording, const Annotation& call);
+void AnnotateLock(const Recording& recording, const Annotation& call);
+int64_t AnnotateObject(const Recording& recording, const Annotation& call);
+void AnnotateStep(const Recording& recording, const Annotation& call);
+void AnnotateTask(const Recording& recording, const Annotation& call);
+int64_t AnnotateClaim(const Recording& recording, const Annotation& call);
+
+// The wait for a home-made lock and its release, before which a hook may hold the thread up.
+void AnnotateLockUse(const Annotation& call);
 
 inline constexpr size_t kHugeName = 1024;
 
 // `text` is a literal of up to 63 bytes.
-void Misuse(const char* text, const Caller& caller);
+void Misuse(const Recording& recording, const char* text, const Caller& caller);
 
 // The same for a complaint that rests on a record being absent. It is left out if the record may
 // have found no room, or may be in the ledger of the process that this one was forked from.
-void MisuseUnlessBlind(const char* text, const Caller& caller);
+void MisuseUnlessBlind(const Recording& recording, const char* text, const Caller& caller);
 
 // Reports a name that is null or huge. Either is safe to copy.
-void CheckName(const char* name, const Caller& caller);
+void CheckName(const Recording& recording, const char* name, const Caller& caller);
 
 // Ends the thread's innermost wait, which must be a scope for a `kind`.
-void EndWaitScope(ledger::Kind kind, const char* complaint, const Caller& caller);
+void EndWaitScope(const Recording& recording, ledger::Kind kind, const char* complaint,
+                  const Caller& caller);
 
 }  // namespace waitgraph::shim

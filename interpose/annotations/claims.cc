@@ -1,9 +1,10 @@
 #include "interpose/annotations/claims.h"
 
 #include "interpose/annotations/tasks.h"
-#include "interpose/recorder/incidents.h"
-#include "interpose/recorder/recycled.h"
-#include "interpose/recorder/waits.h"
+#include "interpose/core/depot.h"
+#include "interpose/core/feature_state.h"
+#include "interpose/core/recycled.h"
+#include "interpose/platform/sys.h"
 
 namespace waitgraph::shim {
 namespace {
@@ -15,6 +16,9 @@ struct {
   Pool<Claim, kMaxClaims> records;
   Index<Claim, 16> index;
 } claims;
+
+// Claims point to it, and may outlive their thread.
+PerSlot<Claim*> thread_claims;
 
 uint64_t last_token;  // It survives fork, as handles do.
 
@@ -32,6 +36,7 @@ void LeaveActor(Claim& claim) {
 void ResetClaims() {
   claims.index.Reset();
   claims = {};
+  thread_claims.Reserve();
 }
 
 ShortLock& ClaimsLock() { return claims.lock; }
@@ -44,14 +49,11 @@ Claim* NewClaim(uint64_t key) {
   if (claim == nullptr) return nullptr;
   // A reader may be on its way through the list, so `next` stays as it is.
   __builtin_memset(At<void>(AsWord(&claim->token)), 0, sizeof(Claim) - sizeof(claim->next));
-  claims.index.Add(*claim, Mix(0, key));
+  claims.index.Add(*claim, key);
   return claim;
 }
 
-// Mix is one to one, so equal hashes are equal keys.
-Claim* FindClaim(uint64_t key) {
-  return claims.index.Find(Mix(0, key), [](const Claim& /*claim*/) { return true; });
-}
+Claim* FindClaim(uint64_t key) { return claims.index.Find(key); }
 
 void DeleteClaim(Claim& claim) {
   SetRole(claim, ledger::Role::kNone);
@@ -60,18 +62,18 @@ void DeleteClaim(Claim& claim) {
   claims.records.Give(claim);
 }
 
-void Stake(Claim& claim, ledger::Role role, const Caller& caller) {
+void Stake(const Recording& recording, Claim& claim, ledger::Role role, const Caller& caller) {
   Store(claim.token, 0);
   OrderStores();
   LeaveActor(claim);
-  const Task* task = CurrentTask();
+  const Task* task = CurrentTask(recording);
   claim.task = task != nullptr ? task->self : ledger::Object{};
-  claim.thread = task != nullptr ? 0 : OwnSlot().thread.serial;
-  claim.entry = &OwnClaims();
-  claim.next_of_actor = OwnClaims();
+  claim.thread = task != nullptr ? 0 : OwnSlot(recording).thread.serial;
+  claim.entry = &OwnClaims(recording);
+  claim.next_of_actor = OwnClaims(recording);
   if (claim.next_of_actor != nullptr) claim.next_of_actor->entry = &claim.next_of_actor;
-  OwnClaims() = &claim;
-  claim.site = SaveLiveSite(caller);
+  OwnClaims(recording) = &claim;
+  claim.site = SaveLiveSite(recording, caller);
   claim.since_us = NowUs();
   claim.expiry_us = claim.limit_ms != 0 ? claim.since_us + uint64_t{claim.limit_ms} * 1000 : 0;
   SetRole(claim, role);
@@ -83,10 +85,12 @@ void SetRole(Claim& claim, ledger::Role role) {
   Store(claim.token, NewToken());
 }
 
-Claim*& OwnClaims() {
-  Task* task = CurrentTask();
-  return task != nullptr ? task->claims : thread_state.slot->claims;
+Claim*& OwnClaims(const Recording& recording) {
+  Task* task = CurrentTask(recording);
+  return task != nullptr ? task->claims : ThreadClaims(recording);
 }
+
+Claim*& ThreadClaims(const Recording& recording) { return thread_claims.Of(recording.slot()); }
 
 void OrphanClaims(Claim*& list) {
   while (list != nullptr) {

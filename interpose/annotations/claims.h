@@ -1,9 +1,8 @@
-// The records of what tasks and threads hold, await and serve. All but the first two need an open
-// Recording and the lock.
+// The records of what tasks and threads hold, await and serve. All but the first two need the lock.
 #pragma once
 
 #include "interpose/annotations/annotation.h"
-#include "interpose/recorder/short_lock.h"
+#include "interpose/core/short_lock.h"
 
 namespace waitgraph::shim {
 
@@ -32,11 +31,14 @@ Claim* FindClaim(uint64_t key);
 void DeleteClaim(Claim& claim);
 
 // Gives the claim to the running task or else this thread, as of now, and shows it to readers.
-void Stake(Claim& claim, ledger::Role role, const Caller& caller);
+void Stake(const Recording& recording, Claim& claim, ledger::Role role, const Caller& caller);
 void SetRole(Claim& claim, ledger::Role role);
 
 // The list of the running task or else this thread, newest first.
-Claim*& OwnClaims();
+Claim*& OwnClaims(const Recording& recording);
+
+// That of this thread, whatever task it runs.
+Claim*& ThreadClaims(const Recording& recording);
 
 // Their actor has ended.
 void OrphanClaims(Claim*& list);

@@ -4,11 +4,13 @@
 #include <span>
 
 #include "interpose/annotations/annotation.h"
-#include "interpose/recorder/labels.h"
-#include "interpose/recorder/queues.h"
-#include "interpose/recorder/short_lock.h"
-#include "interpose/recorder/stamp.h"
-#include "interpose/recorder/waits.h"
+#include "interpose/annotations/notices.h"
+#include "interpose/core/short_lock.h"
+#include "interpose/core/stamp.h"
+#include "interpose/core/text.h"
+#include "interpose/core/waits.h"
+#include "interpose/evidence/labels.h"
+#include "interpose/evidence/served_queues.h"
 
 namespace waitgraph::shim {
 namespace {
@@ -36,9 +38,9 @@ struct {
 
 enum class Fate { kServedAfterAll, kLost };
 
-void SettleStrandedPosts(const Object& executor, Fate fate) {
+void SettleStrandedPosts(const Recording& recording, const Object& executor, Fate fate) {
   if (Load(stranded.size) == 0) return;
-  const Locked locked(stranded.lock);
+  const Locked locked(recording, stranded.lock);
   for (size_t i = locked ? stranded.size : 0; i-- > 0;) {
     StrandedPosts& posts = stranded.entries[i];
     if (!IsSameObject(posts.executor, executor)) continue;
@@ -48,130 +50,134 @@ void SettleStrandedPosts(const Object& executor, Fate fate) {
   }
 }
 
-void CreateExecutor(const Annotation& call) {
-  CheckName(call.text, call.caller);
-  Label* label = LabelFor(call.object);
+void CreateExecutor(const Recording& recording, const Annotation& call) {
+  CheckName(recording, call.text, call.caller);
+  Label* label = LabelFor(recording, call.object);
   if (label == nullptr) return CountDrop();
-  CopyName(label->name, call.text);
+  CopyName(label->name.text, call.text);
   label->layer = static_cast<int32_t>(call.number);
   label->servers = label->has_been_served = 0;
-  label->last_server = OwnSlot().thread;
+  label->last_server = OwnSlot(recording).thread;
   ++label->generation;
   label->is_executor = 1;
 }
 
-void DestroyExecutor(const Object& executor) {
+void DestroyExecutor(const Recording& recording, const Object& executor) {
   if (executor.kind == Kind::kNone) return;
-  FindLabel(executor.address)->is_executor = 0;
-  SettleStrandedPosts(executor, Fate::kLost);
+  FindLabel(recording, executor.address)->is_executor = 0;
+  SettleStrandedPosts(recording, executor, Fate::kLost);
 }
 
-void BeginServing(const Object& executor, const Caller& caller) {
+void BeginServing(const Recording& recording, const Object& executor, const Caller& caller) {
   if (executor.kind == Kind::kNone) return;
-  ledger::ServedQueue& service = AddService(executor);
-  if (service.depth++ > 0) return;
-  service.take_sp = caller.sp;
-  Label& label = *FindLabel(executor.address);
+  ledger::ServedQueue& served = AddServedQueue(recording, executor);
+  if (served.depth++ > 0) return;
+  served.take_sp = caller.sp;
+  Label& label = *FindLabel(recording, executor.address);
   Add(label.servers, 1);
   Store(label.has_been_served, 1);
   __atomic_thread_fence(__ATOMIC_SEQ_CST);  // Either this thread sees a post, or that sees it.
-  SettleStrandedPosts(executor, Fate::kServedAfterAll);
+  SettleStrandedPosts(recording, executor, Fate::kServedAfterAll);
 }
 
 // A worker may leave its scope after the executor is destroyed, so this goes by address alone.
-void EndServing(const void* executor, const Caller& caller) {
-  for (ledger::ServedQueue& service : OwnSlot().served) {
-    if (service.queue.address != AsWord(executor) || service.depth == 0) continue;
-    if (service.depth == 1) return RemoveService(service);
-    --service.depth;
+void EndServing(const Recording& recording, const void* executor, const Caller& caller) {
+  for (ledger::ServedQueue& served : OwnSlot(recording).served) {
+    if (served.queue.address != AsWord(executor) || served.depth == 0) continue;
+    if (served.depth == 1) return RemoveServedQueue(recording, served);
+    --served.depth;
     return;
   }
-  if (FindLabel(AsWord(executor)) != nullptr) {
-    MisuseUnlessBlind("a serve scope ended that had not begun", caller);
+  if (FindLabel(recording, AsWord(executor)) != nullptr) {
+    MisuseUnlessBlind(recording, "a serve scope ended that had not begun", caller);
   }
 }
 
-void BeginCall(const Object& executor, const Caller& caller) {
+void BeginCall(const Recording& recording, const Object& executor, const Caller& caller) {
   // Whether the call blocks or not this time, the hazard is the same.
   if (executor.kind != Kind::kNone) {
-    const ThreadSlot* server = FindServer(executor);
-    thread_state.declared_call =
-        RecordIncident({.type = IncidentKind::kSyncCall,
-                        .origin = CurrentExecutor(),
+    const ThreadSlot* server = FindServer(recording, executor);
+    OpenIncidentsOf(recording).declared_call =
+        RecordIncident(recording,
+                       {.type = IncidentKind::kSyncCall,
+                        .origin = CurrentExecutor(recording),
                         .target = executor,
                         .other = server != nullptr ? &server->shared.thread : nullptr,
                         .other_slot = server},
                        caller);
   }
-  PushWait({.object = executor, .is_scope = true}, caller);
+  PushWait(recording, {.object = executor, .is_scope = true}, caller);
 }
 
-IncidentReport WrongExecutor(const Object& executor) {
-  const ThreadSlot* server = FindServer(executor);
-  const Label& label = *FindLabel(executor.address);
+IncidentReport WrongExecutor(const Recording& recording, const Object& executor) {
+  const ThreadSlot* server = FindServer(recording, executor);
+  const Label& label = *FindLabel(recording, executor.address);
   const ledger::ThreadName* former = label.has_been_served != 0 ? &label.last_server : nullptr;
   return {.type = IncidentKind::kWrongExecutor,
-          .origin = CurrentExecutor(),
+          .origin = CurrentExecutor(recording),
           .target = executor,
           .other = server != nullptr ? &server->shared.thread : former};
 }
 
-void ExpectOn(const Object& executor, const Caller& caller) {
-  if (executor.kind == Kind::kNone || FindService(executor) != nullptr) return;
-  RecordIncident(WrongExecutor(executor), caller);
+void ExpectOn(const Recording& recording, const Object& executor, const Caller& caller) {
+  if (executor.kind == Kind::kNone || FindServedQueue(recording, executor) != nullptr) return;
+  RecordIncident(recording, WrongExecutor(recording, executor), caller);
 }
 
-void NotePosted(const Object& executor, const Caller& caller) {
-  if (HasStopped(executor)) RecordStrandedPost({.target = executor}, caller);
+void NotePosted(const Recording& recording, const Object& executor, const Caller& caller) {
+  if (HasStopped(recording, executor)) RecordStrandedPost(recording, {.target = executor}, caller);
 }
 
 }  // namespace
 
 void ResetExecutors() { stranded = {}; }
 
-Object FindPastExecutor(const void* executor, const Caller& caller) {
-  const Label* label = FindLabel(AsWord(executor));
+Object FindPastExecutor(const Recording& recording, const void* executor, const Caller& caller) {
+  const Label* label = FindLabel(recording, AsWord(executor));
   if (label != nullptr && label->generation != 0) {
     return ObjectAt(executor, Kind::kExecutor, 0, label->generation);
   }
-  MisuseUnlessBlind("an executor was used before its creation", caller);
+  MisuseUnlessBlind(recording, "an executor was used before its creation", caller);
   return {};
 }
 
-Object FindExecutor(const void* executor, const Caller& caller) {
-  const Object found = FindPastExecutor(executor, caller);
-  if (found.kind == Kind::kNone || FindLabel(found.address)->is_executor != 0) return found;
-  Misuse("an executor was used after its end", caller);
+Object FindExecutor(const Recording& recording, const void* executor, const Caller& caller) {
+  const Object found = FindPastExecutor(recording, executor, caller);
+  if (found.kind == Kind::kNone || FindLabel(recording, found.address)->is_executor != 0)
+    return found;
+  Misuse(recording, "an executor was used after its end", caller);
   return {};
 }
 
-bool HasStopped(const Object& executor) {
+bool HasStopped(const Recording& recording, const Object& executor) {
   return executor.kind == Kind::kExecutor &&
-         ledger::HasStopped(*FindLabel(executor.address), executor.generation);
+         ledger::HasStopped(*FindLabel(recording, executor.address), executor.generation);
 }
 
-std::optional<IncidentReport> CheckAffinity(const Object& executor) {
-  if (executor.kind == Kind::kNone || FindService(executor) != nullptr) return std::nullopt;
-  const Label& label = *FindLabel(executor.address);
+std::optional<IncidentReport> CheckAffinity(const Recording& recording, const Object& executor) {
+  if (executor.kind == Kind::kNone || FindServedQueue(recording, executor) != nullptr)
+    return std::nullopt;
+  const Label& label = *FindLabel(recording, executor.address);
   const bool is_home =
-      Load(label.servers) == 0 && label.last_server.serial == OwnSlot().thread.serial;
+      Load(label.servers) == 0 && label.last_server.serial == OwnSlot(recording).thread.serial;
   // Once another executor has its address, nothing is known of this one's threads.
   if (is_home || label.generation != executor.generation) return std::nullopt;
-  return WrongExecutor(executor);
+  return WrongExecutor(recording, executor);
 }
 
-void RecordStrandedPost(const IncidentReport& report, const Caller& caller) {
-  const Label& label = *FindLabel(report.target.address);
+void RecordStrandedPost(const Recording& recording, const IncidentReport& report,
+                        const Caller& caller) {
+  const Label& label = *FindLabel(recording, report.target.address);
   IncidentReport post = report;
   post.type = IncidentKind::kPostToStopped;
   if (label.has_been_served != 0) post.other = &label.last_server;
   if (label.is_executor == 0 || label.generation != report.target.generation) {
-    RecordIncident(post, caller);
+    RecordIncident(recording, post, caller);
     return;
   }
-  if (const Locked locked(stranded.lock); locked) {
+  if (const Locked locked(recording, stranded.lock); locked) {
     if (stranded.size == kMaxStranded) return CountDrop();
-    ledger::Incident* incident = RecordIncident(post, caller);
+    ledger::Incident* incident = RecordIncident(recording, post, caller);
     if (incident == nullptr) return;
     const std::span known(stranded.entries, stranded.size);
     const auto same = std::ranges::find_if(known, [&](const StrandedPosts& posts) {
@@ -185,29 +191,35 @@ void RecordStrandedPost(const IncidentReport& report, const Caller& caller) {
     }
   }
   __atomic_thread_fence(__ATOMIC_SEQ_CST);
-  if (Load(label.servers) != 0) SettleStrandedPosts(report.target, Fate::kServedAfterAll);
+  if (Load(label.servers) != 0)
+    SettleStrandedPosts(recording, report.target, Fate::kServedAfterAll);
 }
 
-void AnnotateExecutor(const Annotation& call) {
+void ExceptFromDeclaredCall(const Recording& recording, ledger::Pointer mutex) {
+  if (ledger::Incident* call = OpenIncidentsOf(recording).declared_call) ExceptLock(*call, mutex);
+}
+
+void AnnotateExecutor(const Recording& recording, const Annotation& call) {
   const Caller& caller = call.caller;
   switch (call.operation) {
     case WAITGRAPH_OP_EXECUTOR_CREATE:
-      return CreateExecutor(call);
+      return CreateExecutor(recording, call);
     case WAITGRAPH_OP_EXECUTOR_DESTROY:
-      return DestroyExecutor(FindExecutor(call.object, caller));
+      return DestroyExecutor(recording, FindExecutor(recording, call.object, caller));
     case WAITGRAPH_OP_SERVE_BEGIN:
-      return BeginServing(FindExecutor(call.object, caller), caller);
+      return BeginServing(recording, FindExecutor(recording, call.object, caller), caller);
     case WAITGRAPH_OP_SERVE_END:
-      return EndServing(call.object, caller);
+      return EndServing(recording, call.object, caller);
     case WAITGRAPH_OP_SYNC_CALL_BEGIN:
-      return BeginCall(FindExecutor(call.object, caller), caller);
+      return BeginCall(recording, FindExecutor(recording, call.object, caller), caller);
     case WAITGRAPH_OP_SYNC_CALL_END:
-      thread_state.declared_call = nullptr;
-      return EndWaitScope(Kind::kExecutor, "a synchronous call ended that had not begun", caller);
+      OpenIncidentsOf(recording).declared_call = nullptr;
+      return EndWaitScope(recording, Kind::kExecutor, "a synchronous call ended that had not begun",
+                          caller);
     case WAITGRAPH_OP_EXPECT_ON:
-      return ExpectOn(FindExecutor(call.object, caller), caller);
+      return ExpectOn(recording, FindExecutor(recording, call.object, caller), caller);
     case WAITGRAPH_OP_POSTED:
-      return NotePosted(FindPastExecutor(call.object, caller), caller);
+      return NotePosted(recording, FindPastExecutor(recording, call.object, caller), caller);
     default:
       return;
   }

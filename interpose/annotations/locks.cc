@@ -2,64 +2,67 @@
 #include <algorithm>
 
 #include "interpose/annotations/annotation.h"
-#include "interpose/recorder/arena.h"
-#include "interpose/recorder/holds.h"
-#include "interpose/recorder/incidents.h"
-#include "interpose/recorder/labels.h"
-#include "interpose/recorder/stamp.h"
-#include "interpose/recorder/waits.h"
+#include "interpose/core/acquire.h"
+#include "interpose/core/opaque_lock.h"
+#include "interpose/core/text.h"
+#include "interpose/evidence/incidents.h"
+#include "interpose/evidence/labels.h"
 
 namespace waitgraph::shim {
 namespace {
 
 static_assert(WAITGRAPH_LOCK_SHARED == ledger::kShared && WAITGRAPH_LOCK_TRY == ledger::kGivesUp);
 
-ledger::Object CustomLock(const Annotation& call) {
-  return ObjectAt(call.object, ledger::Kind::kCustomLock,
-                  call.flags & (ledger::kShared | ledger::kGivesUp),
-                  CountedGeneration(call.object));
-}
+constexpr LockFamily kCustomLock{.kind = ledger::Kind::kCustomLock, .any_thread_releases = true};
+
+OpaqueLock LockOf(const Annotation& call) { return {kCustomLock, call.object}; }
 
 // Ends the wait for `lock`, if the thread announced one.
-void StopWaitingFor(const void* lock) {
-  const ledger::Slot& slot = OwnSlot();
-  if (IsInsideScope() && (slot.wait_depth > ledger::kMaxNestedWaits ||
-                          slot.waits[slot.wait_depth - 1].object.address == AsWord(lock))) {
-    PopWait(slot.wait_depth, false);
+void StopWaitingFor(const Recording& recording, const void* lock) {
+  const ledger::Slot& slot = OwnSlot(recording);
+  if (IsInsideScope(recording) &&
+      (slot.wait_depth > ledger::kMaxNestedWaits ||
+       slot.waits[slot.wait_depth - 1].object.address == AsWord(lock))) {
+    PopWait(recording, slot.wait_depth, false);
   }
 }
 
 }  // namespace
 
-void AnnotateLock(const Annotation& call) {
+void AnnotateLock(const Recording& recording, const Annotation& call) {
   switch (call.operation) {
     case WAITGRAPH_OP_SET_NAME:
-      if (call.text != nullptr) CheckName(call.text, call.caller);
-      if (ledger::Label* label = LabelFor(call.object)) CopyName(label->name, call.text);
-      return;
-    case WAITGRAPH_OP_EXPECT_NO_LOCKS_HELD:
-      if (std::ranges::any_of(CurrentHolds(), CountsAsHeld)) {
-        RecordIncident({.type = IncidentKind::kUnexpectedLocks}, call.caller);
+      if (call.text != nullptr) CheckName(recording, call.text, call.caller);
+      if (ledger::Label* label = LabelFor(recording, call.object)) {
+        CopyName(label->name.text, call.text);
       }
       return;
-    case WAITGRAPH_OP_LOCK_WAIT:
-      PushWait({.object = CustomLock(call), .is_scope = true}, call.caller);
+    case WAITGRAPH_OP_EXPECT_NO_LOCKS_HELD:
+      if (std::ranges::any_of(CurrentHolds(recording), CountsAsHeld)) {
+        RecordIncident(recording, {.type = IncidentKind::kUnexpectedLocks}, call.caller);
+      }
       return;
     case WAITGRAPH_OP_LOCK_GAVE_UP:
-      return StopWaitingFor(call.object);
+      return StopWaitingFor(recording, call.object);
     case WAITGRAPH_OP_LOCK_ACQUIRED:
-      StopWaitingFor(call.object);
-      return AddHold(CustomLock(call), call.caller);
-    case WAITGRAPH_OP_LOCK_RELEASE:
-      if (ledger::Hold* hold = FindHold(call.object)) return RemoveHold(*hold);
-      return NoteHandedOver(CustomLock(call));
+      StopWaitingFor(recording, call.object);
+      return AddTakenLock(recording, LockOf(call), ModeOf(call), call.caller);
     case WAITGRAPH_OP_LOCK_DESTROY:
-      Add(GenerationCounter(call.object), 1);
-      if (ledger::Label* label = FindLabel(AsWord(call.object))) CopyName(label->name, nullptr);
+      CountNewGeneration(call.object);
+      if (ledger::Label* label = FindLabel(recording, AsWord(call.object))) {
+        CopyName(label->name.text, nullptr);
+      }
       return;
     default:
       return;
   }
+}
+
+void AnnotateLockUse(const Annotation& call) {
+  if (call.operation == WAITGRAPH_OP_LOCK_RELEASE) return Release(LockOf(call));
+  if (call.operation != WAITGRAPH_OP_LOCK_WAIT) return;
+  AnnounceAcquire(LockOf(call), ModeOf(call), call.caller);
+  BeginLockWait(LockOf(call), ModeOf(call), call.caller);
 }
 
 }  // namespace waitgraph::shim

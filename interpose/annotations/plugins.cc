@@ -1,11 +1,11 @@
 // Code that is unloaded while tracked objects, or their tasks, still need it.
 #include <algorithm>
 
-#include "interpose/annotations/hooks.h"
+#include "interpose/annotations/notices.h"
 #include "interpose/annotations/tracked.h"
-#include "interpose/recorder/labels.h"
-#include "interpose/recorder/modules.h"
-#include "interpose/recorder/slots.h"
+#include "interpose/core/modules.h"
+#include "interpose/core/slots.h"
+#include "interpose/platform/sys.h"
 
 namespace waitgraph::shim {
 namespace {
@@ -30,32 +30,32 @@ class UnloadedCode {
   bool is_gone_ = false;
 };
 
-void BlameUnload(IncidentKind type, const ledger::Module& module, Tracked& record,
-                 const ledger::ThreadName* visitor, const Caller& caller) {
-  std::string_view path(reinterpret_cast<const char*>(&module + 1), module.path_size);
+void BlameUnload(const Recording& recording, IncidentKind type, const ledger::Module& module,
+                 Tracked& record, const ledger::ThreadName* visitor, const Caller& caller) {
+  std::string_view path = PathOf(module);
   path.remove_prefix(path.rfind('/') + 1);
   static char name[ledger::kLabelSize];  // Its address is part of what tells incidents apart.
   *std::copy_n(path.begin(), std::min(path.size(), sizeof(name) - 1), name) = '\0';
-  Blame({.type = type, .other = visitor, .text = name}, Evidence(record), caller);
+  Blame(recording, {.type = type, .other = visitor, .text = name}, Timelines(record), caller);
   record.code = record.pending_code = 0;
   record.has_been_blamed = true;
 }
 
 }  // namespace
 
-void CheckUnloadedCode(const Caller& caller) {
+void CheckUnloadedCode(const Recording& recording, const Caller& caller) {
   if (Load(LedgerRoot().tracked) == 0) return;
-  const Locked locked(TrackedLock());
+  const Locked locked(recording, TrackedLock());
   if (!locked) return;
   UnloadedCode unloaded;
   FindSlotIf([&](ThreadSlot& slot) {
     const size_t depth = std::min<size_t>(slot.shared.visit_depth, ledger::kMaxVisits);
     for (ledger::Visit& visit : std::span(slot.shared.visits, depth)) {
       const ledger::Module* module = unloaded.ModuleOf(visit.pc);
-      Tracked* record = module != nullptr ? RecordOf(visit.subject) : nullptr;
+      Tracked* record = module != nullptr ? RecordOf<Tracked>(visit.subject) : nullptr;
       if (record == nullptr) continue;
-      BlameUnload(IncidentKind::kUnloadedWithCallback, *module, *record, &slot.shared.thread,
-                  caller);
+      BlameUnload(recording, IncidentKind::kUnloadedWithCallback, *module, *record,
+                  &slot.shared.thread, caller);
       visit.pc = 0;
     }
     return false;
@@ -67,10 +67,11 @@ void CheckUnloadedCode(const Caller& caller) {
       continue;
     }
     if (const ledger::Module* module = unloaded.ModuleOf(record->code)) {
-      BlameUnload(IncidentKind::kUnloadedWithObject, *module, *record, nullptr, caller);
+      BlameUnload(recording, IncidentKind::kUnloadedWithObject, *module, *record, nullptr, caller);
     } else if (record->pending > 0 &&
                (module = unloaded.ModuleOf(record->pending_code)) != nullptr) {
-      BlameUnload(IncidentKind::kUnloadedWithCallback, *module, *record, nullptr, caller);
+      BlameUnload(recording, IncidentKind::kUnloadedWithCallback, *module, *record, nullptr,
+                  caller);
     }
   }
 }

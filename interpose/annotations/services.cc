@@ -3,11 +3,11 @@
 
 #include "interpose/annotations/claims.h"
 #include "interpose/annotations/tasks.h"
-#include "interpose/recorder/holds.h"
-#include "interpose/recorder/incidents.h"
-#include "interpose/recorder/labels.h"
-#include "interpose/recorder/stamp.h"
-#include "interpose/recorder/waits.h"
+#include "interpose/core/stamp.h"
+#include "interpose/core/text.h"
+#include "interpose/evidence/incidents.h"
+#include "interpose/evidence/labels.h"
+#include "interpose/platform/sys.h"
 
 namespace waitgraph::shim {
 namespace {
@@ -31,42 +31,43 @@ uint64_t HashName(const char* name, size_t size = kHugeName) {
 }
 
 template <typename Visit>
-void ForEachOwn(Role role, Visit visit) {
+void ForEachOwn(const Recording& recording, Role role, Visit visit) {
   size_t seen = 0;
-  for (Claim* claim = OwnClaims(); claim != nullptr && seen++ < kMaxClaimsSeen;
+  for (Claim* claim = OwnClaims(recording); claim != nullptr && seen++ < kMaxClaimsSeen;
        claim = claim->next_of_actor) {
     if (claim->role == role && claim->subject.kind != Kind::kSessionReply) visit(*claim);
   }
 }
 
-const Claim* ServedRequest() {
+const Claim* ServedRequest(const Recording& recording) {
   const Claim* newest = nullptr;
-  ForEachOwn(Role::kServes,
+  ForEachOwn(recording, Role::kServes,
              [&](const Claim& claim) { newest = newest != nullptr ? newest : &claim; });
   return newest;
 }
 
-NamedObject PartyOf(const Claim& claim) {
-  NamedObject party{claim.subject, claim.site, 0, ledger::kNoLayer, 0, claim.name, claim.detail};
-  if (claim.subject.kind == Kind::kNamedLock) party.object.address = claim.class_hash;
-  const ledger::Label* label =
-      claim.subject.kind == Kind::kAsyncLock ? FindLabel(claim.subject.address) : nullptr;
-  if (label != nullptr) party.name = label->name;
-  return party;
+NamedObject NamedSubjectOf(const Recording& recording, const Claim& claim) {
+  NamedObject named{claim.subject, claim.site, 0, ledger::kNoLayer, 0, claim.name, claim.detail};
+  if (claim.subject.kind == Kind::kNamedLock) named.object.address = claim.class_hash;
+  const ledger::Label* label = claim.subject.kind == Kind::kAsyncLock
+                                   ? FindLabel(recording, claim.subject.address)
+                                   : nullptr;
+  if (label != nullptr) named.name = label->name;
+  return named;
 }
 
 class ClaimedLocks {
  public:
-  ClaimedLocks() {
-    ForEachOwn(Role::kHolds, [&](const Claim& claim) {
-      if (size_ < kMaxClaimedLocks) parties_[size_++] = PartyOf(claim);
+  explicit ClaimedLocks(const Recording& recording) {
+    ForEachOwn(recording, Role::kHolds, [&](const Claim& claim) {
+      if (size_ < kMaxClaimedLocks) locks_[size_++] = NamedSubjectOf(recording, claim);
     });
   }
 
-  std::span<const NamedObject> parties() const { return {parties_, size_}; }
+  std::span<const NamedObject> locks() const { return {locks_, size_}; }
 
  private:
-  NamedObject parties_[kMaxClaimedLocks];
+  NamedObject locks_[kMaxClaimedLocks];
   size_t size_ = 0;
 };
 
@@ -81,33 +82,34 @@ void AddTrace(Incident* incident, const ledger::Trace& trace) {
 }
 
 // The lock is the incident's only held one.
-Incident* RecordAbout(const Claim& lock, IncidentReport report, const Caller& caller) {
-  const NamedObject party = PartyOf(lock);
+Incident* RecordAbout(const Recording& recording, const Claim& lock, IncidentReport report,
+                      const Caller& caller) {
+  const NamedObject named = NamedSubjectOf(recording, lock);
   report.first_hold = SIZE_MAX;
-  report.claimed = {&party, 1};
-  return RecordIncident(report, caller);
+  report.claimed = {&named, 1};
+  return RecordIncident(recording, report, caller);
 }
 
-void RecordOverrun(const Claim& lock, const IncidentReport& report, uint64_t actual_ms,
-                   uint64_t limit_ms, const Caller& caller) {
-  Incident* incident = RecordAbout(lock, report, caller);
+void RecordOverrun(const Recording& recording, const Claim& lock, const IncidentReport& report,
+                   uint64_t actual_ms, uint64_t limit_ms, const Caller& caller) {
+  Incident* incident = RecordAbout(recording, lock, report, caller);
   if (incident == nullptr || incident->limit_ms != 0) return;
   incident->actual_ms = actual_ms;
   incident->limit_ms = limit_ms;
 }
 
 // A lock that has lapsed is held no more, so one lapse is one report.
-void CheckLease(Claim& lock, const char* use, const Caller& caller) {
+void CheckLease(const Recording& recording, Claim& lock, const char* use, const Caller& caller) {
   const uint64_t now = NowUs();
   if (lock.role != Role::kHolds || lock.expiry_us == 0 || now <= lock.expiry_us) return;
-  RecordOverrun(lock, {.type = IncidentKind::kPastLease, .text = use},
+  RecordOverrun(recording, lock, {.type = IncidentKind::kPastLease, .text = use},
                 lock.limit_ms + (now - lock.expiry_us + 999) / 1000, lock.limit_ms, caller);
   SetRole(lock, Role::kNone);
 }
 
 void Classify(Claim& lock, const Annotation& call) {
   if (const auto* lock_class = static_cast<const char*>(call.other)) {
-    CopyName(lock.detail, lock_class);
+    CopyName(lock.detail.text, lock_class);
     lock.class_hash = HashName(lock_class);
     return;
   }
@@ -120,24 +122,25 @@ void Classify(Claim& lock, const Annotation& call) {
   lock.class_hash = HashName(call.text, size);
 }
 
-void NoteAcquire(Claim& lock, const Caller& caller) {
-  if (const Claim* request = ServedRequest()) {
+void NoteAcquire(const Recording& recording, Claim& lock, const Caller& caller) {
+  if (const Claim* request = ServedRequest(recording)) {
     lock.request = request->subject.address;
     lock.request_since_us = request->since_us;
     lock.request_limit_ms = request->limit_ms;
   }
-  const ClaimedLocks held;
-  if ((lock.subject.mode & ledger::kGivesUp) != 0 || (held.parties().empty() && lock.request == 0))
+  const ClaimedLocks held(recording);
+  if ((lock.subject.mode & ledger::kGivesUp) != 0 || (held.locks().empty() && lock.request == 0))
     return;
-  const NamedObject target = PartyOf(lock);
-  Incident* incident = RecordIncident({.type = IncidentKind::kNamedAcquire,
+  const NamedObject target = NamedSubjectOf(recording, lock);
+  Incident* incident = RecordIncident(recording,
+                                      {.type = IncidentKind::kNamedAcquire,
                                        .first_hold = SIZE_MAX,
-                                       .claimed = held.parties(),
+                                       .claimed = held.locks(),
                                        .named_target = &target},
                                       caller);
   if (lock.request != 0) AddTrace(incident, {.served = lock.request});
   size_t pairs = 0;
-  ForEachOwn(Role::kHolds, [&](const Claim& outer) {
+  ForEachOwn(recording, Role::kHolds, [&](const Claim& outer) {
     const auto [low, high] = std::minmax(outer.subject.address, lock.subject.address);
     if (outer.class_hash != lock.class_hash || low == high || pairs++ >= kMaxClaimedLocks) return;
     const uint64_t order = low == outer.subject.address ? 0 : 1;
@@ -145,34 +148,36 @@ void NoteAcquire(Claim& lock, const Caller& caller) {
   });
 }
 
-void NoteRelease(Claim& lock, const Caller& caller) {
-  CheckLease(lock, "released", caller);
+void NoteRelease(const Recording& recording, Claim& lock, const Caller& caller) {
+  CheckLease(recording, lock, "released", caller);
   const uint64_t elapsed_ms = lock.request != 0 ? (NowUs() - lock.request_since_us) / 1000 : 0;
   if (lock.request_limit_ms != 0 && elapsed_ms > lock.request_limit_ms) {
-    RecordOverrun(lock, {.type = IncidentKind::kPastDeadline}, elapsed_ms, lock.request_limit_ms,
-                  caller);
+    RecordOverrun(recording, lock, {.type = IncidentKind::kPastDeadline}, elapsed_ms,
+                  lock.request_limit_ms, caller);
   } else if (elapsed_ms > 0) {
-    AddTrace(RecordAbout(lock, {.type = IncidentKind::kNamedRelease}, caller),
+    AddTrace(RecordAbout(recording, lock, {.type = IncidentKind::kNamedRelease}, caller),
              {.served = lock.request, .ms = elapsed_ms});
   }
 }
 
-void NoteCall(const Claim& call, const Caller& caller) {
+void NoteCall(const Recording& recording, const Claim& call, const Caller& caller) {
   const NamedObject service{
       .object = {.address = HashName(call.detail.text), .kind = Kind::kRemoteCall},
       .layer = ledger::kNoLayer,
       .name = call.detail};
-  ForEachOwn(Role::kHolds, [&](Claim& lock) {
-    CheckLease(lock, "still relied on", caller);
+  ForEachOwn(recording, Role::kHolds, [&](Claim& lock) {
+    CheckLease(recording, lock, "still relied on", caller);
     if (lock.role != Role::kHolds || lock.limit_ms == 0 || call.limit_ms <= lock.limit_ms) return;
-    RecordOverrun(lock, {.type = IncidentKind::kCallOutlastsLease, .named_target = &service},
+    RecordOverrun(recording, lock,
+                  {.type = IncidentKind::kCallOutlastsLease, .named_target = &service},
                   call.limit_ms, lock.limit_ms, caller);
   });
-  const ClaimedLocks held;
-  const Claim* request = ServedRequest();
+  const ClaimedLocks held(recording);
+  const Claim* request = ServedRequest(recording);
   AddTrace(
       RecordIncident(
-          {.type = IncidentKind::kRemoteCall, .claimed = held.parties(), .named_target = &service},
+          recording,
+          {.type = IncidentKind::kRemoteCall, .claimed = held.locks(), .named_target = &service},
           caller),
       {.served = request != nullptr ? request->subject.address : 0,
        .called = call.subject.address,
@@ -180,8 +185,8 @@ void NoteCall(const Claim& call, const Caller& caller) {
 }
 
 // Its kind is kNone for a task that has ended, which nobody need wait for.
-ledger::Object SubjectOf(const Annotation& call) {
-  const int mode = call.flags & (ledger::kShared | ledger::kGivesUp);
+ledger::Object SubjectOf(const Recording& recording, const Annotation& call) {
+  const int mode = ModeOf(call);
   if (call.operation == WAITGRAPH_OP_AWAIT_TASK) {
     const Task* task = FindTask(call.object);
     return task != nullptr ? ObjectAt(task, Kind::kTask, mode, task->self.generation)
@@ -189,7 +194,7 @@ ledger::Object SubjectOf(const Annotation& call) {
   }
   if (call.operation <= WAITGRAPH_OP_HOLD_ASYNC_LOCK)
     return ObjectAt(call.object, Kind::kAsyncLock, mode);
-  CheckName(call.text, call.caller);
+  CheckName(recording, call.text, call.caller);
   if (call.text == nullptr || *call.text == '\0') return {};  // It would match every other such.
   const bool is_lock = call.operation <= WAITGRAPH_OP_HOLD_NAMED_LOCK;
   return ObjectAt(At<void>(HashName(call.text)), is_lock ? Kind::kNamedLock : Kind::kRemoteCall,
@@ -208,56 +213,58 @@ uint32_t DurationOf(int64_t ms) {
 }
 
 // Connections have the even keys.
-uint64_t KeyOf(int64_t handle) { return AsWord(handle) << 1 | 1; }
+uint64_t KeyOfHandle(int64_t handle) { return AsWord(handle) << 1 | 1; }
 
-int64_t BeginClaim(const Annotation& call) {
-  const ledger::Object subject = SubjectOf(call);
+int64_t BeginClaim(const Recording& recording, const Annotation& call) {
+  const ledger::Object subject = SubjectOf(recording, call);
   const auto handle = static_cast<int64_t>(NewToken());
-  Claim* claim = subject.kind != Kind::kNone ? NewClaim(KeyOf(handle)) : nullptr;
+  Claim* claim = subject.kind != Kind::kNone ? NewClaim(KeyOfHandle(handle)) : nullptr;
   if (claim == nullptr) return 0;
   claim->subject = subject;
   claim->limit_ms = DurationOf(call.number);
-  if (IsGlobal(subject.kind)) CopyName(claim->name, call.text);
+  if (IsGlobal(subject.kind)) CopyName(claim->name.text, call.text);
   const Role role = RoleOf(call.operation);
   if (role == Role::kHolds) {
-    ForEachOwn(Role::kWaits, [&](Claim& wait) {
+    ForEachOwn(recording, Role::kWaits, [&](Claim& wait) {
       if (IsSameObject(wait.subject, subject)) SetRole(wait, Role::kNone);
     });
   }
   if (call.operation == WAITGRAPH_OP_HOLD_NAMED_LOCK) {
     Classify(*claim, call);
-    NoteAcquire(*claim, call.caller);
+    NoteAcquire(recording, *claim, call.caller);
   } else if (call.operation == WAITGRAPH_OP_CALL_SERVICE) {
-    CheckName(static_cast<const char*>(call.other), call.caller);
-    CopyName(claim->detail, static_cast<const char*>(call.other));
-    NoteCall(*claim, call.caller);
+    CheckName(recording, static_cast<const char*>(call.other), call.caller);
+    CopyName(claim->detail.text, static_cast<const char*>(call.other));
+    NoteCall(recording, *claim, call.caller);
   }
-  Stake(*claim, role, call.caller);
+  Stake(recording, *claim, role, call.caller);
   return handle;
 }
 
-void ChangeClaim(const Annotation& call) {
+void ChangeClaim(const Recording& recording, const Annotation& call) {
   if (call.number == 0) return;
-  Claim* claim = FindClaim(KeyOf(call.number));
-  if (claim == nullptr) return MisuseUnlessBlind("a claim was used after its end", call.caller);
+  Claim* claim = FindClaim(KeyOfHandle(call.number));
+  if (claim == nullptr)
+    return MisuseUnlessBlind(recording, "a claim was used after its end", call.caller);
   const bool is_named_hold = claim->class_hash != 0;
   if (call.operation == WAITGRAPH_OP_CLAIM_END) {
-    if (is_named_hold) NoteRelease(*claim, call.caller);
+    if (is_named_hold) NoteRelease(recording, *claim, call.caller);
     return DeleteClaim(*claim);
   }
-  if (!is_named_hold) return Misuse("a claim was renewed that is not a named lock's", call.caller);
-  CheckLease(*claim, "renewed", call.caller);
+  if (!is_named_hold)
+    return Misuse(recording, "a claim was renewed that is not a named lock's", call.caller);
+  CheckLease(recording, *claim, "renewed", call.caller);
   claim->limit_ms = DurationOf(call.flags);
   Store(claim->expiry_us, claim->limit_ms != 0 ? NowUs() + uint64_t{claim->limit_ms} * 1000 : 0);
 }
 
 }  // namespace
 
-int64_t AnnotateClaim(const Annotation& call) {
-  const Locked locked(ClaimsLock());
+int64_t AnnotateClaim(const Recording& recording, const Annotation& call) {
+  const Locked locked(recording, ClaimsLock());
   if (!locked || call.operation > WAITGRAPH_OP_SERVE_REQUEST) return 0;
-  if (call.operation > WAITGRAPH_OP_CLAIM_RENEW) return BeginClaim(call);
-  ChangeClaim(call);
+  if (call.operation > WAITGRAPH_OP_CLAIM_RENEW) return BeginClaim(recording, call);
+  ChangeClaim(recording, call);
   return 0;
 }
 

@@ -4,11 +4,12 @@
 
 #include "interpose/annotations/claims.h"
 #include "interpose/annotations/executors.h"
-#include "interpose/recorder/holds.h"
-#include "interpose/recorder/labels.h"
-#include "interpose/recorder/recycled.h"
-#include "interpose/recorder/stamp.h"
-#include "interpose/recorder/waits.h"
+#include "interpose/core/depot.h"
+#include "interpose/core/holds.h"
+#include "interpose/core/recycled.h"
+#include "interpose/core/stamp.h"
+#include "interpose/core/text.h"
+#include "interpose/platform/sys.h"
 
 namespace waitgraph::shim {
 namespace {
@@ -22,84 +23,82 @@ struct {
   uint32_t last_number;
 } tasks;
 
-Task* TaskAt(const ledger::Object& reference) {
-  auto* task = At<Task>(reference.address);
-  return task != nullptr && IsSameObject(task->self, reference) ? task : nullptr;
-}
-
-void MarkSuspended(Task& task, const Caller& caller) {
-  task.site = SaveLiveSite(caller);
+void MarkSuspended(const Recording& recording, Task& task, const Caller& caller) {
+  task.site = SaveLiveSite(recording, caller);
   task.since_us = NowUs();
   task.thread = 0;
   Store(task.token, NewToken());
 }
 
 // Takes it out of the nest of tasks that this thread runs, wherever it is in that.
-void LeaveThread(const Task& task) {
-  ledger::Object* entry = &OwnSlot().task;
-  for (size_t depth = 0; depth < kMaxNesting && TaskAt(*entry) != nullptr; ++depth) {
-    if (TaskAt(*entry) == &task) {
+void LeaveThread(const Recording& recording, const Task& task) {
+  ledger::Object* entry = &OwnSlot(recording).task;
+  for (size_t depth = 0; depth < kMaxNesting && RecordOf<Task>(*entry) != nullptr; ++depth) {
+    if (RecordOf<Task>(*entry) == &task) {
       *entry = task.outer;
       return;
     }
-    entry = &TaskAt(*entry)->outer;
+    entry = &RecordOf<Task>(*entry)->outer;
   }
 }
 
-void EndTask(Task& task) {
-  if (task.thread == OwnSlot().thread.serial) LeaveThread(task);
+void EndTask(const Recording& recording, Task& task) {
+  if (task.thread == OwnSlot(recording).thread.serial) LeaveThread(recording, task);
   OrphanClaims(task.claims);
   task.self = {};
   tasks.index.Remove(task);
   tasks.records.Give(task);
 }
 
-ledger::Object ExecutorOf(const Annotation& call) {
-  return call.other != nullptr ? FindExecutor(call.other, call.caller) : ledger::Object{};
+ledger::Object ExecutorOf(const Recording& recording, const Annotation& call) {
+  return call.other != nullptr ? FindExecutor(recording, call.other, call.caller)
+                               : ledger::Object{};
 }
 
-void CreateTask(const Annotation& call) {
-  CheckName(call.text, call.caller);
+void CreateTask(const Recording& recording, const Annotation& call) {
+  CheckName(recording, call.text, call.caller);
   if (Task* former = FindTask(call.object)) {
-    Misuse("a task was created twice", call.caller);
-    EndTask(*former);
+    Misuse(recording, "a task was created twice", call.caller);
+    EndTask(recording, *former);
   }
   Task* task = tasks.index.Prepare() ? tasks.records.Take([](Task& /*added*/) {}) : nullptr;
   if (task == nullptr) return;
-  CopyName(task->name, call.text);
-  task->executor = ExecutorOf(call);
-  MarkSuspended(*task, call.caller);
+  CopyName(task->name.text, call.text);
+  task->executor = ExecutorOf(recording, call);
+  MarkSuspended(recording, *task, call.caller);
   // A report shows the number as a positive int.
   tasks.last_number = tasks.last_number % INT32_MAX + 1;
   task->self = ObjectAt(task, ledger::Kind::kTask, 0, tasks.last_number);
-  tasks.index.Add(*task, Mix(0, AsWord(call.object)));
+  tasks.index.Add(*task, AsWord(call.object));
 }
 
-void Resume(Task& task, const Caller& caller) {
-  if (task.thread != 0) return Misuse("a task was resumed that was not suspended", caller);
-  task.outer = OwnSlot().task;
-  task.first_hold = CurrentHolds().size();
+void Resume(const Recording& recording, Task& task, const Caller& caller) {
+  if (task.thread != 0)
+    return Misuse(recording, "a task was resumed that was not suspended", caller);
+  task.outer = OwnSlot(recording).task;
+  task.first_hold = CurrentHolds(recording).size();
   task.since_us = NowUs();
-  task.thread = OwnSlot().thread.serial;
+  task.thread = OwnSlot(recording).thread.serial;
   Store(task.token, NewToken());
-  OwnSlot().task = task.self;
+  OwnSlot(recording).task = task.self;
 }
 
-void Suspend(Task& task, const Caller& caller) {
-  if (task.thread != OwnSlot().thread.serial) {
-    return Misuse("a task was suspended that this thread did not run", caller);
+void Suspend(const Recording& recording, Task& task, const Caller& caller) {
+  if (task.thread != OwnSlot(recording).thread.serial) {
+    return Misuse(recording, "a task was suspended that this thread did not run", caller);
   }
-  const std::span<ledger::Hold> holds = CurrentHolds();
+  const std::span<ledger::Hold> holds = CurrentHolds(recording);
   if (std::ranges::any_of(holds.subspan(std::min(task.first_hold, holds.size())), CountsAsHeld)) {
-    const ledger::NamedObject party{
+    const ledger::NamedObject named{
         .object = {.kind = ledger::Kind::kTask}, .layer = ledger::kNoLayer, .name = task.name};
-    RecordIncident({.type = IncidentKind::kSuspendedUnderLock,
+    RecordIncident(recording,
+                   {.type = IncidentKind::kSuspendedUnderLock,
                     .first_hold = task.first_hold,
-                    .named_target = &party},
+                    .named_target = &named},
                    caller);
   }
-  LeaveThread(task);
-  MarkSuspended(task, caller);
+  LeaveThread(recording, task);
+  MarkSuspended(recording, task, caller);
 }
 
 }  // namespace
@@ -109,41 +108,40 @@ void ResetTasks() {
   tasks = {};
 }
 
-// Mix is one to one, so the key stands for the handle.
-Task* FindTask(const void* handle) {
-  return tasks.index.Find(Mix(0, AsWord(handle)), [](const Task& /*task*/) { return true; });
+Task* FindTask(const void* handle) { return tasks.index.Find(AsWord(handle)); }
+
+Task* CurrentTask(const Recording& recording) {
+  Task* task = RecordOf<Task>(OwnSlot(recording).task);
+  return task != nullptr && task->thread == OwnSlot(recording).thread.serial ? task : nullptr;
 }
 
-Task* CurrentTask() {
-  Task* task = TaskAt(OwnSlot().task);
-  return task != nullptr && task->thread == OwnSlot().thread.serial ? task : nullptr;
-}
-
-void AbandonTasks(const Caller& caller) {
-  if (thread_state.slot->claims == nullptr && OwnSlot().task.kind == ledger::Kind::kNone) return;
-  const Locked locked(ClaimsLock());
+void AbandonTasks(const Recording& recording, const Caller& caller) {
+  if (ThreadClaims(recording) == nullptr && OwnSlot(recording).task.kind == ledger::Kind::kNone)
+    return;
+  const Locked locked(recording, ClaimsLock());
   if (!locked) return;
-  OrphanClaims(thread_state.slot->claims);
-  while (Task* task = CurrentTask()) {
-    Misuse("a thread ended while it ran a task", caller);
-    EndTask(*task);
+  OrphanClaims(ThreadClaims(recording));
+  while (Task* task = CurrentTask(recording)) {
+    Misuse(recording, "a thread ended while it ran a task", caller);
+    EndTask(recording, *task);
   }
 }
 
-void AnnotateTask(const Annotation& call) {
-  const Locked locked(ClaimsLock());
+void AnnotateTask(const Recording& recording, const Annotation& call) {
+  const Locked locked(recording, ClaimsLock());
   if (!locked || call.operation > WAITGRAPH_OP_TASK_END) return;
-  if (call.operation == WAITGRAPH_OP_TASK_CREATE) return CreateTask(call);
+  if (call.operation == WAITGRAPH_OP_TASK_CREATE) return CreateTask(recording, call);
   Task* task = FindTask(call.object);
   if (task == nullptr) {
     // The last callback of a chain often destroys the task inside its scope.
     if (call.operation == WAITGRAPH_OP_TASK_SUSPEND) return;
-    return MisuseUnlessBlind("a task was used before its creation or after its end", call.caller);
+    return MisuseUnlessBlind(recording, "a task was used before its creation or after its end",
+                             call.caller);
   }
-  if (call.operation == WAITGRAPH_OP_TASK_RESUME) return Resume(*task, call.caller);
-  if (call.operation == WAITGRAPH_OP_TASK_SUSPEND) return Suspend(*task, call.caller);
-  if (call.operation == WAITGRAPH_OP_TASK_END) return EndTask(*task);
-  task->executor = ExecutorOf(call);
+  if (call.operation == WAITGRAPH_OP_TASK_RESUME) return Resume(recording, *task, call.caller);
+  if (call.operation == WAITGRAPH_OP_TASK_SUSPEND) return Suspend(recording, *task, call.caller);
+  if (call.operation == WAITGRAPH_OP_TASK_END) return EndTask(recording, *task);
+  task->executor = ExecutorOf(recording, call);
 }
 
 }  // namespace waitgraph::shim

@@ -1,9 +1,11 @@
-// Tasks. All but the first and the last need an open Recording and the lock of the claims.
+// Tasks. All but the first and the last need the lock of the claims.
 #pragma once
 
 #include "interpose/annotations/annotation.h"
 
 namespace waitgraph::shim {
+
+struct Claim;
 
 // A record, and the parts of it that no reader looks at.
 struct Task : ledger::Task {
@@ -20,9 +22,9 @@ void ResetTasks();
 Task* FindTask(const void* handle);
 
 // Null if the thread runs none.
-Task* CurrentTask();
+Task* CurrentTask(const Recording& recording);
 
 // The thread is exiting.
-void AbandonTasks(const Caller& caller);
+void AbandonTasks(const Recording& recording, const Caller& caller);
 
 }  // namespace waitgraph::shim

@@ -4,11 +4,12 @@
 #include <utility>
 
 #include "interpose/annotations/executors.h"
-#include "interpose/recorder/labels.h"
-#include "interpose/recorder/recycled.h"
-#include "interpose/recorder/slots.h"
-#include "interpose/recorder/stamp.h"
-#include "interpose/recorder/waits.h"
+#include "interpose/core/depot.h"
+#include "interpose/core/slots.h"
+#include "interpose/core/stamp.h"
+#include "interpose/core/text.h"
+#include "interpose/core/waits.h"
+#include "interpose/platform/sys.h"
 
 namespace waitgraph::shim {
 namespace {
@@ -19,31 +20,34 @@ using ledger::Phase;
 using ledger::Pointer;
 
 constexpr size_t kMaxTracked = size_t{1} << 16;
-constexpr size_t kMaxLinks = size_t{1} << 18;
+constexpr size_t kMaxDependencies = size_t{1} << 18;
 constexpr size_t kGraves = 1024;
 
-struct Link : ledger::Dependency {
-  Link* chain;
+struct Dependency : ledger::Dependency {
+  Dependency* chain;
   Pointer* out_entry;  // What points to it in each list.
   Pointer* in_entry;
 };
 
+using TrackedIndex = Index<Tracked, 14>;
+
 struct {
   ShortLock lock;
   Pool<Tracked, kMaxTracked> records;
-  Pool<Link, kMaxLinks> links;
-  Index<Tracked, 14> index;
+  Pool<Dependency, kMaxDependencies> dependencies;
+  TrackedIndex objects;
+  TrackedIndex steps;
   Tracked* graves[kGraves];
   size_t burials;
   uint32_t last_generation;
 } table;
 
-uint64_t KeyOf(Kind kind, const void* handle) { return Mix(AsWord(kind), AsWord(handle)); }
+TrackedIndex& IndexOf(Kind kind) { return kind == Kind::kStep ? table.steps : table.objects; }
 
 void Recycle(Tracked& record) {
-  while (record.first_out != 0) RemoveLink(*At<Link>(record.first_out));
-  while (record.first_in != 0) RemoveLink(*At<Link>(record.first_in));
-  table.index.Remove(record);
+  while (record.first_out != 0) RemoveDependency(*At<Dependency>(record.first_out));
+  while (record.first_in != 0) RemoveDependency(*At<Dependency>(record.first_in));
+  IndexOf(record.self.kind).Remove(record);
   record.self = {};
   table.records.Give(record);
 }
@@ -52,7 +56,8 @@ void Recycle(Tracked& record) {
 
 void ResetTracked() {
   const uint32_t last_generation = table.last_generation;  // Tickets survive fork.
-  table.index.Reset();
+  table.objects.Reset();
+  table.steps.Reset();
   if (table.records.was_used()) table = {};
   table.lock = {};
   table.last_generation = last_generation;
@@ -64,16 +69,16 @@ uint32_t NewGeneration() {
   return ++table.last_generation != 0 ? table.last_generation : ++table.last_generation;
 }
 
-Tracked* CreateTracked(Kind kind, const Annotation& call) {
-  CheckName(call.text, call.caller);
+Tracked* CreateTracked(const Recording& recording, Kind kind, const Annotation& call) {
+  CheckName(recording, call.text, call.caller);
   if (Tracked* former = FindTracked(kind, call.object)) {
     if (former->phase != Phase::kDestroyed) {
-      Misuse("an object or a step was created twice", call.caller);
-      Bury(*former, call.caller);
+      Misuse(recording, "an object or a step was created twice", call.caller);
+      Bury(recording, *former, call.caller);
     }
-    table.index.Remove(*former);
+    IndexOf(kind).Remove(*former);
   }
-  if (!table.index.Prepare()) return nullptr;
+  if (!IndexOf(kind).Prepare()) return nullptr;
   Tracked* record =
       table.records.Take([](Tracked& added) { Publish(LedgerRoot().tracked, added); });
   if (record == nullptr) return nullptr;
@@ -82,124 +87,123 @@ Tracked* CreateTracked(Kind kind, const Annotation& call) {
   record->handle = AsWord(call.object);
   record->generation = NewGeneration();
   record->code = call.caller.pc;
-  CopyName(record->name, call.text);
-  Mark(*record, ledger::kCreation, call.caller);
+  CopyName(record->name.text, call.text);
+  Mark(recording, *record, ledger::kCreation, call.caller);
   OrderStores();
   record->self = ObjectAt(record, kind, 0, record->generation);
-  table.index.Add(*record, KeyOf(kind, call.object));
+  IndexOf(kind).Add(*record, AsWord(call.object));
   return record;
 }
 
-void Bury(Tracked& record, const Caller& caller) {
-  if (!HasHappened(record, ledger::kDestruction)) Mark(record, ledger::kDestruction, caller);
+void Bury(const Recording& recording, Tracked& record, const Caller& caller) {
+  if (!HasHappened(record, ledger::kDestruction))
+    Mark(recording, record, ledger::kDestruction, caller);
   record.phase = Phase::kDestroyed;
-  while (ledger::Dependency* loan = FindLinkFrom(record, DependencyType::kBorrows, Any))
-    RemoveLink(*loan);
+  while (ledger::Dependency* loan = FindDependencyFrom(record, DependencyType::kBorrows, Any))
+    RemoveDependency(*loan);
   if (Tracked* oldest = std::exchange(table.graves[table.burials++ % kGraves], &record)) {
     Recycle(*oldest);
   }
 }
 
-Tracked* FindTracked(Kind kind, const void* handle) {
-  return table.index.Find(KeyOf(kind, handle), [&](const Tracked& record) {
-    return record.self.kind == kind && record.handle == AsWord(handle);
-  });
-}
+Tracked* FindTracked(Kind kind, const void* handle) { return IndexOf(kind).Find(AsWord(handle)); }
 
-Tracked* FindLiving(Kind kind, const void* handle, const Caller& caller) {
+Tracked* FindLiving(const Recording& recording, Kind kind, const void* handle,
+                    const Caller& caller) {
   Tracked* record = FindTracked(kind, handle);
   if (record != nullptr && record->phase != Phase::kDestroyed) return record;
-  MisuseUnlessBlind(kind == Kind::kStep ? "a step was used before its creation or after its end"
+  MisuseUnlessBlind(recording,
+                    kind == Kind::kStep ? "a step was used before its creation or after its end"
                                         : "an object was used before its creation or after its end",
                     caller);
   return nullptr;
 }
 
-Tracked* RecordOf(const ledger::Object& reference) {
-  auto* record = At<Tracked>(reference.address);
-  return record != nullptr && IsSameObject(record->self, reference) ? record : nullptr;
+void Mark(const Recording& recording, Tracked& record, ledger::MomentIndex moment,
+          const Caller& caller) {
+  record.moments[moment] = {.time_us = NowUs(),
+                            .site = SaveLiveSite(recording, caller),
+                            .thread = OwnSlot(recording).thread};
 }
 
-void Mark(Tracked& record, ledger::MomentIndex moment, const Caller& caller) {
-  record.moments[moment] = {
-      .time_us = NowUs(), .site = SaveLiveSite(caller), .thread = OwnSlot().thread};
+void AddDependency(DependencyType type, Tracked& from, Tracked& to) {
+  Dependency* dependency = table.dependencies.Take([](Dependency& /*added*/) {});
+  if (dependency == nullptr) return;
+  *dependency = {{AsWord(&from), AsWord(&to), from.first_out, to.first_in, type, 0},
+                 nullptr,
+                 &from.first_out,
+                 &to.first_in};
+  if (dependency->next_out != 0)
+    At<Dependency>(dependency->next_out)->out_entry = &dependency->next_out;
+  if (dependency->next_in != 0)
+    At<Dependency>(dependency->next_in)->in_entry = &dependency->next_in;
+  Store(from.first_out, AsWord(dependency));
+  Store(to.first_in, AsWord(dependency));
 }
 
-void AddLink(DependencyType type, Tracked& from, Tracked& to) {
-  Link* link = table.links.Take([](Link& /*added*/) {});
-  if (link == nullptr) return;
-  *link = {{AsWord(&from), AsWord(&to), from.first_out, to.first_in, type, 0},
-           nullptr,
-           &from.first_out,
-           &to.first_in};
-  if (link->next_out != 0) At<Link>(link->next_out)->out_entry = &link->next_out;
-  if (link->next_in != 0) At<Link>(link->next_in)->in_entry = &link->next_in;
-  Store(from.first_out, AsWord(link));
-  Store(to.first_in, AsWord(link));
-}
-
-void RemoveLink(ledger::Dependency& link) {
-  auto& own = static_cast<Link&>(link);
+void RemoveDependency(ledger::Dependency& dependency) {
+  auto& own = static_cast<Dependency&>(dependency);
   Store(*own.out_entry, own.next_out);
   Store(*own.in_entry, own.next_in);
-  if (own.next_out != 0) At<Link>(own.next_out)->out_entry = own.out_entry;
-  if (own.next_in != 0) At<Link>(own.next_in)->in_entry = own.in_entry;
-  table.links.Give(own);
+  if (own.next_out != 0) At<Dependency>(own.next_out)->out_entry = own.out_entry;
+  if (own.next_in != 0) At<Dependency>(own.next_in)->in_entry = own.in_entry;
+  table.dependencies.Give(own);
 }
 
-Evidence::Evidence(std::span<const Tracked* const> subjects) {
+Timelines::Timelines(std::span<const Tracked* const> subjects) {
   for (const Tracked* subject : subjects) Add(subject);
   AddRelatives();
 }
 
-Evidence::Evidence(const Tracked& subject, const Tracked* second) {
+Timelines::Timelines(const Tracked& subject, const Tracked* second) {
   Add(&subject);
   Add(second);
   AddRelatives();
 }
 
-void Evidence::Add(const Tracked* record) {
+void Timelines::Add(const Tracked* record) {
   if (record == nullptr || size_ == kMaxRecords) return;
   if (std::find(records_, records_ + size_, record) == records_ + size_) records_[size_++] = record;
 }
 
-void Evidence::AddRelatives() {
+void Timelines::AddRelatives() {
   subject_count_ = size_;
-  for (size_t i = 0; i < subject_count_; ++i) Add(RecordOf(records_[i]->owner));
+  for (size_t i = 0; i < subject_count_; ++i) Add(RecordOf<Tracked>(records_[i]->owner));
   for (size_t i = 0, owners_end = size_; i < owners_end; ++i) {
-    FindLinkTo(*static_cast<const Tracked*>(records_[i]), DependencyType::kIsPartOf,
-               [&](const Tracked& step) {
-                 Add(&step);
-                 return size_ == kMaxRecords;
-               });
+    FindDependencyTo(*static_cast<const Tracked*>(records_[i]), DependencyType::kIsPartOf,
+                     [&](const Tracked& step) {
+                       Add(&step);
+                       return size_ == kMaxRecords;
+                     });
   }
 }
 
-IncidentReport Evidence::AddedTo(IncidentReport report) const {
+IncidentReport Timelines::AddedTo(IncidentReport report) const {
   report.tracked = {records_, size_};
   report.subject_count = subject_count_;
   return report;
 }
 
-ledger::Incident* Blame(const IncidentReport& report, const Evidence& evidence,
-                        const Caller& caller) {
-  return RecordIncident(evidence.AddedTo(report), caller);
+ledger::Incident* Blame(const Recording& recording, const IncidentReport& report,
+                        const Timelines& timelines, const Caller& caller) {
+  return RecordIncident(recording, timelines.AddedTo(report), caller);
 }
 
-void ExpectAtHome(const Tracked& record, const ledger::Object& executor, const char* what,
-                  const Caller& caller) {
-  std::optional<IncidentReport> report = CheckAffinity(executor);
+void ExpectAtHome(const Recording& recording, const Tracked& record, const ledger::Object& executor,
+                  const char* what, const Caller& caller) {
+  std::optional<IncidentReport> report = CheckAffinity(recording, executor);
   if (!report) return;
   report->text = what;
-  Blame(*report, Evidence(record), caller);
+  Blame(recording, *report, Timelines(record), caller);
 }
 
-void BeginVisit(const Tracked* record, const Annotation& call) {
-  ledger::Slot& slot = OwnSlot();
+void BeginVisit(const Recording& recording, const Tracked* record, const Annotation& call) {
+  ledger::Slot& slot = OwnSlot(recording);
   if (slot.visit_depth < ledger::kMaxVisits) {
     // A thread that runs a task in the middle of a declared wait is out of that wait meanwhile.
-    const WaitLevel level =
-        IsInsideScope() ? PushWait({.object = {}, .is_scope = true}, call.caller) : kNoWait;
+    const WaitLevel level = IsInsideScope(recording)
+                                ? PushWait(recording, {.object = {}, .is_scope = true}, call.caller)
+                                : kNoWait;
     slot.visits[slot.visit_depth] = {record != nullptr ? record->self : ledger::Object{},
                                      AsWord(call.object), call.caller.pc,
                                      record != nullptr ? record->generation : 0, level};
@@ -207,8 +211,8 @@ void BeginVisit(const Tracked* record, const Annotation& call) {
   Store(slot.visit_depth, slot.visit_depth + 1);
 }
 
-Tracked* EndVisit(const Annotation& call, const char* complaint) {
-  ledger::Slot& slot = OwnSlot();
+Tracked* EndVisit(const Recording& recording, const Annotation& call, const char* complaint) {
+  ledger::Slot& slot = OwnSlot(recording);
   if (slot.visit_depth > ledger::kMaxVisits) {
     Store(slot.visit_depth, slot.visit_depth - 1);
     const bool is_step = call.operation == WAITGRAPH_OP_STEP_END;
@@ -221,23 +225,25 @@ Tracked* EndVisit(const Annotation& call, const char* complaint) {
     if (visit.handle != AsWord(call.object)) continue;
     std::copy(slot.visits + i + 1, slot.visits + slot.visit_depth, slot.visits + i);
     Store(slot.visit_depth, slot.visit_depth - 1);
-    PopWait(visit.wait_level, false);
-    Tracked* record = RecordOf(visit.subject);
+    PopWait(recording, visit.wait_level, false);
+    Tracked* record = RecordOf<Tracked>(visit.subject);
     return record != nullptr && record->generation == visit.generation ? record : nullptr;
   }
-  MisuseUnlessBlind(complaint, call.caller);
+  MisuseUnlessBlind(recording, complaint, call.caller);
   return nullptr;
 }
 
-void AbandonVisits(const Caller& caller) {
-  ledger::Slot& slot = OwnSlot();
+void AbandonVisits(const Recording& recording, const Caller& caller) {
+  ledger::Slot& slot = OwnSlot(recording);
   if (slot.visit_depth == 0) return;
   // The thread's own frames are gone, so the place to show is where the innermost scope began.
-  const Locked locked(TrackedLock());
+  const Locked locked(recording, TrackedLock());
   const Tracked* record =
-      locked ? RecordOf(slot.visits[std::min(slot.visit_depth, ledger::kMaxVisits) - 1].subject)
+      locked ? RecordOf<Tracked>(
+                   slot.visits[std::min(slot.visit_depth, ledger::kMaxVisits) - 1].subject)
              : nullptr;
-  RecordIncident({.type = IncidentKind::kMisuse,
+  RecordIncident(recording,
+                 {.type = IncidentKind::kMisuse,
                   .text = "a thread ended inside a task or a step",
                   .moment = record != nullptr ? &record->moments[ledger::kLastStarted] : nullptr},
                  caller);

@@ -1,20 +1,24 @@
 // absl::Mutex of the 20220623 release. Its inline namespace is part of every symbol, and Debian
 // renames it, so abseil_mutex.inc is included once for each name. Later releases let go of a mutex
 // in other functions, and wrapping only some of those would invent deadlocks.
-#include "interpose/frameworks/foreign_lock.h"
+#include "interpose/core/bare_waits.h"
+#include "interpose/frameworks/lock_wrappers.h"
 
 namespace waitgraph::shim {
 namespace {
 
-constexpr ledger::Kind kKind = ledger::Kind::kAbslMutex;
+constexpr LockFamily kAbsl{.kind = ledger::Kind::kAbslMutex};
 
 // These take the lock even if they time out. Their wait is for a condition, which has no owner.
 template <typename Function, typename... Args>
 bool LockWhen(Function& real, int mode, const Caller& caller, void* lock, Args... args) {
+  const OpaqueLock mutex(kAbsl, lock);
+  AnnounceAcquire(mutex, mode, caller);
   const bool result = real(lock, args...);
   const Recording recording;
   // One form may call another through its wrapper.
-  if (recording && FindHold(lock) == nullptr) AddHold(ForeignLock(lock, kKind, mode), caller);
+  if (recording && FindHold(recording, lock) == nullptr)
+    AddTakenLock(recording, mutex, mode, caller);
   return result;
 }
 

@@ -1,35 +1,12 @@
 // See abseil.cc. Functions that return nothing are given a result that their callers ignore.
 
-WG_WRAP(void, Lock, WG_ABSL "5Mutex4LockEv", (void* lock)) {
-  LockThrough(real_Lock, kKind, 0, ThisCaller(), lock);
-}
-
-WG_WRAP(void, ReaderLock, WG_ABSL "5Mutex10ReaderLockEv", (void* lock)) {
-  LockThrough(real_ReaderLock, kKind, ledger::kShared, ThisCaller(), lock);
-}
-
-WG_WRAP(bool, TryLock, WG_ABSL "5Mutex7TryLockEv", (void* lock)) {
-  return Tried(real_TryLock(lock), lock, kKind, 0, ThisCaller());
-}
-
-WG_WRAP(bool, ReaderTryLock, WG_ABSL "5Mutex13ReaderTryLockEv", (void* lock)) {
-  return Tried(real_ReaderTryLock(lock), lock, kKind, ledger::kShared, ThisCaller());
-}
-
-WG_WRAP(void, Unlock, WG_ABSL "5Mutex6UnlockEv", (void* lock)) {
-  RecordRelease(lock);
-  real_Unlock(lock);
-}
-
-WG_WRAP(void, ReaderUnlock, WG_ABSL "5Mutex12ReaderUnlockEv", (void* lock)) {
-  RecordRelease(lock);
-  real_ReaderUnlock(lock);
-}
-
-WG_WRAP(void, Destroy, WG_ABSL "5MutexD1Ev", (void* lock)) {
-  EndLifetime(lock);
-  real_Destroy(lock);
-}
+WG_WRAP_LOCK(Lock, WG_ABSL "5Mutex4LockEv", kAbsl, 0)
+WG_WRAP_LOCK(ReaderLock, WG_ABSL "5Mutex10ReaderLockEv", kAbsl, ledger::kShared)
+WG_WRAP_TRY_LOCK(bool, TryLock, WG_ABSL "5Mutex7TryLockEv", kAbsl, 0)
+WG_WRAP_TRY_LOCK(bool, ReaderTryLock, WG_ABSL "5Mutex13ReaderTryLockEv", kAbsl, ledger::kShared)
+WG_WRAP_UNLOCK(Unlock, WG_ABSL "5Mutex6UnlockEv", kAbsl)
+WG_WRAP_UNLOCK(ReaderUnlock, WG_ABSL "5Mutex12ReaderUnlockEv", kAbsl)
+WG_WRAP_LIFETIME(Destroy, WG_ABSL "5MutexD1Ev")
 
 #define WG_LOCK_WHEN(Name, symbol, mode)                                              \
   WG_WRAP(bool, Name, WG_ABSL symbol, (void* lock, void* condition, TwoWords time)) { \

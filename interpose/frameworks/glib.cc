@@ -1,39 +1,32 @@
 // GLib's locks and main contexts. GLib's calls to itself bind locally, and are not seen.
-#include "interpose/frameworks/foreign_lock.h"
-#include "interpose/recorder/queues.h"
+#include "interpose/core/bare_waits.h"
+#include "interpose/evidence/loops.h"
+#include "interpose/frameworks/lock_wrappers.h"
 
 namespace waitgraph::shim {
 namespace {
 
 using ledger::Kind;
 
+constexpr LockFamily kGMutex{.kind = Kind::kGlibMutex, .any_thread_releases = true};
+
 constinit Late<void*()> default_context{"g_main_context_default"};
 constinit Late<void*(void*)> context_of_loop{"g_main_loop_get_context"};
 
-ledger::Object QueueOf(void* context) {
+ledger::Object LoopOf(void* context) {
   return ObjectAt(context != nullptr ? context : default_context(), Kind::kQueue);
 }
 
 }  // namespace
 
-WG_WRAP(int, GMutexTry, "g_mutex_trylock", (void* lock)) {
-  return Tried(real_GMutexTry(lock), lock, Kind::kGlibMutex, 0, ThisCaller());
-}
+WG_WRAP_TRY_LOCK(int, GMutexTry, "g_mutex_trylock", kGMutex, 0)
+WG_WRAP_UNLOCK(GMutexUnlock, "g_mutex_unlock", kGMutex)
+WG_WRAP_LIFETIME(GMutexInit, "g_mutex_init")
 
 WG_WRAP(void, GMutexLock, "g_mutex_lock", (void* lock)) {
-  if (real_GMutexTry(lock) != 0)
-    return RecordAcquire(ForeignLock(lock, Kind::kGlibMutex), ThisCaller());
-  LockThrough(real_GMutexLock, Kind::kGlibMutex, 0, ThisCaller(), lock);
-}
-
-WG_WRAP(void, GMutexUnlock, "g_mutex_unlock", (void* lock)) {
-  RecordReleaseByAnyone(ForeignLock(lock, Kind::kGlibMutex));
-  real_GMutexUnlock(lock);
-}
-
-WG_WRAP(void, GMutexInit, "g_mutex_init", (void* lock)) {
-  EndLifetime(lock);
-  real_GMutexInit(lock);
+  Acquire(
+      OpaqueLock(kGMutex, lock), 0, ThisCaller(), [=] { return real_GMutexTry(lock) != 0; },
+      [=] { real_GMutexLock(lock); });
 }
 
 WG_WRAP(void, GCondWait, "g_cond_wait", (void* condition, void* lock)) {
@@ -51,55 +44,55 @@ WG_WRAP(int, GCondWaitUntil, "g_cond_wait_until", (void* condition, void* lock, 
 // A GRWLock or GRecMutex points to a pthread lock, which the pthread wrappers record.
 
 WG_WRAP(void, GLoopRun, "g_main_loop_run", (void* loop)) {
-  RecordLoopTurn(QueueOf(context_of_loop(loop)));
+  RecordLoopTurn(LoopOf(context_of_loop(loop)));
   real_GLoopRun(loop);
 }
 
 WG_WRAP(int, GIterate, "g_main_context_iteration", (void* context, int may_block)) {
-  RecordLoopTurn(QueueOf(context));
+  RecordLoopTurn(LoopOf(context));
   return real_GIterate(context, may_block);
 }
 
 WG_WRAP(void, GPush, "g_main_context_push_thread_default", (void* context)) {
-  RecordLoopIfQts(QueueOf(context), ThisCaller());
+  RecordLoopIfQts(LoopOf(context), ThisCaller());
   real_GPush(context);
 }
 
 // Qt posts every event with this.
 WG_WRAP(void, GWakeUp, "g_main_context_wakeup", (void* context)) {
-  RecordLoopPost(QueueOf(context), OwnLoop::kCountsInLibrary, ThisCaller());
+  RecordLoopPost(LoopOf(context), OwnLoop::kCountsInLibrary, ThisCaller());
   real_GWakeUp(context);
 }
 
 WG_WRAP(void, GInvoke, "g_main_context_invoke", (void* context, void* function, void* data)) {
-  RecordLoopPost(QueueOf(context), OwnLoop::kRunsAtOnce, ThisCaller());
+  RecordLoopPost(LoopOf(context), OwnLoop::kRunsAtOnce, ThisCaller());
   real_GInvoke(context, function, data);
 }
 
 WG_WRAP(void, GInvokeFull, "g_main_context_invoke_full",
         (void* context, int priority, void* function, void* data, void* notify)) {
-  RecordLoopPost(QueueOf(context), OwnLoop::kRunsAtOnce, ThisCaller());
+  RecordLoopPost(LoopOf(context), OwnLoop::kRunsAtOnce, ThisCaller());
   real_GInvokeFull(context, priority, function, data, notify);
 }
 
 WG_WRAP(unsigned, GAttach, "g_source_attach", (void* source, void* context)) {
-  RecordLoopPost(QueueOf(context), OwnLoop::kCounts, ThisCaller());
+  RecordLoopPost(LoopOf(context), OwnLoop::kCounts, ThisCaller());
   return real_GAttach(source, context);
 }
 
 WG_WRAP(unsigned, GIdle, "g_idle_add", (void* function, void* data)) {
-  RecordLoopPost(QueueOf(nullptr), OwnLoop::kCounts, ThisCaller());
+  RecordLoopPost(LoopOf(nullptr), OwnLoop::kCounts, ThisCaller());
   return real_GIdle(function, data);
 }
 
 WG_WRAP(unsigned, GIdleOnce, "g_idle_add_once", (void* function, void* data)) {
-  RecordLoopPost(QueueOf(nullptr), OwnLoop::kCounts, ThisCaller());
+  RecordLoopPost(LoopOf(nullptr), OwnLoop::kCounts, ThisCaller());
   return real_GIdleOnce(function, data);
 }
 
 WG_WRAP(unsigned, GIdleFull, "g_idle_add_full",
         (int priority, void* function, void* data, void* notify)) {
-  RecordLoopPost(QueueOf(nullptr), OwnLoop::kCounts, ThisCaller());
+  RecordLoopPost(LoopOf(nullptr), OwnLoop::kCounts, ThisCaller());
   return real_GIdleFull(priority, function, data, notify);
 }
 

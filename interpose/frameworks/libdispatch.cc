@@ -2,11 +2,17 @@
 // one as a mutex, and a concurrent one as a rwlock whose writers are barriers.
 #include "interpose/abi/libdispatch.h"
 
-#include "interpose/frameworks/foreign_lock.h"
-#include "interpose/recorder/incidents.h"
-#include "interpose/recorder/labels.h"
-#include "interpose/recorder/monitor_link.h"
-#include "interpose/recorder/queues.h"
+#include <pthread.h>
+
+#include "interpose/core/locked_callback.h"
+#include "interpose/core/modules.h"
+#include "interpose/core/monitor_link.h"
+#include "interpose/core/text.h"
+#include "interpose/evidence/incidents.h"
+#include "interpose/evidence/labels.h"
+#include "interpose/evidence/posts.h"
+#include "interpose/platform/late.h"
+#include "interpose/platform/sys.h"
 
 namespace waitgraph::shim {
 
@@ -24,11 +30,14 @@ namespace {
 
 using ledger::Kind;
 
+constexpr LockFamily kDispatchQueue{.kind = Kind::kDispatchQueue, .counts_generations = false};
+constexpr LockFamily kDispatchOnce{.kind = Kind::kOnce, .counts_generations = false};
+
 constinit Late<void*()> current_queue{"dispatch_get_current_queue"};
 
 // A queue that the program made, and so has a known width. Its kind is kNone otherwise.
-ledger::Object KnownQueue(const void* queue, bool is_barrier) {
-  const ledger::Label* label = FindLabel(AsWord(queue));
+ledger::Object KnownQueue(const Recording& recording, const void* queue, bool is_barrier) {
+  const ledger::Label* label = FindLabel(recording, AsWord(queue));
   if (label == nullptr || label->queue_width == ledger::QueueWidth::kUnknown) return {};
   const bool is_exclusive = is_barrier || label->queue_width == ledger::QueueWidth::kSerial;
   return ObjectAt(queue, Kind::kDispatchQueue, is_exclusive ? 0 : ledger::kShared,
@@ -38,40 +47,26 @@ ledger::Object KnownQueue(const void* queue, bool is_barrier) {
 // libdispatch is about to die of SIGILL, without a word.
 void ReportCallToItself(const ledger::Object& target, const Caller& caller) {
   if (const Recording recording; recording) {
-    RecordIncident({.type = IncidentKind::kSelfDispatch, .target = target}, caller);
+    RecordIncident(recording, {.type = IncidentKind::kSelfDispatch, .target = target}, caller);
   }
   AskMonitor(protocol::Request::kAboutToDie);
 }
 
 struct PendingWork {
-  ledger::Object lock;
+  LockedCallback callback;
   Work work;
   void* context;
-  Caller caller;
-  WaitLevel level;
-  ThreadState* waiter;
+  pthread_t waiter = pthread_self();
 };
 
+// libdispatch ends the process if work throws, so nothing unwinds through here.
 void RunHolding(void* raw) {
   auto& pending = *static_cast<PendingWork*>(raw);
   // Work for the main queue, or for a queue that targets it, runs on the main thread.
-  if (pending.waiter != &thread_state) return pending.work(pending.context);
-  EndWait(pending.level);
-  pending.level = kNoWait;
-  RecordAcquire(pending.lock, pending.caller);
+  if (pthread_equal(pending.waiter, pthread_self()) == 0) return pending.work(pending.context);
+  pending.callback.Enter();
   pending.work(pending.context);
-  RecordRelease(At<void>(pending.lock.address));
-}
-
-// libdispatch ends the process if work throws, so nothing unwinds through here.
-template <typename Function>
-void WaitAndRun(Function& real, const ledger::Object& lock, const Caller& caller, void* context,
-                Work work) {
-  PendingWork pending{
-      lock,         work, context, caller, BeginWait({.object = lock, .is_scope = true}, caller),
-      &thread_state};
-  real(At<void>(lock.address), &pending, RunHolding);
-  EndWait(pending.level);
+  pending.callback.Leave();
 }
 
 template <typename Function>
@@ -81,19 +76,24 @@ void CallQueue(Function& real, bool is_barrier, const Caller& caller, void* queu
   ledger::Object lock{};
   bool calls_itself = false;
   if (const Recording recording; recording) {
-    lock = KnownQueue(queue, is_barrier);
+    lock = KnownQueue(recording, queue, is_barrier);
     if (lock.kind != Kind::kNone && (lock.mode & ledger::kShared) == 0) {
       calls_itself =
           libdispatch::OwnerIn(Load(*At<uint32_t>(lock.address + libdispatch::kStateOffset))) ==
-          OwnSlot().thread.tid;
-      RecordIncident(
-          {.type = IncidentKind::kSyncCall, .origin = KnownQueue(origin, false), .target = lock},
-          caller);
+          OwnSlot(recording).thread.tid;
+      RecordIncident(recording,
+                     {.type = IncidentKind::kSyncCall,
+                      .origin = KnownQueue(recording, origin, false),
+                      .target = lock},
+                     caller);
     }
   }
   if (lock.kind == Kind::kNone) return real(queue, context, work);
   if (calls_itself) ReportCallToItself(lock, caller);
-  WaitAndRun(real, lock, caller, context, work);
+  PendingWork pending{
+      {OpaqueLock(kDispatchQueue, queue, lock.generation), lock.mode, caller}, work, context};
+  real(queue, &pending, RunHolding);
+  pending.callback.Leave();
 }
 
 // A block from dispatch_block_create has code inside libdispatch, and flags that only that reads.
@@ -101,14 +101,14 @@ template <typename Function>
 bool IsPlainBlock(const Block* block, Function& real) {
   const Recording recording;
   if (!recording) return false;
-  UpdateModules();
+  UpdateModules(recording);
   return FindModule(AsWord(block->invoke)) != FindModule(AsWord(real.get()));
 }
 
 void Posting(const void* queue) {
   const Recording recording;
-  const ledger::Object serial = recording ? KnownQueue(queue, false) : ledger::Object{};
-  if (serial.kind != Kind::kNone && serial.mode == 0) NotePost({serial, 0});
+  const ledger::Object serial = recording ? KnownQueue(recording, queue, false) : ledger::Object{};
+  if (serial.kind != Kind::kNone && serial.mode == 0) NotePost(recording, {serial, 0});
 }
 
 }  // namespace
@@ -116,8 +116,8 @@ void Posting(const void* queue) {
 WG_WRAP(void*, DispatchCreate, "dispatch_queue_create", (const char* name, void* attributes)) {
   void* queue = real_DispatchCreate(name, attributes);
   const Recording recording;
-  if (ledger::Label* label = recording && queue != nullptr ? LabelFor(queue) : nullptr) {
-    CopyName(label->name, name);
+  if (ledger::Label* label = recording && queue != nullptr ? LabelFor(recording, queue) : nullptr) {
+    CopyName(label->name.text, name);
     ++label->generation;
     label->queue_width = Load(*At<uint16_t>(AsWord(queue) + libdispatch::kWidthOffset)) == 1
                              ? ledger::QueueWidth::kSerial
@@ -140,13 +140,12 @@ WG_SYNC(DispatchBarrier, "dispatch_barrier_sync", true)
 // dispatch_once itself comes through here. The flag is all ones once it is done.
 WG_WRAP(void, DispatchOnce, "dispatch_once_f", (intptr_t * flag, void* context, Work work)) {
   if (Load(*flag) == -1) return real_DispatchOnce(flag, context, work);
-  const ledger::Object lock = ObjectAt(flag, Kind::kOnce);
+  const OpaqueLock lock(kDispatchOnce, flag);
   if (libdispatch::OwnerIn(static_cast<uint32_t>(Load(*flag))) == OwnTid())
-    ReportCallToItself(lock, ThisCaller());
-  const auto real = [flag](void* /*lock*/, void* pending, Work run) {
-    real_DispatchOnce(flag, pending, run);
-  };
-  WaitAndRun(real, lock, ThisCaller(), context, work);
+    ReportCallToItself(lock.Identify(0), ThisCaller());
+  PendingWork pending{{lock, 0, ThisCaller()}, work, context};
+  real_DispatchOnce(flag, &pending, RunHolding);
+  pending.callback.Leave();
 }
 
 // A wait that follows, on a group or anything else, may be for this work.

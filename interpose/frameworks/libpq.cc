@@ -1,10 +1,10 @@
 // libpq: which backend a thread waits on, and who last used each connection.
 #include "interpose/annotations/claims.h"
-#include "interpose/recorder/labels.h"
-#include "interpose/recorder/late.h"
-#include "interpose/recorder/record_table.h"
-#include "interpose/recorder/stamp.h"
-#include "interpose/recorder/unwind_guard.h"
+#include "interpose/core/record_table.h"
+#include "interpose/core/stamp.h"
+#include "interpose/core/text.h"
+#include "interpose/platform/late.h"
+#include "interpose/platform/unwind_guard.h"
 
 namespace waitgraph::shim {
 namespace {
@@ -52,7 +52,7 @@ bool UseConnection(const void* connection, const Binding& libpq, Role role, cons
   const char* database = libpq.database(connection);
   const Recording recording;
   if (!recording || backend <= 0) return false;
-  const Locked locked(ClaimsLock());
+  const Locked locked(recording, ClaimsLock());
   if (!locked) return false;
   Claim* claim = FindClaim(KeyOfConnection(connection));
   // libpq calls its own functions.
@@ -61,8 +61,8 @@ bool UseConnection(const void* connection, const Binding& libpq, Role role, cons
   if (claim == nullptr) return false;
   claim->subject = ObjectAt(At<void>(AsWord(backend)), ledger::Kind::kSessionReply);
   claim->wait_sp = caller.sp;
-  CopyName(claim->name, database);
-  Stake(*claim, role, caller);
+  CopyName(claim->name.text, database);
+  Stake(recording, *claim, role, caller);
   return role == Role::kWaits;
 }
 
@@ -70,7 +70,7 @@ template <typename Change>
 void ChangeConnection(const void* connection, Change change) {
   const Recording recording;
   if (!recording) return;
-  const Locked locked(ClaimsLock());
+  const Locked locked(recording, ClaimsLock());
   if (Claim* claim = locked ? FindClaim(KeyOfConnection(connection)) : nullptr) change(*claim);
 }
 

@@ -1,13 +1,9 @@
 // Qt 5 and 6: blocking calls through invokeMethod, and QThread::wait. A signal does not say who
 // receives it, so a blocking one is inferred from the wake-up that it sends.
-#include "interpose/recorder/incidents.h"
-#include "interpose/recorder/late.h"
-#include "interpose/recorder/order_log.h"
-#include "interpose/recorder/queues.h"
-#include "interpose/recorder/slots.h"
-#include "interpose/recorder/stamp.h"
-#include "interpose/recorder/waits.h"
-#include "interpose/wrappers/thread.h"
+#include "interpose/core/threads.h"
+#include "interpose/evidence/incidents.h"
+#include "interpose/evidence/posts.h"
+#include "interpose/platform/late.h"
 
 namespace waitgraph::shim {
 namespace {
@@ -20,9 +16,9 @@ constinit Late<void*(const void*)> thread_of_object{"_ZNK7QObject6threadEv"};
 constinit Late<void*()> current_thread{"_ZN7QThread13currentThreadEv"};
 
 // Qt passes a QThread to pthread_create. The application's own thread is marked in the same way.
-const ThreadSlot* SlotOf(const void* qt_thread) {
-  const ThreadSlot* newest = nullptr;
-  FindSlotIf([&](const ThreadSlot& slot) {
+ThreadSlot* SlotOf(const void* qt_thread) {
+  ThreadSlot* newest = nullptr;
+  FindSlotIf([&](ThreadSlot& slot) {
     const bool is_newer =
         newest == nullptr || slot.shared.thread.serial > newest->shared.thread.serial;
     if (qt_thread != nullptr && slot.start_argument == qt_thread && is_newer) newest = &slot;
@@ -33,11 +29,7 @@ const ThreadSlot* SlotOf(const void* qt_thread) {
 
 void MarkApplicationThread() {
   void* qt_thread = current_thread();
-  if (const Recording recording; recording) thread_state.slot->start_argument = qt_thread;
-}
-
-ledger::Object ThreadObject(const ThreadSlot& slot, Kind kind) {
-  return ObjectAt(At<void>(slot.shared.thread.serial), kind);
+  if (const Recording recording; recording) recording.slot().start_argument = qt_thread;
 }
 
 template <typename Call>
@@ -48,8 +40,9 @@ bool Invoke(const void* receiver, int connection, const Caller& caller, Call cal
   if (const Recording recording;
       const ThreadSlot* server = recording ? SlotOf(qt_thread) : nullptr) {
     loop = ThreadObject(*server, Kind::kThreadLoop);
-    RecordIncident({.type = IncidentKind::kSyncCall,
-                    .origin = ThreadObject(*thread_state.slot, Kind::kThreadLoop),
+    RecordIncident(recording,
+                   {.type = IncidentKind::kSyncCall,
+                    .origin = ThreadObject(recording.slot(), Kind::kThreadLoop),
                     .target = loop,
                     .other = &server->shared.thread,
                     .other_slot = server},
@@ -57,25 +50,22 @@ bool Invoke(const void* receiver, int connection, const Caller& caller, Call cal
   }
   if (loop.kind == Kind::kNone) return call();
   const bool result = WaitIn({.object = loop, .is_scope = true}, caller, call) != 0;
-  if (const Recording recording; recording) ForgetPosts();
+  if (const Recording recording; recording) ForgetPosts(recording);
   return result;
 }
 
 template <typename Call>
-bool Join(const void* qt_thread, const Caller& caller, Call call) {
-  const ThreadSlot* target = nullptr;
-  if (const Recording recording; recording) {
-    ForgetPosts();
-    target = SlotOf(qt_thread);
+bool JoinQThread(const void* qt_thread, const Caller& caller, Call call) {
+  const ThreadSlot* target = BeginJoin([qt_thread] { return SlotOf(qt_thread); });
+  if (target == nullptr) return call();
+  if (target == thread_state.slot) {
+    RecordSelfJoin(caller);
+    return call();
   }
-  if (target == thread_state.slot && target != nullptr) RecordSelfJoin(caller);
-  if (target == thread_state.slot || target == nullptr) return call();
   const ledger::Object exit = ThreadObject(*target, Kind::kThreadExit);
   const bool has_finished = WaitIn({.object = exit, .is_scope = true}, caller, call) != 0;
   if (const Recording recording; recording && has_finished) {
-    // Qt's threads are detached, so the slot may have passed to another by now.
-    if (target->shared.thread.serial == exit.address) NoteJoined(*target, caller);
-    LogThreadEvent(ledger::LogType::kJoined, static_cast<uint32_t>(exit.address));
+    FinishJoin(recording, *target, exit, caller);
   }
   return has_finished;
 }
@@ -102,11 +92,11 @@ WG_WRAP(bool, QInvokeByName,
 }
 
 WG_WRAP(bool, QJoinFor, "_ZN7QThread4waitEm", (void* thread, unsigned long timeout)) {
-  return Join(thread, ThisCaller(), [=] { return real_QJoinFor(thread, timeout); });
+  return JoinQThread(thread, ThisCaller(), [=] { return real_QJoinFor(thread, timeout); });
 }
 
 WG_WRAP(bool, QJoinUntil, "_ZN7QThread4waitE14QDeadlineTimer", (void* thread, TwoWords deadline)) {
-  return Join(thread, ThisCaller(), [=] { return real_QJoinUntil(thread, deadline); });
+  return JoinQThread(thread, ThisCaller(), [=] { return real_QJoinUntil(thread, deadline); });
 }
 
 #define WG_APPLICATION(Name, symbol)                                                \

@@ -3,9 +3,10 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
-#include "interpose/recorder/queues.h"
-#include "interpose/recorder/real.h"
-#include "interpose/recorder/stamp.h"
+#include "interpose/core/stamp.h"
+#include "interpose/evidence/loops.h"
+#include "interpose/evidence/reactors.h"
+#include "interpose/platform/real.h"
 
 WG_REAL(epoll_wait);
 WG_REAL(epoll_ctl);
@@ -17,33 +18,36 @@ namespace waitgraph::shim {
 namespace {
 
 // No object lives at so low an address.
-ledger::Object QueueOf(int fd) { return ObjectAt(At<void>(AsWord(fd) + 1), ledger::Kind::kQueue); }
+ledger::Object LoopOfEventfd(int fd) {
+  return ObjectAt(At<void>(AsWord(fd) + 1), ledger::Kind::kQueue);
+}
 
 }  // namespace
 
 WG_EXPORT int epoll_wait(int epoll, epoll_event* events, int capacity, int timeout) {
-  if (const Recording recording; recording) NoteReactorSleep();
+  if (const Recording recording; recording) NoteReactorSleep(recording);
   return real_epoll_wait(epoll, events, capacity, timeout);
 }
 
 WG_EXPORT int epoll_ctl(int epoll, int operation, int fd, epoll_event* event) {
-  if (const Recording recording; recording && operation == EPOLL_CTL_MOD) NoteReactorInterrupt();
+  if (const Recording recording; recording && operation == EPOLL_CTL_MOD)
+    NoteReactorInterrupt(recording);
   return real_epoll_ctl(epoll, operation, fd, event);
 }
 
 WG_EXPORT int eventfd(unsigned count, int flags) {
   const int fd = real_eventfd(count, flags);
-  if (fd >= 0) RecordLoopIfQts(QueueOf(fd), ThisCaller());
+  if (fd >= 0) RecordLoopIfQts(LoopOfEventfd(fd), ThisCaller());
   return fd;
 }
 
 WG_EXPORT int eventfd_read(int fd, eventfd_t* value) {
-  RecordLoopTurn(QueueOf(fd));
+  RecordLoopTurn(LoopOfEventfd(fd));
   return real_eventfd_read(fd, value);
 }
 
 WG_EXPORT int eventfd_write(int fd, eventfd_t value) {
-  RecordLoopPost(QueueOf(fd), OwnLoop::kCountsInLibrary, ThisCaller());
+  RecordLoopPost(LoopOfEventfd(fd), OwnLoop::kCountsInLibrary, ThisCaller());
   return real_eventfd_write(fd, value);
 }
 

@@ -1,21 +1,19 @@
 // The hidden guard of a function-local static. Its initialiser is recorded as its holder.
-#include "interpose/frameworks/foreign_lock.h"
+#include "interpose/frameworks/lock_wrappers.h"
 
 namespace waitgraph::shim {
+namespace {
+
+constexpr LockFamily kGuard{.kind = ledger::Kind::kStaticGuard, .counts_generations = false};
+
+}  // namespace
 
 WG_WRAP(int, GuardAcquire, "__cxa_guard_acquire", (void* guard)) {
-  const ledger::Object lock = ObjectAt(guard, ledger::Kind::kStaticGuard);
-  return AcquireThrough(lock, ThisCaller(), [guard] { return real_GuardAcquire(guard); }) ? 1 : 0;
+  return Acquire(OpaqueLock(kGuard, guard), 0, ThisCaller(),
+                 [=] { return real_GuardAcquire(guard); });
 }
 
-WG_WRAP(void, GuardRelease, "__cxa_guard_release", (void* guard)) {
-  RecordRelease(guard);
-  real_GuardRelease(guard);
-}
-
-WG_WRAP(void, GuardAbort, "__cxa_guard_abort", (void* guard)) {
-  RecordRelease(guard);
-  real_GuardAbort(guard);
-}
+WG_WRAP_UNLOCK(GuardRelease, "__cxa_guard_release", kGuard)
+WG_WRAP_UNLOCK(GuardAbort, "__cxa_guard_abort", kGuard)
 
 }  // namespace waitgraph::shim

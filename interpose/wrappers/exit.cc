@@ -4,11 +4,11 @@
 
 #include <cstdlib>
 
-#include "interpose/annotations/hooks.h"
-#include "interpose/recorder/modules.h"
-#include "interpose/recorder/process.h"
-#include "interpose/recorder/real.h"
-#include "interpose/recorder/thread_state.h"
+#include "interpose/annotations/notices.h"
+#include "interpose/core/modules.h"
+#include "interpose/core/process.h"
+#include "interpose/platform/loader.h"
+#include "interpose/platform/real.h"
 
 WG_REAL(_exit);
 WG_REAL(dlclose);
@@ -24,11 +24,11 @@ WG_EXPORT void _Exit(int status) noexcept { _exit(status); }
 
 // A report may need the library's symbols after it is gone.
 WG_EXPORT int dlclose(void* handle) {
-  if (const Recording recording; recording) UpdateModules();
+  if (const Recording recording; recording) UpdateModules(recording);
   BeginUnload();
   const int result = real_dlclose(handle);
   EndUnload();
-  if (const Recording recording; recording) CheckUnloadedCode(ThisCaller());
+  if (const Recording recording; recording) CheckUnloadedCode(recording, ThisCaller());
   return result;
 }
 

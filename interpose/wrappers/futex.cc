@@ -1,12 +1,10 @@
 // Futexes through libc's syscall(): how futures, latches and atomic waits arrive.
 #include <linux/futex.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-#include <cerrno>
-
-#include "interpose/recorder/real.h"
-#include "interpose/recorder/stamp.h"
-#include "interpose/recorder/wakes.h"
+#include "interpose/core/bare_waits.h"
+#include "interpose/platform/real.h"
 
 WG_REAL(syscall);
 
@@ -28,8 +26,7 @@ long Syscall(long number, long word, long operation, long value, long timeout, l
   if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET) return forward();
   const ledger::Object futex =
       ObjectAt(At<void>(AsWord(word)), ledger::Kind::kFutex, timeout != 0 ? ledger::kGivesUp : 0);
-  return BareWaitIn(futex, ThisCaller(), forward,
-                    [](long result) { return result != 0 && errno == ETIMEDOUT; });
+  return WaitForWake(futex, ThisCaller(), forward);
 }
 
 }  // namespace waitgraph::shim

@@ -2,11 +2,8 @@
 #include <pthread.h>
 #include <semaphore.h>
 
-#include <cerrno>
-
-#include "interpose/recorder/real.h"
-#include "interpose/recorder/stamp.h"
-#include "interpose/recorder/wakes.h"
+#include "interpose/core/bare_waits.h"
+#include "interpose/platform/real.h"
 
 WG_REAL(sem_wait);
 WG_REAL(sem_timedwait);
@@ -18,26 +15,25 @@ namespace waitgraph::shim {
 namespace {
 
 template <typename Call>
-int WaitOn(sem_t* semaphore, int mode, const Caller& caller, Call call) {
+int WaitOnSemaphore(sem_t* semaphore, int mode, const Caller& caller, Call call) {
   return static_cast<int>(
-      BareWaitIn(ObjectAt(semaphore, ledger::Kind::kSemaphore, mode), caller, call,
-                 [](long result) { return result != 0 && errno == ETIMEDOUT; }));
+      WaitForWake(ObjectAt(semaphore, ledger::Kind::kSemaphore, mode), caller, call));
 }
 
 }  // namespace
 
 WG_EXPORT int sem_wait(sem_t* semaphore) {
-  return WaitOn(semaphore, 0, ThisCaller(), [=] { return real_sem_wait(semaphore); });
+  return WaitOnSemaphore(semaphore, 0, ThisCaller(), [=] { return real_sem_wait(semaphore); });
 }
 
 WG_EXPORT int sem_timedwait(sem_t* semaphore, const timespec* deadline) {
-  return WaitOn(semaphore, ledger::kGivesUp, ThisCaller(),
-                [=] { return real_sem_timedwait(semaphore, deadline); });
+  return WaitOnSemaphore(semaphore, ledger::kGivesUp, ThisCaller(),
+                         [=] { return real_sem_timedwait(semaphore, deadline); });
 }
 
 WG_EXPORT int sem_clockwait(sem_t* semaphore, clockid_t clock, const timespec* deadline) {
-  return WaitOn(semaphore, ledger::kGivesUp, ThisCaller(),
-                [=] { return real_sem_clockwait(semaphore, clock, deadline); });
+  return WaitOnSemaphore(semaphore, ledger::kGivesUp, ThisCaller(),
+                         [=] { return real_sem_clockwait(semaphore, clock, deadline); });
 }
 
 WG_EXPORT int sem_post(sem_t* semaphore) {

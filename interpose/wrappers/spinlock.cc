@@ -1,10 +1,9 @@
 // pthread spinlocks.
 #include <pthread.h>
 
-#include "interpose/recorder/holds.h"
-#include "interpose/recorder/real.h"
-#include "interpose/recorder/stamp.h"
-#include "interpose/recorder/waits.h"
+#include "interpose/core/acquire.h"
+#include "interpose/core/opaque_lock.h"
+#include "interpose/platform/real.h"
 
 WG_REAL(pthread_spin_lock);
 WG_REAL(pthread_spin_trylock);
@@ -14,36 +13,32 @@ WG_REAL(pthread_spin_init);
 namespace waitgraph::shim {
 namespace {
 
-ledger::Object SpinlockObject(const pthread_spinlock_t* lock, int mode = 0) {
-  return ObjectAt(lock, ledger::Kind::kSpinlock, mode, CountedGeneration(lock));
-}
+constexpr LockFamily kSpinlock{.kind = ledger::Kind::kSpinlock,
+                               .any_thread_releases = true,
+                               .wait_is_scope = false,
+                               .results = Results::kErrorNumber};
 
 }  // namespace
 
 WG_EXPORT int pthread_spin_lock(pthread_spinlock_t* lock) {
-  int result = real_pthread_spin_trylock(lock);
-  if (result != 0) {
-    result = WaitIn({.object = SpinlockObject(lock)}, ThisCaller(),
-                    [lock] { return real_pthread_spin_lock(lock); });
-  }
-  if (result == 0) RecordAcquire(SpinlockObject(lock), ThisCaller());
-  return result;
+  return Acquire(
+      OpaqueLock(kSpinlock, lock), 0, ThisCaller(),
+      [=] { return real_pthread_spin_trylock(lock) == 0; },
+      [=] { return real_pthread_spin_lock(lock); });
 }
 
 WG_EXPORT int pthread_spin_trylock(pthread_spinlock_t* lock) {
-  const int result = real_pthread_spin_trylock(lock);
-  if (result == 0) RecordAcquire(SpinlockObject(lock, ledger::kGivesUp), ThisCaller());
-  return result;
+  return TryAcquire(OpaqueLock(kSpinlock, lock), 0, ThisCaller(),
+                    [=] { return real_pthread_spin_trylock(lock); });
 }
 
 WG_EXPORT int pthread_spin_unlock(pthread_spinlock_t* lock) {
-  RecordReleaseByAnyone(SpinlockObject(lock));
+  Release(OpaqueLock(kSpinlock, lock));
   return real_pthread_spin_unlock(lock);
 }
 
 WG_EXPORT int pthread_spin_init(pthread_spinlock_t* lock, int shared) {
-  if (thread_state.top != thread_state.holds) RecordLockReset(lock);
-  Add(GenerationCounter(lock), 1);
+  EndLifetime(lock);
   return real_pthread_spin_init(lock, shared);
 }
 

@@ -1,0 +1,133 @@
+// The one sequence by which every lock is taken, and the one by which it is released:
+//
+//   announce -> try -> publish the wait, and block -> record the hold
+//
+// Most wrappers need only Acquire, TryAcquire and Release. One whose stages are far apart, as a
+// callback's or an annotation's are, calls the stages itself. fast_path.h has a short cut through
+// the same stages.
+#pragma once
+
+#include <type_traits>
+
+#include "interpose/core/holds.h"
+#include "interpose/core/hooks.h"
+#include "interpose/core/lock.h"
+#include "interpose/core/waits.h"
+
+namespace waitgraph::shim {
+
+// --- The stages ---
+
+template <Lock L>
+WG_INLINE void AnnounceAcquire(L lock, int mode, const Caller& caller) {
+  if (IsWatched()) [[unlikely]]
+    hooks::BeforeAcquire(lock.Identify(mode), caller);
+}
+
+template <Lock L>
+WG_INLINE WaitLevel BeginLockWait(L lock, int mode, const Caller& caller) {
+  const Recording recording;
+  return recording ? PushWait(recording, lock.AsAwaited(mode), caller) : kNoWait;
+}
+
+template <Lock L>
+WG_INLINE void AddTakenLock(const Recording& recording, L lock, int mode, const Caller& caller) {
+  const auto [object, marks] = lock.AsTaken(recording, mode);
+  if (object.kind == ledger::Kind::kNone) return;
+  if (recording.thread().watchers != 0 || (marks != nullptr && (marks->stamp & kFeatureFlags) != 0))
+    hooks::AfterAcquire(recording, object, marks, caller);
+  AddHold(recording, object, caller);
+}
+
+// `level` is kNoWait if the thread did not wait.
+template <Lock L>
+void FinishAcquire(L lock, int mode, const Caller& caller, WaitLevel level, Outcome outcome) {
+  if (level == kNoWait && outcome != Outcome::kAcquired) return;
+  const Recording recording;
+  if (!recording) return;
+  if (level != kNoWait) PopWait(recording, level, outcome == Outcome::kTimedOut);
+  if (outcome == Outcome::kAcquired) AddTakenLock(recording, lock, mode, caller);
+}
+
+// All the stages after a try that failed. A `take` that is noexcept is spared the unwind guard.
+template <Lock L, typename Take>
+int WaitAndAcquire(L lock, int mode, const Caller& caller, Take take) {
+  const auto call = [&]() -> int {
+    if constexpr (std::is_void_v<std::invoke_result_t<Take>>) {
+      take();
+      return SuccessOf(lock.results());
+    } else {
+      return take();
+    }
+  };
+  const WaitLevel level = BeginLockWait(lock, mode, caller);
+  int result = 0;
+  if constexpr (std::is_nothrow_invocable_v<Take>) {
+    result = call();
+  } else {
+    result = static_cast<int>(Guarded(call, [level] { EndWait(level); }));
+  }
+  FinishAcquire(lock, mode, caller, level, OutcomeOf(lock.results(), result));
+  return result;
+}
+
+// --- The whole sequence. These return what the family's own function would ---
+
+// `take` may block. `try_first` does not, and returns whether it took the lock, which keeps the
+// cost of publishing a wait off the uncontended path.
+template <Lock L, typename Try, typename Take>
+int Acquire(L lock, int mode, const Caller& caller, Try try_first, Take take) {
+  AnnounceAcquire(lock, mode, caller);
+  if (!try_first()) return WaitAndAcquire(lock, mode, caller, take);
+  FinishAcquire(lock, mode, caller, kNoWait, Outcome::kAcquired);
+  return SuccessOf(lock.results());
+}
+
+template <Lock L, typename Take>
+int Acquire(L lock, int mode, const Caller& caller, Take take) {
+  constexpr auto kNoTry = [] { return false; };
+  return Acquire(lock, mode, caller, kNoTry, take);
+}
+
+// For the program's own try-lock.
+template <Lock L, typename Attempt>
+int TryAcquire(L lock, int mode, const Caller& caller, Attempt attempt) {
+  mode |= ledger::kGivesUp;
+  AnnounceAcquire(lock, mode, caller);
+  const int result = attempt();
+  FinishAcquire(lock, mode, caller, kNoWait, OutcomeOf(lock.results(), result));
+  return result;
+}
+
+// --- Release. It comes before the real call, after which the lock may be gone ---
+
+// Returns false unless `address` is the newest hold of a thread on the fast path.
+WG_INLINE bool ReleaseNewest(const volatile void* address) {
+  return IsFast(thread_state) && PopHold(thread_state, address);
+}
+
+template <Lock L>
+WG_NOINLINE void ReleaseSlowly(L lock) {
+  if (IsWatched()) hooks::BeforeRelease(lock.Identify(0));
+  const Recording recording;
+  if (!recording) return;
+  if (ledger::Hold* hold = FindHold(recording, lock.address())) {
+    RemoveHold(recording, *hold);
+  } else if (lock.MarkHandedOver(recording)) {
+    NoteHandedOver(recording, lock.Identify(0));
+  }
+}
+
+template <Lock L>
+WG_INLINE void Release(L lock) {
+  if (!ReleaseNewest(lock.address())) [[unlikely]]
+    ReleaseSlowly(lock);
+}
+
+// A lock with a counted generation is being initialised or destroyed.
+inline void EndLifetime(const volatile void* address) {
+  CountNewGeneration(address);
+  ForgetHoldsOn(address);
+}
+
+}  // namespace waitgraph::shim

@@ -1,0 +1,85 @@
+// Waits for things that have no owner, and the wake-ups that end them.
+#pragma once
+
+#include <cerrno>
+
+#include "interpose/core/hooks.h"
+#include "interpose/core/pthread_locks.h"
+#include "interpose/core/waits.h"
+
+namespace waitgraph::shim {
+
+// The thread is about to wake whoever waits on `address`.
+inline void RecordWake(const volatile void* address, const Caller& caller) {
+  if (const Recording recording; recording) hooks::OnWake(recording, AsWord(address), caller);
+}
+
+// On a futex, a semaphore or the like.
+class BareWait {
+ public:
+  BareWait(const ledger::Object& object, const Caller& caller);
+  void Finish(bool timed_out) const;
+
+ private:
+  WaitRequest request_;
+  const Caller& caller_;
+  WaitLevel level_ = kNoWait;
+};
+
+// On one of libc's condition variables, which unlocks and relocks the mutex past every wrapper. A
+// cancelled waiter has the mutex back too.
+class ConditionWait {
+ public:
+  ConditionWait(const void* condvar, Mutex mutex, int mode, const Caller& caller);
+  void Finish(bool timed_out) const;
+
+ private:
+  WaitRequest request_;
+  const Caller& caller_;
+  Marks* marks_ = nullptr;
+  WaitLevel level_ = kNoWait;
+};
+
+// On another library's condition, which does the same with `lock`. It is a scope, and no evidence.
+class OpaqueConditionWait {
+ public:
+  OpaqueConditionWait(const void* condition, const void* lock, const Caller& caller);
+  void Finish(bool timed_out) const;
+
+ private:
+  const void* lock_;
+  WaitLevel level_ = kNoWait;
+};
+
+// Finishes one of those once `call` is left, by whatever way. `timed_out` is asked about its
+// result.
+template <typename Wait, typename Call, typename TimedOut>
+long SleepIn(const Wait& wait, Call call, TimedOut timed_out) {
+  const long result = Guarded(call, [&] { wait.Finish(false); });
+  wait.Finish(timed_out(result));
+  return result;
+}
+
+// `call` reports failure through errno.
+template <typename Call>
+long WaitForWake(const ledger::Object& object, const Caller& caller, Call call) {
+  return SleepIn(BareWait(object, caller), call,
+                 [](long result) { return result != 0 && errno == ETIMEDOUT; });
+}
+
+template <typename AnyMutex, typename Call>
+int WaitForCondition(const void* condvar, AnyMutex mutex, int mode, const Caller& caller,
+                     Call call) {
+  const auto timed_out = [](long result) {
+    return OutcomeOf(AnyMutex::results(), static_cast<int>(result)) == Outcome::kTimedOut;
+  };
+  return static_cast<int>(SleepIn(ConditionWait(condvar, mutex, mode, caller), call, timed_out));
+}
+
+template <typename Call>
+long WaitReleasing(const void* condition, const void* lock, const Caller& caller, Call call) {
+  return SleepIn(OpaqueConditionWait(condition, lock, caller), call,
+                 [](long /*result*/) { return false; });
+}
+
+}  // namespace waitgraph::shim

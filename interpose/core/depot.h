@@ -1,0 +1,37 @@
+// Call sites that are kept for good, each stored once.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "interpose/abi/ledger.h"
+#include "interpose/core/recording.h"
+
+namespace waitgraph::shim {
+
+// Enough stack to reach the program's own frames from inside a library.
+inline constexpr size_t kLiveSliceSize = size_t{8} << 10;
+
+void ResetDepot();
+
+uint32_t NextSiteId();
+
+// The same for one call path on any thread.
+uint64_t HashSite(const Recording& recording, const ledger::Site& site);
+
+// Returns the id of the site stored under `hash`, or 0 without room. A new one takes up to
+// `slice_size` bytes of the calling thread's stack along, so pass 0 unless its frames are live.
+uint32_t SaveSite(const Recording& recording, uint64_t hash, const ledger::Site& site,
+                  size_t slice_size);
+
+// The same as HashSite, for a site whose frames are live. It tells more paths apart.
+uint64_t HashLiveSite(const Recording& recording, const ledger::Site& site);
+
+// Saves the caller's stack, unless its call path has been seen before. Returns the site's id.
+uint32_t SaveLiveSite(const Recording& recording, const Caller& caller);
+
+inline uint32_t SaveFinishedSite(const Recording& recording, const ledger::Site& site) {
+  return SaveSite(recording, HashSite(recording, site), site, 0);
+}
+
+}  // namespace waitgraph::shim

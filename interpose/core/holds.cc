@@ -1,0 +1,164 @@
+#include "interpose/core/holds.h"
+
+#include <algorithm>
+
+#include "interpose/core/arena.h"
+#include "interpose/core/order_log.h"
+
+namespace waitgraph::shim {
+namespace {
+
+using ledger::Hold;
+using ledger::HoldState;
+
+// True while a signal handler has interrupted PushHold or PopHold: entries must not move then.
+bool IsMidUpdate(const ThreadState& thread) {
+  return std::any_of(thread.holds, thread.top,
+                     [](const Hold& hold) { return hold.lock.state == HoldState::kFree; });
+}
+
+void MarkReleased(ThreadState& thread, Hold& hold) {
+  hold.lock.state = HoldState::kReleased;
+  hold.lock.address = 0;
+  thread.has_gaps = true;
+  thread.limit = nullptr;
+}
+
+void CloseGaps(ThreadState& thread) {
+  if (IsMidUpdate(thread)) return;
+  Hold* kept = thread.holds;
+  for (Hold* hold = thread.holds; hold != thread.top; ++hold) {
+    if (hold->lock.state == HoldState::kReleased) continue;
+    if (kept != hold) {
+      *kept = *hold;
+      kept->lock.scratch = 0;
+      kept->chain = ChainOf(kept[-1].chain, kept->lock);
+    }
+    ++kept;
+  }
+  for (Hold* hold = kept; hold != thread.top; ++hold) hold->lock.state = HoldState::kFree;
+  thread.top = kept;
+  thread.has_gaps = false;
+}
+
+bool IsHandedOver(const ledger::Object& lock) {
+  const ledger::Root& root = LedgerRoot();
+  return Load(root.handed_over_count) != 0 &&
+         std::ranges::any_of(root.handed_over, [&](const ledger::Object& known) {
+           return IsSameObject(known, lock);
+         });
+}
+
+void DropHandedOverLocks(ThreadState& thread) {
+  const uint64_t count = Load(LedgerRoot().handed_over_count);
+  if (count == thread.handed_over_seen) [[likely]]
+    return;
+  thread.handed_over_seen = count;
+  for (Hold& hold : std::span(thread.holds, thread.top)) {
+    if (hold.lock.state == HoldState::kHeld && IsHandedOver(hold.lock)) MarkReleased(thread, hold);
+  }
+}
+
+bool GrowHolds(ThreadState& thread) {
+  if (IsMidUpdate(thread)) return false;
+  const auto capacity = 4 * static_cast<size_t>(thread.holds_end - thread.holds);
+  Hold* sentinel = NewRecord<Hold>(Purpose::kLiveState, (capacity + 1) * sizeof(Hold));
+  if (sentinel == nullptr) return false;
+  thread.top = std::copy(thread.holds, thread.top, sentinel + 1);
+  thread.holds = sentinel + 1;
+  thread.holds_end = thread.holds + capacity;
+  thread.release_hint = nullptr;
+  Store(thread.slot->shared.holds, AsWord(thread.holds));
+  Store(thread.slot->shared.hold_capacity, capacity);
+  return true;
+}
+
+WG_NOINLINE bool MakeRoomSlowly(const Recording& recording) {
+  ThreadState& thread = recording.thread();
+  CurrentHolds(recording);
+  const bool has_room = thread.top < thread.holds_end || GrowHolds(thread);
+  thread.limit = thread.has_gaps ? nullptr : thread.holds_end;
+  return has_room;
+}
+
+WG_INLINE bool MakeRoom(const Recording& recording) {
+  const ThreadState& thread = recording.thread();
+  const bool is_ready =
+      thread.top < thread.limit && thread.handed_over_seen == Load(LedgerRoot().handed_over_count);
+  return is_ready || MakeRoomSlowly(recording);
+}
+
+}  // namespace
+
+void AddHold(const Recording& recording, const ledger::Object& lock, const Caller& caller) {
+  ThreadState& thread = recording.thread();
+  if (MakeRoom(recording) && !IsHandedOver(lock) && PushHold(thread, lock, caller))
+    LogNewChain(recording);
+}
+
+void InheritHold(const Recording& recording, const Hold& hold) {
+  ThreadState& thread = recording.thread();
+  if (!MakeRoom(recording)) return;
+  Hold& copy = *thread.top++;
+  copy = hold;
+  copy.lock.scratch = 0;
+  copy.chain = ChainOf((&copy)[-1].chain, copy.lock);
+}
+
+Hold* FindHold(const Recording& recording, const volatile void* address) {
+  const ThreadState& thread = recording.thread();
+  // Thousands of locks are usually released in the order in which they were taken.
+  Hold* hint = thread.release_hint;
+  if (hint != nullptr && hint < thread.top && hint->lock.address == AsWord(address)) return hint;
+  for (Hold* hold = thread.top; hold-- != thread.holds;) {
+    if (hold->lock.address == AsWord(address) && hold->lock.state != HoldState::kFree) return hold;
+  }
+  return nullptr;
+}
+
+void RemoveHold(const Recording& recording, Hold& hold) {
+  ThreadState& thread = recording.thread();
+  if (&hold + 1 == thread.top) {
+    PopHold(thread, At<void>(hold.lock.address));
+    thread.release_hint = nullptr;
+  } else {
+    MarkReleased(thread, hold);
+    thread.release_hint = &hold + 1;
+  }
+}
+
+std::span<Hold> CurrentHolds(const Recording& recording) {
+  ThreadState& thread = recording.thread();
+  DropHandedOverLocks(thread);
+  if (thread.has_gaps) {
+    CloseGaps(thread);
+    thread.release_hint = nullptr;
+  }
+  return {thread.holds, thread.top};
+}
+
+void NoteHandedOver(const Recording& /*recording*/, const ledger::Object& lock) {
+  if (IsHandedOver(lock)) return;
+  ledger::Root& root = LedgerRoot();
+  static uint64_t claimed;
+  // The entry is written before it is counted, since threads look only when the count changes.
+  if (Load(root.handed_over_count) == 0) Store(claimed, 0);
+  root.handed_over[Add(claimed, 1) % ledger::kHandedOverLocks] = lock;
+  Add(root.handed_over_count, 1);
+}
+
+void ForgetHoldsSlowly(const volatile void* address) {
+  const Recording recording;
+  if (!recording) return;
+  while (Hold* hold = FindHold(recording, address)) RemoveHold(recording, *hold);
+}
+
+bool HoldsOtherLocks(const Recording& recording, ledger::Pointer address) {
+  const ThreadState& thread = recording.thread();
+  for (const Hold& hold : std::span(thread.holds, thread.top)) {
+    if (hold.lock.address != address && CountsAsHeld(hold)) return true;
+  }
+  return false;
+}
+
+}  // namespace waitgraph::shim

@@ -1,0 +1,130 @@
+#include "interpose/core/monitor_launch.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+#include <csignal>
+#include <string_view>
+
+#include "interpose/core/monitor_link.h"
+#include "interpose/core/text.h"
+#include "interpose/platform/loader.h"
+#include "interpose/platform/sys.h"
+
+namespace waitgraph::shim {
+namespace {
+
+constexpr long kStartTimeoutMs = 15'000;
+
+// "WAITGRAPH_MONITOR=VALUE" once this process has started a monitor.
+char advertisement[160];
+
+const char* ValueIfNamed(const char* entry, std::string_view name) {
+  for (const char letter : name) {
+    if (*entry++ != letter) return nullptr;
+  }
+  return *entry == '=' ? entry + 1 : nullptr;
+}
+
+// A copy of the environment without `name`, and with `addition` unless that is null.
+char** EditedEnvironment(std::string_view name, char* addition) {
+  size_t count = 0;
+  while (environ != nullptr && environ[count] != nullptr) ++count;
+  auto** copy = static_cast<char**>(MapPrivate((count + 2) * sizeof(char*)));
+  if (copy == nullptr) return nullptr;
+  char** end = std::copy_if(environ, environ + count, copy,
+                            [name](const char* entry) { return !ValueIfNamed(entry, name); });
+  *end = addition;
+  return copy;
+}
+
+char* Append(char* end, std::string_view text) { return std::copy(text.begin(), text.end(), end); }
+
+void CloseFrom(unsigned first) {
+  if (Sys(SYS_close_range, first, ~0U, 0) == 0) return;
+  rlimit limit{};
+  Sys(SYS_prlimit64, 0, RLIMIT_NOFILE, nullptr, &limit);
+  for (rlim_t fd = first; fd < std::min<rlim_t>(limit.rlim_cur, 65'536); ++fd) Sys(SYS_close, fd);
+}
+
+[[noreturn]] void BecomeMonitor(int handshake_fd, int32_t first_pid) {
+  static char program[PATH_MAX + sizeof(WAITGRAPH_CLI_FROM_SHIM)];
+  static char pid_text[16];
+  const std::string_view shim = ShimPath();
+  const size_t slash = shim.rfind('/');
+  const size_t folder_size = slash < PATH_MAX ? slash + 1 : 0;
+  Append(Append(program, {shim.data(), folder_size}), WAITGRAPH_CLI_FROM_SHIM);
+  WriteNumber(pid_text, first_pid);
+  const char* arguments[] = {program, protocol::kMonitorCommand, pid_text, nullptr};
+
+  Sys(SYS_dup3, handshake_fd, protocol::kHandshakeFd, 0);
+  Sys(SYS_fcntl, protocol::kHandshakeFd, F_SETFD, 0);
+  CloseFrom(protocol::kHandshakeFd + 1);
+  Sys(SYS_execve, program, arguments, EditedEnvironment("LD_PRELOAD", nullptr));
+  ExitNow(protocol::kFailureStatus);
+}
+
+// The program's wait() must never see the monitor. exec would reset the exit signal to SIGCHLD, so
+// an intermediate process with no exit signal stands between them. Where orphans would come back
+// to the program, it stays for as long as the monitor does.
+void SpawnMonitor(int handshake_fd) {
+  const int32_t first_pid = OwnPid();
+  int is_subreaper = 0;
+  Sys(SYS_prctl, PR_GET_CHILD_SUBREAPER, &is_subreaper);
+  const bool adopts_orphans = first_pid == 1 || is_subreaper != 0;
+
+  const long intermediate = Sys(SYS_clone, 0, 0, 0, 0, 0);
+  if (intermediate == 0) {
+    Sys(SYS_setsid);
+    const long monitor = Sys(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+    if (monitor == 0) BecomeMonitor(handshake_fd, first_pid);
+    CloseFrom(0);
+    while (adopts_orphans && Sys(SYS_wait4, monitor, 0, 0, 0) == -EINTR) continue;
+    ExitNow(0);
+  }
+  if (intermediate < 0 || adopts_orphans) return;
+  while (Sys(SYS_wait4, intermediate, 0, __WCLONE, 0) == -EINTR) continue;
+}
+
+bool StartMonitor() {
+  int pipe_ends[2] = {-1, -1};
+  if (Sys(SYS_pipe2, pipe_ends, O_CLOEXEC) != 0) return false;
+  SpawnMonitor(pipe_ends[1]);
+  Sys(SYS_close, pipe_ends[1]);
+  char* value = Append(Append(advertisement, protocol::kMonitorVariable), "=");
+  if (AwaitInput(pipe_ends[0], kStartTimeoutMs)) {
+    Sys(SYS_read, pipe_ends[0], value, std::end(advertisement) - value - 1);
+  }
+  Sys(SYS_close, pipe_ends[0]);
+  if (*value == protocol::kRefused) ExitNow(protocol::kFailureStatus);
+  return UseMonitor(value);
+}
+
+}  // namespace
+
+void FindOrStartMonitor() {
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    const char* address = ValueIfNamed(*entry, protocol::kMonitorVariable);
+    if (address != nullptr && UseMonitor(address)) return;
+  }
+  if (StartMonitor()) return;
+  advertisement[0] = '\0';
+  constexpr std::string_view kWarning =
+      "waitgraph: cannot start the monitor, so nothing will be reported; keep the shim where it "
+      "was built or installed, so that it finds " WAITGRAPH_CLI_FROM_SHIM ".\n";
+  Sys(SYS_write, STDERR_FILENO, kWarning.data(), kWarning.size());
+}
+
+void AdvertiseMonitor() {
+  if (advertisement[0] == '\0') return;
+  if (char** edited = EditedEnvironment(protocol::kMonitorVariable, advertisement))
+    environ = edited;
+}
+
+}  // namespace waitgraph::shim

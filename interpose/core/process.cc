@@ -1,0 +1,107 @@
+#include "interpose/core/process.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <span>
+
+#include "interpose/core/arena.h"
+#include "interpose/core/depot.h"
+#include "interpose/core/fork.h"
+#include "interpose/core/hooks.h"
+#include "interpose/core/modules.h"
+#include "interpose/core/monitor_launch.h"
+#include "interpose/core/monitor_link.h"
+#include "interpose/core/slots.h"
+#include "interpose/core/threads.h"
+#include "interpose/platform/libc.h"
+#include "interpose/platform/real.h"
+#include "interpose/platform/sys.h"
+
+namespace waitgraph::shim {
+namespace {
+
+uint64_t last_epoch;  // Survives fork, unlike the fork page.
+bool constructor_has_run;
+
+void StartProgram() {
+  ResolveRealSymbols();
+  libc::Probe();
+  Sys(SYS_madvise, &fork_page, sizeof(fork_page), MADV_WIPEONFORK);
+  WatchThreadExits();
+  FindOrStartMonitor();
+}
+
+void StartLedger() {
+  if (!CreateLedger()) return;
+  LedgerRoot().parent_pid = Sys(SYS_getppid);
+  ResetSlots();
+  ResetDepot();
+  hooks::OnNewLedger();
+  ResetModules();
+  Store(fork_page.epoch, last_epoch);
+}
+
+// Registered before main, so it runs after the program's own handlers and destructors. glibc lets
+// a handler call exit again, and then goes on with the new status.
+void OnExit(int status, void* /*unused*/) {
+  if (const Recording recording; recording) UpdateModules(recording);
+  const int final_status = StatusAtExit(status);
+  if (final_status != status) exit(final_status);
+}
+
+// A command that does not fit is left out.
+void RecordCommand(std::span<char*> arguments) {
+  static char text[ledger::kMaxCommandSize];
+  const long folder_size = Sys(SYS_getcwd, text, sizeof(text));
+  if (folder_size <= 0) return;
+  size_t size = AsWord(folder_size);
+  for (const char* argument : arguments) {
+    do {
+      if (size == sizeof(text) || argument == nullptr) return;
+      text[size++] = *argument;
+    } while (*argument++ != '\0');
+  }
+  auto* command = NewRecord<ledger::Command>(Purpose::kHistory, size);
+  if (command == nullptr) return;
+  command->size = size;
+  std::copy_n(text, size, reinterpret_cast<char*>(command + 1));
+  Store(LedgerRoot().command, AsWord(command));
+}
+
+// glibc passes main's arguments to constructors.
+__attribute__((constructor)) void StartShim(int argc, char** argv) {
+  constructor_has_run = true;
+  if (const Recording recording; recording) {
+    RefreshOwnName(recording);
+    RecordCommand({argv, AsWord(argc)});
+  }
+  AdvertiseMonitor();
+  WatchForks();
+  on_exit(OnExit, nullptr);
+}
+
+}  // namespace
+
+bool EnsureProcessStarted() {
+  if (Load(fork_page.epoch) != 0) return true;
+  // Without an environment yet, libc itself has not been initialised.
+  if (last_epoch == 0 && environ == nullptr && !constructor_has_run) return false;
+  if (!CompareAndSwap(fork_page.starting, 0, 1)) return false;
+  const int saved_errno = errno;
+  if (last_epoch++ == 0) StartProgram();
+  StartLedger();
+  errno = saved_errno;
+  return fork_page.epoch != 0;
+}
+
+int StatusAtExit(int status) {
+  static bool has_asked;
+  if (!IsFirstProcess() || !CompareAndSwap(has_asked, false, true)) return status;
+  const bool has_failed = AskMonitor(protocol::Request::kFirstExits) != 0;
+  return has_failed && (status & 0xff) == 0 ? protocol::kFindingsStatus : status;
+}
+
+}  // namespace waitgraph::shim

@@ -1,0 +1,63 @@
+// The gate through which everything but the fast path reaches the calling thread's records.
+#pragma once
+
+#include "interpose/core/thread_state.h"
+#include "interpose/platform/atomics.h"
+
+namespace waitgraph::shim {
+
+// Opens the calling thread's slot. It is false when nothing can be recorded: there is no ledger or
+// no room, or a signal handler has interrupted the shim. Pass on only one that is true, and never
+// keep one across a call that can block or run the program's code.
+class Recording {
+ public:
+  WG_INLINE Recording() {
+    if (IsFast(thread_state)) [[likely]] {
+      thread_state.fast_epoch = kNoEpoch;
+      thread_state.busy = true;
+      OrderForSignals();
+      open_ = true;
+    } else {
+      open_ = OpenSlowly();
+    }
+  }
+
+  // For a new thread, which takes over the slot that its creator prepared.
+  explicit Recording(ThreadSlot& prepared);
+
+  WG_INLINE ~Recording() {
+    if (!open_) return;
+    OrderForSignals();
+    thread_state.busy = false;
+    thread_state.fast_epoch = thread_state.resume_epoch;
+  }
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
+
+  explicit operator bool() const { return open_; }
+
+  WG_INLINE ThreadState& thread() const { return thread_state; }
+  WG_INLINE ThreadSlot& slot() const { return *thread_state.slot; }
+
+ private:
+  // Stands for the one that OpenSlowly is opening, and closes nothing.
+  struct Opening {};
+  explicit Recording(Opening /*tag*/) : open_(false) {}
+
+  static bool OpenSlowly();
+
+  bool open_;
+};
+
+// The part of the thread's slot that readers see.
+WG_INLINE ledger::Slot& OwnSlot(const Recording& recording) { return recording.slot().shared; }
+
+// While any feature watches a thread, its locks leave the fast path and reach the hooks. Calls come
+// in pairs, and a fork ends every watch.
+void WatchLocks(const Recording& recording);
+void UnwatchLocks(const Recording& recording);
+
+bool IsWatchedSlowly();
+WG_INLINE bool IsWatched() { return !IsFast(thread_state) && IsWatchedSlowly(); }
+
+}  // namespace waitgraph::shim

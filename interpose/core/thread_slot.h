@@ -1,0 +1,47 @@
+// A thread's record in the ledger, with the parts of it that no reader looks at.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "interpose/abi/ledger.h"
+
+namespace waitgraph::shim {
+
+inline constexpr size_t kSeenChainBits = 11;
+inline constexpr size_t kBatches = 16;
+inline constexpr size_t kInlineHolds = 12;
+
+// Bits of ThreadSlot::ending.
+inline constexpr uint32_t kDetached = 1;
+inline constexpr uint32_t kExited = 2;
+
+enum class StartPhase : uint8_t { kCreated, kCreatorReads, kIndexed };
+
+// Generations for new mutexes that are first taken in one context.
+struct Batch {
+  uint64_t context;
+  uint32_t next;
+  uint32_t end;
+};
+
+// What features keep in a slot follows it: see feature_state.h.
+struct ThreadSlot {
+  ledger::Slot shared;
+  ThreadSlot* next_idle;
+  uint32_t users;  // The thread, and its creator until pthread_create has returned.
+  uint32_t ending;
+  StartPhase start_phase;
+  uint32_t origin;  // See SavedSite.
+  void* start_routine;
+  void* start_argument;
+  size_t stack_size;
+  ledger::LogBlock* oldest_log_block;
+  ledger::LogBlock* log_block;
+  // Like every array of holds, it has a sentinel at either end that matches no lock.
+  ledger::Hold inline_holds[kInlineHolds + 2];
+  Batch batches[kBatches];
+  uint64_t seen_chains[size_t{1} << kSeenChainBits];
+};
+
+}  // namespace waitgraph::shim

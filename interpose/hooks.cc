@@ -1,0 +1,105 @@
+// Binds the core's hooks to the features. This is the one place that knows them all.
+#include "interpose/core/hooks.h"
+
+#include "interpose/annotations/notices.h"
+#include "interpose/evidence/incidents.h"
+#include "interpose/evidence/joins.h"
+#include "interpose/evidence/labels.h"
+#include "interpose/evidence/lock_history.h"
+#include "interpose/evidence/posts.h"
+#include "interpose/evidence/queues.h"
+#include "interpose/evidence/reactors.h"
+#include "interpose/evidence/served_queues.h"
+#include "interpose/evidence/wakes.h"
+
+namespace waitgraph::shim::hooks {
+
+// Evidence is only ever about a lock that has been taken, so no feature needs these two.
+void BeforeAcquire(const ledger::Object& /*lock*/, const Caller& /*caller*/) {}
+void BeforeRelease(const ledger::Object& /*lock*/) {}
+
+void AfterAcquire(const Recording& recording, const ledger::Object& lock, Marks* marks,
+                  const Caller& caller) {
+  NoteReactorRelock(recording, lock, marks, caller);
+  if (!MayGuardQueue(marks)) return;
+  NoteRetaken(recording, lock);
+  NoteQueueTouch(recording, lock.address, *marks, caller);
+}
+
+void OnNewChain(const Recording& recording, const ledger::Hold& newest) {
+  RememberTaken(recording, newest);
+}
+
+// Inside a scope, a framework or an annotation has already said what the wait is for.
+const WaitTargets* BeforeBareWait(const Recording& recording, const ledger::Object& object,
+                                  const Caller& caller) {
+  return IsInsideScope(recording) ? nullptr : ClaimPosts(recording, object.address, caller.pc);
+}
+
+void AfterBareWait(const Recording& recording, const WaitRequest& wait, bool timed_out,
+                   const Caller& caller) {
+  if (wait.targets != nullptr && !timed_out) ConfirmCall(recording, wait, caller);
+}
+
+const WaitTargets* BeforeConditionWait(const Recording& recording, const WaitRequest& wait,
+                                       const ledger::Hold* hold, Marks* marks) {
+  ExceptFromDeclaredCall(recording, wait.mutex.address);
+  NoteWaiterArrives(wait.object.address);
+  if (marks == nullptr || IsInsideScope(recording)) return nullptr;
+  return NotePark(recording, wait.object.address, *hold, *marks);
+}
+
+void AfterConditionWait(const Recording& recording, const WaitRequest& wait, Marks* marks,
+                        bool timed_out, const Caller& caller) {
+  NoteWaiterLeaves(wait.object.address);
+  AfterBareWait(recording, wait, timed_out, caller);
+  if (marks != nullptr) NoteUnpark(recording, wait.mutex.address, *marks);
+}
+
+void OnWake(const Recording& recording, ledger::Pointer address, const Caller& caller) {
+  NoteSignalUnderLock(recording);
+  NoteWake(recording, address, caller);
+}
+
+void OnThreadStart(const Recording& recording) {
+  ResetPosts(recording);
+  ResetServedQueues(recording);
+  ResetReactor(recording);
+  ResetThreadAnnotations(recording);
+}
+
+void OnThreadExit(const Recording& recording, const Caller& caller) {
+  CloseOpenScopes(recording, caller);
+  RetireServedQueues(recording);
+}
+
+void OnSlotReuse(const ThreadSlot& slot) { ForgetLockHistory(slot); }
+
+void BeforeJoin(const Recording& recording) { ForgetPosts(recording); }
+
+void AfterJoin(const Recording& recording, const ThreadSlot& joined, const Caller& caller) {
+  NoteJoined(recording, joined, caller);
+}
+
+void OnSelfJoin(const Recording& recording, const Caller& caller) {
+  if (RecordSelfJoinOfWorker(recording, caller)) return;
+  RecordIncident(recording, {.type = IncidentKind::kSelfJoin}, caller);
+}
+
+void OnSelfDetach(const Recording& recording, const Caller& caller) {
+  NoteSelfDetach(recording, caller);
+}
+
+void OnNewLedger() {
+  ResetLabels();
+  ResetIncidents();
+  ResetWakes();
+  ResetLockHistory();
+  ResetAnnotations();
+}
+
+void BeforeFork(const Recording& recording) { SaveLabels(recording); }
+void AfterForkInParent() { DiscardSavedLabels(); }
+void AfterForkInChild(const Recording& recording) { RestoreLabels(recording); }
+
+}  // namespace waitgraph::shim::hooks

@@ -1,0 +1,107 @@
+// glibc's private layouts and habits. Include libc.h instead.
+#pragma once
+
+#include <link.h>
+#include <pthread.h>
+#include <threads.h>
+
+#include <cstddef>
+#include <cstdint>
+
+#include "interpose/platform/atomics.h"
+
+namespace waitgraph::shim::libc {
+
+// False behind a sanitizer, which must see each lock call as the program made it, and with a glibc
+// whose mutexes do not work as TryLockDirectly assumes.
+extern WG_HIDDEN bool is_next_in_line;
+
+// Sets it, by watching what the real functions do to a mutex.
+void Probe();
+
+// --- Mutexes ---
+
+// Bits of __kind.
+inline constexpr int kMutexTypeMask = 3;
+inline constexpr int kMutexRobust = 16;
+inline constexpr int kMutexPriorityMask = 32 | 64;
+inline constexpr int kMutexProcessShared = 128;
+
+WG_INLINE pthread_mutex_t* AsPthread(mtx_t* mutex) {
+  return reinterpret_cast<pthread_mutex_t*>(mutex);
+}
+
+WG_INLINE bool IsDefault(const pthread_mutex_t* mutex) { return mutex->__data.__kind == 0; }
+
+// Neither robust, nor with a priority protocol, nor process-shared.
+WG_INLINE bool IsPlain(const pthread_mutex_t* mutex) {
+  return (mutex->__data.__kind & (kMutexRobust | kMutexPriorityMask | kMutexProcessShared)) == 0;
+}
+
+WG_INLINE bool IsProcessShared(const pthread_mutex_t* mutex) {
+  return (mutex->__data.__kind & kMutexProcessShared) != 0;
+}
+
+// Whether it lets any thread unlock it.
+inline bool ChecksNoOwner(const pthread_mutex_t* mutex) {
+  const int type = mutex->__data.__kind & kMutexTypeMask;
+  return IsPlain(mutex) && type != PTHREAD_MUTEX_RECURSIVE && type != PTHREAD_MUTEX_ERRORCHECK;
+}
+
+// A tid, or 0.
+inline int32_t OwnerOf(const pthread_mutex_t* mutex) { return mutex->__data.__owner; }
+
+// Two words that a plain mutex never uses, and that every constructor zeroes.
+WG_INLINE void* SpareWordsOf(pthread_mutex_t* mutex) { return &mutex->__data.__list; }
+
+// What glibc does to take a free default mutex. Doing it here saves a call.
+WG_INLINE bool TryLockDirectly(pthread_mutex_t* mutex, int32_t tid) {
+  if (!CompareAndSwap(mutex->__data.__lock, 0, 1)) return false;
+  mutex->__data.__owner = tid;
+  ++mutex->__data.__nusers;
+  return true;
+}
+
+// --- Rwlocks ---
+
+WG_INLINE bool IsDefault(const pthread_rwlock_t* lock) { return lock->__data.__flags == 0; }
+WG_INLINE bool IsProcessShared(const pthread_rwlock_t* lock) { return lock->__data.__shared != 0; }
+
+// PTHREAD_RWLOCK_PREFER_WRITER_NP prefers readers.
+WG_INLINE bool PrefersWriters(const pthread_rwlock_t* lock) {
+  return lock->__data.__flags == PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP;
+}
+
+WG_INLINE uint64_t& SpareWordOf(pthread_rwlock_t* lock) { return lock->__data.__pad2; }
+
+// --- Once flags ---
+
+WG_INLINE bool IsDone(const pthread_once_t* flag) {
+  constexpr int kDone = 2;
+  return (Load(*flag) & kDone) != 0;
+}
+WG_INLINE bool IsDone(const once_flag* flag) { return IsDone(&flag->__data); }
+
+// --- Threads ---
+
+// Setting a key past the first block of them would allocate.
+inline constexpr pthread_key_t kKeysWithoutAllocation = 32;
+
+// Within these, everything above a live stack pointer is mapped.
+struct StackBounds {
+  uint64_t low;
+  uint64_t high;
+};
+
+StackBounds MainStack();
+
+// Of the calling thread, which was created with `stack_size`, or 0 if that is not known.
+StackBounds OwnStack(size_t stack_size);
+
+// --- The loader ---
+
+// The copy that a program's own `_r_debug` relocation makes is never updated, but its list is.
+inline const link_map* FirstLoadedObject() { return _r_debug.r_map; }
+inline bool IsLoaderAtRest() { return Load(_r_debug.r_state) == r_debug::RT_CONSISTENT; }
+
+}  // namespace waitgraph::shim::libc
