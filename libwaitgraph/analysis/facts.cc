@@ -1,9 +1,5 @@
 #include "libwaitgraph/analysis/facts.h"
 
-#include <fmt/format.h>
-
-#include "libwaitgraph/report/describe.h"
-
 namespace waitgraph {
 namespace {
 
@@ -12,16 +8,16 @@ constexpr size_t kMaxHoldersListed = 16;
 
 Relation RelationOf(HoldMode mode) {
   switch (mode) {
-    case HoldMode::kExclusive:
-      return Relation::kHolds;
     case HoldMode::kShared:
       return Relation::kReads;
     case HoldMode::kQueued:
       return Relation::kQueued;
     case HoldMode::kServes:
+      return Relation::kServes;
+    case HoldMode::kExclusive:
       break;
   }
-  return Relation::kServes;
+  return Relation::kHolds;
 }
 
 }  // namespace
@@ -43,8 +39,8 @@ void ExplainWait(const Snapshot& snapshot, ActorId actor, const Wait& wait,
   size_t listed = 0;
   for (const Hold& hold : resource.holds) {
     if (!Conflicts(hold, wait.is_shared) || !include(hold)) continue;
-    facts.push_back(
-        {RelationOf(hold.mode), hold.actor, wait.resource, hold.stack, hold.confidence});
+    facts.push_back({RelationOf(hold.mode), hold.actor, wait.resource, hold.stack,
+                     IsUnderstood(hold) ? hold.confidence : Confidence::kInferred});
     if (++listed == kMaxHoldersListed) break;
   }
   if (const auto& signal = resource.last_signal) {
@@ -53,25 +49,32 @@ void ExplainWait(const Snapshot& snapshot, ActorId actor, const Wait& wait,
   }
 }
 
-Finding NewFinding(FindingKind kind, Confidence confidence) {
-  const bool is_hazard = kind == FindingKind::kLockHeldDispatch ||
-                         kind == FindingKind::kLockHeldJoin || kind == FindingKind::kLockOrder ||
-                         kind == FindingKind::kExecutorCycle || kind == FindingKind::kLease ||
-                         kind == FindingKind::kAnnotationMisuse;
-  return {.kind = kind,
-          .severity = is_hazard ? Severity::kWarning : Severity::kError,
-          .confidence = confidence};
+Finding NewFinding(Rule rule, Confidence confidence) {
+  Finding finding{.confidence = confidence};
+  SetRule(finding, rule);
+  return finding;
 }
 
-Finding FindingFrom(const Snapshot& snapshot, const Incident& incident, FindingKind kind,
-                    std::string_view summary) {
-  Finding finding = NewFinding(kind, incident.confidence);
+Finding FindingFrom(const Incident& incident, Rule rule) {
+  Finding finding = NewFinding(rule, incident.confidence);
   finding.count = incident.count;
   finding.culprits = {incident.actor};
   finding.objects = incident.objects;
-  finding.summary =
-      fmt::format("{}, in {}", summary, DescribeProcessesOf(snapshot, finding.culprits));
+  Particulars& particulars = finding.particulars;
+  for (const HeldLock& held : incident.held) particulars.locks.push_back(held.lock);
+  particulars.subjects = incident.subjects;
+  particulars.target = incident.target;
+  particulars.text = incident.text;
+  particulars.overrun = incident.overrun;
   return finding;
+}
+
+bool IsWhollyUnderstood(const Snapshot& snapshot, const Incident& incident) {
+  for (const HeldLock& held : incident.held) {
+    if (!IsUnderstood(snapshot.resources[held.lock])) return false;
+  }
+  return IsUnderstood(incident) &&
+         (!incident.target || IsUnderstood(snapshot.resources[*incident.target]));
 }
 
 }  // namespace waitgraph

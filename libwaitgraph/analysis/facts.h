@@ -1,8 +1,7 @@
-// The lines with which findings explain a wait.
+// What the rules share: how a finding starts, and the facts with which it explains a wait.
 #pragma once
 
 #include <functional>
-#include <string_view>
 #include <vector>
 
 #include "libwaitgraph/model/report.h"
@@ -18,11 +17,12 @@ Fact WaitFact(const Snapshot& snapshot, ActorId actor, const Wait& wait);
 void ExplainWait(const Snapshot& snapshot, ActorId actor, const Wait& wait,
                  const std::function<bool(const Hold&)>& include, std::vector<Fact>& facts);
 
-// Sets the kind and the severity that goes with it.
-Finding NewFinding(FindingKind kind, Confidence confidence);
+Finding NewFinding(Rule rule, Confidence confidence);
 
-// With the event's count, thread and timelines, and no steps yet.
-Finding FindingFrom(const Snapshot& snapshot, const Incident& incident, FindingKind kind,
-                    std::string_view summary);
+// With the incident's count, thread, timelines and particulars, and no facts yet.
+Finding FindingFrom(const Incident& incident, Rule rule);
+
+// Whether it, its target and the locks that were held are all of kinds that this release knows.
+bool IsWhollyUnderstood(const Snapshot& snapshot, const Incident& incident);
 
 }  // namespace waitgraph

@@ -1,6 +1,7 @@
-// One bug is one finding: fingerprints, and the merging of findings and of reports.
+// One bug is one finding: the merging of findings and of reports.
 #pragma once
 
+#include "libwaitgraph/analysis/identity.h"
 #include "libwaitgraph/model/report.h"
 
 namespace waitgraph {
@@ -14,11 +15,5 @@ void CountTowards(Finding& first, const Finding& repeat);
 
 // Moves everything in `addition` into `report`, without consolidating.
 void Append(Report& report, Report addition);
-
-// Equal for findings of one kind from the same source lines.
-std::string IdentityOf(const Snapshot& snapshot, const Finding& finding);
-
-// The same for as long as the same actors are in the same waits.
-std::string OccurrenceOf(const Snapshot& snapshot, const Finding& finding);
 
 }  // namespace waitgraph

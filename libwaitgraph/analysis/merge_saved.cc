@@ -26,11 +26,8 @@ std::vector<Finding> FindBetweenFiles(const Snapshot& snapshot,
     });
   });
   for (Finding& finding : findings) {
-    if (finding.confidence == Confidence::kProven) finding.summary = "suspected " + finding.summary;
     finding.confidence = Confidence::kInferred;
-    finding.remarks.emplace_back(
-        "This cycle joins saved files, and cannot be confirmed: its waits may not have stood at "
-        "the same time.");
+    finding.particulars.spans_files = true;
   }
   return findings;
 }

@@ -7,13 +7,11 @@
 #include <set>
 #include <vector>
 
-#include "libwaitgraph/model/fields.h"
-
 namespace waitgraph {
 
-std::string_view NounFor(ResourceKind kind) {
-  const auto* row = std::ranges::find(kResourceKinds, kind, &ResourceKindRow::value);
-  return row != kResourceKinds.end() ? row->noun : "resource";
+std::string_view NounFor(const Resource& resource) {
+  const auto* row = std::ranges::find(kResourceKinds, resource.kind, &ResourceKindRow::value);
+  return row != kResourceKinds.end() ? row->noun : KindNameOf(resource);
 }
 
 std::string DescribeProcess(const Process& process) {
@@ -35,6 +33,8 @@ std::string DescribeActor(const Snapshot& snapshot, ActorId id) {
     return actor.tid == 0 ? fmt::format("task \"{}\"", actor.name)
                           : fmt::format("task \"{}\" (#{})", actor.name, actor.tid);
   }
+  if (actor.kind != ActorKind::kThread)
+    return fmt::format("{} \"{}\" ({})", KindNameOf(actor), actor.name, actor.tid);
   if (actor.name.empty()) return actor.tid == 0 ? "a thread" : fmt::format("thread {}", actor.tid);
   if (actor.tid == 0) return fmt::format("\"{}\"", actor.name);
   return fmt::format("\"{}\" ({})", actor.name, actor.tid);
@@ -42,7 +42,7 @@ std::string DescribeActor(const Snapshot& snapshot, ActorId id) {
 
 std::string DescribeResource(const Snapshot& snapshot, ResourceId id) {
   const Resource& resource = snapshot.resources[id];
-  const std::string_view noun = NounFor(resource.kind);
+  const std::string_view noun = NounFor(resource);
   if (resource.kind == ResourceKind::kGil || resource.kind == ResourceKind::kLoaderLock) {
     return std::string(noun);
   }
@@ -69,11 +69,12 @@ std::string DescribeResource(const Snapshot& snapshot, ResourceId id) {
 }
 
 std::string CountActors(const Snapshot& snapshot, std::span<const ActorId> actors) {
-  std::map<ActorKind, uint64_t> counts;
-  for (const ActorId actor : actors) ++counts[snapshot.actors[actor].kind];
+  std::map<std::pair<ActorKind, std::string_view>, uint64_t> counts;
+  for (const ActorId id : actors)
+    ++counts[{snapshot.actors[id].kind, KindNameOf(snapshot.actors[id])}];
   std::vector<std::string> parts;
   parts.reserve(counts.size());
-  for (const auto& [kind, count] : counts) parts.push_back(Counted(count, NameOf(kind)));
+  for (const auto& [kind, count] : counts) parts.push_back(Counted(count, kind.second));
   return JoinWords(parts);
 }
 

@@ -10,7 +10,7 @@
 
 namespace waitgraph {
 
-std::string_view NounFor(ResourceKind kind);
+std::string_view NounFor(const Resource& resource);
 
 // bank (pid 4121)
 std::string DescribeProcess(const Process& process);

@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 #include <sys/wait.h>
 
-#include <array>
 #include <chrono>
 #include <csignal>
 #include <cstring>
@@ -21,15 +20,27 @@ namespace {
 constexpr size_t kLargeGraph = 300;
 constexpr auto kLayoutPatience = std::chrono::seconds(30);
 
-// In the order of Graph::Shape.
-constexpr std::array kShapes = {R"(shape=box, style="rounded,filled")",
-                                "shape=box3d, style=filled",
-                                R"(shape=box, style="rounded,filled,dashed")",
-                                "shape=cylinder, style=filled",
-                                "shape=ellipse, style=filled",
-                                "shape=component, style=filled",
-                                "shape=hexagon, style=filled",
-                                "shape=note, style=filled, fontsize=9"};
+std::string_view AttributesOf(Graph::Shape shape) {
+  switch (shape) {
+    case Graph::Shape::kThread:
+      return R"(shape=box, style="rounded,filled")";
+    case Graph::Shape::kProcess:
+      return "shape=box3d, style=filled";
+    case Graph::Shape::kTask:
+      return R"(shape=box, style="rounded,filled,dashed")";
+    case Graph::Shape::kSession:
+      return "shape=cylinder, style=filled";
+    case Graph::Shape::kLock:
+      return "shape=ellipse, style=filled";
+    case Graph::Shape::kExecutor:
+      return "shape=component, style=filled";
+    case Graph::Shape::kOther:
+      return "shape=hexagon, style=filled";
+    case Graph::Shape::kNote:
+      break;
+  }
+  return "shape=note, style=filled, fontsize=9";
+}
 
 struct Look {
   std::string_view name;
@@ -86,8 +97,8 @@ std::string RenderDot(const Snapshot& snapshot, const Graph& graph, GraphTitle t
     bodies[DescribeProcess(snapshot, node.process)] += fmt::format(
         "    {0} [id={0}, class={1}, label={2}, {3}, color=\"{4}\", fillcolor=\"{5}\", "
         "penwidth={6}];\n",
-        key, look.name, Quoted(node.label), kShapes.at(static_cast<size_t>(node.shape)), look.line,
-        look.fill, look.width);
+        key, look.name, Quoted(node.label), AttributesOf(node.shape), look.line, look.fill,
+        look.width);
   }
   for (size_t number = 0; const auto& [process, body] : bodies) {
     dot += bodies.size() == 1 ? body

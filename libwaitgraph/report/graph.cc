@@ -7,45 +7,25 @@
 
 #include "libwaitgraph/model/sites.h"
 #include "libwaitgraph/report/describe.h"
+#include "libwaitgraph/report/narration.h"
 #include "libwaitgraph/report/sentences.h"
 
 namespace waitgraph {
 namespace {
 
-std::string_view VerbFor(Relation relation) {
-  switch (relation) {
-    // clang-format off
-    case Relation::kWaitsToRead: return "waits to read";
-    case Relation::kRelocks: return "needs back";
-    case Relation::kCalled: return "calls";
-    case Relation::kJoined: return "joins";
-    case Relation::kTook: case Relation::kAlsoTook: return "takes";
-    case Relation::kTookToRead: return "reads";
-    case Relation::kReached: return "expected on";
-    case Relation::kHolds: case Relation::kWhileHolding: return "held by";
-    case Relation::kReads: return "read by";
-    case Relation::kQueued: return "queued writer";
-    case Relation::kServes: case Relation::kWhileServing: return "needs";
-    case Relation::kMayWake: return "presumably needs";
-    case Relation::kSignalled: return "last signalled by";
-    case Relation::kSignalledNobody: return "signalled too early by";
-    case Relation::kPosted: return "posts to";
-    case Relation::kRan: return "runs";
-    case Relation::kCompleted: return "completes";
-    case Relation::kDestroyed: return "destroys";
-    case Relation::kUnloaded: return "unloads the code of";
-    case Relation::kSuspended: return "suspends";
-    case Relation::kUsed: return "uses";
-    case Relation::kOrdered: return "orders";
-    case Relation::kServed: return "last served by";
-    case Relation::kRuns: return "in use by";
-    case Relation::kWorksFor: return "owns";
-    case Relation::kCreated: return "created by";
-    case Relation::kAfter: return "comes after";
-    case Relation::kLentTo: return "lent to";
-    default: return "waits";
-      // clang-format on
+Graph::Shape ShapeOf(ActorKind kind) {
+  switch (kind) {
+    case ActorKind::kThread:
+      return Graph::Shape::kThread;
+    case ActorKind::kProcess:
+      return Graph::Shape::kProcess;
+    case ActorKind::kSession:
+      return Graph::Shape::kSession;
+    case ActorKind::kTask:
+    case ActorKind::kStep:
+      break;
   }
+  return Graph::Shape::kTask;
 }
 
 class GraphBuilder {
@@ -53,13 +33,14 @@ class GraphBuilder {
   explicit GraphBuilder(const Snapshot& snapshot) : snapshot_(snapshot) {}
 
   // Threads that hold nothing and that nobody waits for are only counted, if `folds_idle`.
-  void AddSteps(std::span<const Fact> facts, Emphasis emphasis, bool folds_idle) {
+  void AddFacts(std::span<const Fact> facts, Emphasis emphasis, bool folds_idle) {
     std::set<ActorId> needed;
-    for (const Fact& step : facts) {
-      if (!OpensParagraph(step.relation) && !IsSignal(step)) needed.insert(step.actor);
+    for (const Fact& fact : facts) {
+      if (!OpensParagraph(fact.relation) && !IsSignal(fact.relation)) needed.insert(fact.actor);
     }
     for (const Paragraph& paragraph : GroupParagraphs(snapshot_, facts)) {
-      const bool is_alone = std::ranges::all_of(paragraph.facts.subspan(1), IsSignal);
+      const bool is_alone =
+          std::ranges::all_of(paragraph.facts.subspan(1), IsSignal, &Fact::relation);
       std::vector<ActorId> group;
       for (const ActorId actor : paragraph.actors) {
         if (needed.contains(actor)) {
@@ -94,7 +75,7 @@ class GraphBuilder {
         }
       }
     }
-    AddSteps(facts, Emphasis::kBackground, false);
+    AddFacts(facts, Emphasis::kBackground, false);
   }
 
   // Between executors, it does not matter which threads made and served a call.
@@ -114,7 +95,7 @@ class GraphBuilder {
   }
 
   // A process that others wait for needs its own threads, which closes a cycle through it.
-  void LinkProcessesToThreads() {
+  void ConnectProcessesToThreads() {
     std::map<ProcessId, ActorId> processes;
     for (const ActorId id : drawn_actors_) {
       if (snapshot_.actors[id].kind == ActorKind::kProcess)
@@ -139,10 +120,6 @@ class GraphBuilder {
   using Node = Graph::Node;
   using Shape = Graph::Shape;
 
-  static bool IsSignal(const Fact& step) {
-    return step.relation == Relation::kSignalled || step.relation == Relation::kSignalledNobody;
-  }
-
   static std::string KeyOf(ActorId actor) { return fmt::format("a{}", Index(actor)); }
 
   std::string AddNode(const std::string& key, Node node) {
@@ -161,11 +138,9 @@ class GraphBuilder {
   std::string AddActors(std::span<const ActorId> actors, Emphasis emphasis) {
     const Actor& first = snapshot_.actors[actors.front()];
     drawn_actors_.insert(actors.front());
-    Node node{first.process, {DescribeGroup(snapshot_, actors)}, Shape::kThread, emphasis};
-    if (first.kind == ActorKind::kProcess) node.shape = Shape::kProcess;
-    if (first.kind > ActorKind::kProcess) node.shape = Shape::kTask;
-    if (first.kind == ActorKind::kSession) node.shape = Shape::kSession;
-    return AddNode(KeyOf(actors.front()), std::move(node));
+    return AddNode(
+        KeyOf(actors.front()),
+        {first.process, {DescribeGroup(snapshot_, actors)}, ShapeOf(first.kind), emphasis});
   }
 
   std::string AddResource(ResourceId id, Emphasis emphasis) {
@@ -177,13 +152,13 @@ class GraphBuilder {
     return AddNode(fmt::format("r{}", Index(id)), std::move(node));
   }
 
-  std::vector<std::string> PlaceOf(const Fact& step) const {
-    if (!step.stack) return {};
-    const Stack& stack = snapshot_.stacks[*step.stack];
+  std::vector<std::string> PlaceOf(const Fact& fact) const {
+    if (!fact.stack) return {};
+    const Stack& stack = snapshot_.stacks[*fact.stack];
     // A call to an executor goes through a helper, so its caller says more.
     const bool is_call =
-        step.relation == Relation::kCalled || step.relation == Relation::kJoined ||
-        (step.resource && snapshot_.resources[*step.resource].kind == ResourceKind::kExecutor);
+        IsPastWait(fact.relation) ||
+        (fact.resource && snapshot_.resources[*fact.resource].kind == ResourceKind::kExecutor);
     std::vector<std::string> lines;
     for (size_t i = SiteIndex(stack); i < stack.frames.size() && lines.size() < (is_call ? 2 : 1);
          ++i) {
@@ -194,19 +169,21 @@ class GraphBuilder {
     return lines;
   }
 
-  void AddEdge(const std::string& from, const std::string& to, const Fact& step, Emphasis emphasis,
+  void AddEdge(const std::string& from, const std::string& to, const Fact& fact, Emphasis emphasis,
                std::string_view verb = "") {
-    std::vector<std::string> label = PlaceOf(step);
-    label.emplace(label.begin(), verb.empty() ? VerbFor(step.relation) : verb);
+    std::vector<std::string> label = PlaceOf(fact);
+    label.emplace(label.begin(), verb.empty() ? VerbFor(fact) : verb);
     if (!drawn_.insert(fmt::format("{} {} {}", from, to, fmt::join(label, "\n"))).second) return;
     edges_.push_back({from, to, std::move(label), emphasis,
-                      step.confidence == Confidence::kInferred || IsSignal(step), step.stack});
+                      fact.confidence == Confidence::kInferred || IsSignal(fact.relation),
+                      fact.stack});
   }
 
   // The end of an actor needs no node of its own.
-  std::optional<ActorId> ActorAwaitedIn(const Fact& step) const {
-    if (!step.resource || step.relation > Relation::kJoined) return std::nullopt;
-    const Resource& resource = snapshot_.resources[*step.resource];
+  std::optional<ActorId> ActorAwaitedIn(const Fact& fact) const {
+    if (!fact.resource || !(IsAboutNow(fact.relation) || IsPastWait(fact.relation)))
+      return std::nullopt;
+    const Resource& resource = snapshot_.resources[*fact.resource];
     if (resource.holds.size() != 1) return std::nullopt;
     const ActorId holder = resource.holds.front().actor;
     const bool is_end =
@@ -243,23 +220,22 @@ class GraphBuilder {
   void AddDetails(const Paragraph& paragraph, bool is_join, Emphasis emphasis) {
     const Fact& head = paragraph.facts.front();
     std::optional<ResourceId> previous = head.resource;
-    for (const Fact& step : paragraph.facts.subspan(1)) {
-      if (!step.resource || (is_join && step.resource == head.resource)) continue;
-      const std::string resource = AddResource(*step.resource, emphasis);
-      if (previous && (step.relation == Relation::kAfter || step.relation == Relation::kLentTo)) {
-        AddEdge(AddResource(*previous, emphasis), resource, step, emphasis);
-        previous = step.resource;
+    for (const Fact& fact : paragraph.facts.subspan(1)) {
+      if (!fact.resource || (is_join && fact.resource == head.resource)) continue;
+      const std::string resource = AddResource(*fact.resource, emphasis);
+      if (previous && (fact.relation == Relation::kAfter || fact.relation == Relation::kLentTo)) {
+        AddEdge(AddResource(*previous, emphasis), resource, fact, emphasis);
+        previous = fact.resource;
         continue;
       }
-      const std::string actor = AddActors({&step.actor, 1}, emphasis);
+      const std::string actor = AddActors({&fact.actor, 1}, emphasis);
       std::vector<std::string>& label = nodes_.at(actor).label;
-      const bool is_missed =
-          head.relation <= Relation::kRelocks && IsGone(snapshot_.actors[step.actor]);
+      const bool is_missed = IsAboutNow(head.relation) && IsGone(snapshot_.actors[fact.actor]);
       if (is_missed && label.size() == 1) label.emplace_back("gone");
-      if (step.relation == Relation::kAlsoTook) {
-        AddEdge(actor, resource, step, emphasis);
+      if (fact.relation == Relation::kAlsoTook) {
+        AddEdge(actor, resource, fact, emphasis);
       } else {
-        AddEdge(resource, actor, step, emphasis);
+        AddEdge(resource, actor, fact, emphasis);
       }
     }
   }
@@ -300,14 +276,14 @@ Graph BuildGraph(const Report& report, const RenderOptions& options) {
     if (finding.kind == FindingKind::kExecutorCycle) {
       builder.AddCallsOf(finding);
     } else {
-      builder.AddSteps(finding.facts, is_error ? Emphasis::kError : Emphasis::kWarning, is_stall);
+      builder.AddFacts(finding.facts, is_error ? Emphasis::kError : Emphasis::kWarning, is_stall);
     }
     builder.AddBlocked(finding.blocked);
     if (title.size() < kMaxTitleLines) title.push_back(finding.summary);
   }
-  builder.AddSteps(report.chains, Emphasis::kBackground, true);
+  builder.AddFacts(report.chains, Emphasis::kBackground, true);
   if (options.executors) builder.AddAllCalls();
-  builder.LinkProcessesToThreads();
+  builder.ConnectProcessesToThreads();
   if (title.empty()) title.push_back(Verdict(report));
   return builder.Finish(std::move(title));
 }

@@ -3,12 +3,12 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
-#include "libwaitgraph/model/fields.h"
 #include "libwaitgraph/model/sites.h"
 #include "libwaitgraph/report/blind_spots.h"
 #include "libwaitgraph/report/describe.h"
 #include "libwaitgraph/report/dot.h"
 #include "libwaitgraph/report/escape.h"
+#include "libwaitgraph/report/narration.h"
 #include "libwaitgraph/report/objects.h"
 #include "libwaitgraph/report/sentences.h"
 #include "libwaitgraph/report/source_lines.h"
@@ -38,12 +38,13 @@ class HtmlWriter {
     std::string html = fmt::format("<article class=\"card {}\">",
                                    is_ruled_out ? "background" : NameOf(finding.severity));
     html += Element("p", "tags",
-                    fmt::format("{} · {} · {}", is_ruled_out ? "ruled out" : NameOf(finding.kind),
-                                NameOf(finding.confidence), finding.fingerprint));
+                    fmt::format("{} · {} · {}", is_ruled_out ? "ruled out" : KindNameOf(finding),
+                                SavedNameOf(finding.unknowns, "confidence", finding.confidence),
+                                finding.fingerprint));
     html += Element("h2", "", Headline(finding));
     if (!finding.tests.empty())
       html += Element("p", "", "In test " + JoinWords(finding.tests, SIZE_MAX));
-    html += Steps(finding.facts);
+    html += Facts(finding.facts);
     for (const ObjectId object : finding.objects) html += Timeline(snapshot_.objects[object]);
     for (const Paragraph& group : GroupParagraphs(snapshot_, finding.blocked)) {
       html += Element("p", "aside",
@@ -55,7 +56,7 @@ class HtmlWriter {
     return html + "</article>\n";
   }
 
-  std::string Steps(std::span<const Fact> facts) {
+  std::string Facts(std::span<const Fact> facts) {
     const bool spans_processes = SpansProcesses(snapshot_, facts);
     std::string html;
     for (const Paragraph& paragraph : GroupParagraphs(snapshot_, facts)) {
@@ -67,9 +68,9 @@ class HtmlWriter {
       html += Frames(head.stack, Source::kFolded);
       if (const std::string& query = snapshot_.actors[head.actor].query; !query.empty())
         html += Element("pre", "", query);
-      for (const Fact& step : paragraph.facts.subspan(1)) {
-        html += Element("p", "", DescribeDetail(snapshot_, paragraph, step)) +
-                Frames(step.stack, Source::kFolded);
+      for (const Fact& fact : paragraph.facts.subspan(1)) {
+        html += Element("p", "", DescribeDetail(snapshot_, paragraph, fact)) +
+                Frames(fact.stack, Source::kFolded);
       }
       html += "</div>\n";
     }
@@ -177,7 +178,7 @@ std::string RenderHtml(const Report& report, const Graph& graph, const RenderOpt
   for (const ObjectId object : report.shutdowns)
     shutdowns += writer.Shutdown(snapshot.objects[object]);
   cards += Card("In the middle of shutdown", shutdowns);
-  cards += Card(report.findings.empty() ? "Threads" : "Other threads", writer.Steps(report.chains));
+  cards += Card(report.findings.empty() ? "Threads" : "Other threads", writer.Facts(report.chains));
   for (const Finding& cycle : report.ruled_out) cards += writer.FindingCard(cycle, true);
 
   const absl::StatusOr<std::string> svg = RenderSvg(snapshot, graph, GraphTitle::kLeftOut);

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "libwaitgraph/model/fields.h"
 #include "libwaitgraph/report/describe.h"
 
 namespace waitgraph {
@@ -25,10 +24,10 @@ std::string NamesOfActors(const Snapshot& snapshot, const std::vector<ActorId>& 
 }  // namespace
 
 std::string DescribeObject(const TrackedObject& object) {
-  std::string text =
-      fmt::format("object \"{}\"{} {} {}", object.name,
-                  object.generation > 1 ? fmt::format(", generation {},", object.generation) : "",
-                  object.is_current ? "is" : "was", NameOf(object.phase));
+  std::string text = fmt::format(
+      "object \"{}\"{} {} {}", object.name,
+      object.generation > 1 ? fmt::format(", generation {},", object.generation) : "",
+      object.is_current ? "is" : "was", SavedNameOf(object.unknowns, "phase", object.phase));
   if (object.queued + object.started == 0) return text;
   return fmt::format("{}, with {} in flight ({} queued, {} started, {} finished)", text,
                      Counted(InFlight(object), "task"), object.queued, object.started,
@@ -48,14 +47,14 @@ std::vector<std::string> DescribeObstacles(const Snapshot& snapshot, const Track
   }
   for (const StepStatus& step : object.steps) {
     if (step.state == StepState::kCompleted) continue;
-    obstacles.push_back(
-        fmt::format("step \"{}\", which is {}{}", step.name, NameOf(step.state),
-                    step.unmet.empty() ? "" : " and comes after " + InQuotes(step.unmet)));
+    obstacles.push_back(fmt::format(
+        "step \"{}\", which is {}{}", step.name, SavedNameOf(step.unknowns, "state", step.state),
+        step.unmet.empty() ? "" : " and comes after " + InQuotes(step.unmet)));
   }
   if (!object.borrowers.empty()) obstacles.push_back("its borrower " + InQuotes(object.borrowers));
   if (obstacles.empty()) {
-    obstacles.emplace_back(object.phase < Phase::kJoined ? "its owner to join it"
-                                                         : "its owner to destroy it");
+    const bool is_joined = object.phase == Phase::kJoined || object.phase == Phase::kDestroyed;
+    obstacles.emplace_back(is_joined ? "its owner to destroy it" : "its owner to join it");
   }
   return obstacles;
 }
@@ -77,10 +76,10 @@ std::string DescribeTransition(const Moment& moment) {
     case Transition::kStepQueued: return "step" + name + " queued";
     case Transition::kStepInvoked: return "step" + name + " invoked";
     case Transition::kStepReturned: return "step" + name + " returned";
-    case Transition::kStepCompleted: break;
+    case Transition::kStepCompleted: return "step" + name + " completed";
       // clang-format on
   }
-  return "step" + name + " completed";
+  return std::string(SavedNameOf(moment.unknowns, "transition", moment.transition)) + name;
 }
 
 std::string DescribeElapsed(const Moment& moment) {

@@ -23,15 +23,18 @@ std::vector<int64_t> GroupKey(const Snapshot& snapshot, std::span<const Fact> fa
   const Actor& actor = snapshot.actors[head.actor];
   std::vector<int64_t> key = {static_cast<int64_t>(actor.process), static_cast<int64_t>(actor.kind),
                               static_cast<int64_t>(actor.activity)};
-  for (const Fact& step : facts) {
+  for (const Fact& fact : facts) {
     // Threads that each idle on a nameless thing of their own are still alike.
-    const Resource* resource = step.resource ? &snapshot.resources[*step.resource] : nullptr;
+    const Resource* resource = fact.resource ? &snapshot.resources[*fact.resource] : nullptr;
     const bool is_anonymous =
-        resource != nullptr && resource->holds.empty() && resource->name.empty() && &step == &head;
+        resource != nullptr && resource->holds.empty() && resource->name.empty() && &fact == &head;
     key.insert(key.end(),
-               {static_cast<int64_t>(step.relation), NumberOr(step.stack),
-                is_anonymous ? -2 - static_cast<int64_t>(resource->kind) : NumberOr(step.resource),
-                &step == &head ? -1 : static_cast<int64_t>(step.actor)});
+               {static_cast<int64_t>(fact.relation), NumberOr(fact.stack),
+                is_anonymous ? -2 - static_cast<int64_t>(resource->kind) : NumberOr(fact.resource),
+                &fact == &head ? -1 : static_cast<int64_t>(fact.actor)});
+    // Relations that this release does not know differ only by name.
+    for (const UnknownValue& unknown : fact.unknowns)
+      key.insert(key.end(), unknown.name.begin(), unknown.name.end());
   }
   return key;
 }
@@ -57,7 +60,7 @@ std::vector<Paragraph> GroupParagraphs(const Snapshot& snapshot, std::span<const
   std::map<std::vector<int64_t>, size_t> position;
   while (!facts.empty()) {
     const auto end = std::find_if(facts.begin() + 1, facts.end(),
-                                  [](const Fact& step) { return OpensParagraph(step.relation); });
+                                  [](const Fact& fact) { return OpensParagraph(fact.relation); });
     const std::span own(facts.begin(), end);
     facts = facts.subspan(own.size());
     const auto [entry, is_new] = position.try_emplace(GroupKey(snapshot, own), paragraphs.size());

@@ -1,4 +1,4 @@
-// What the renderers share: steps grouped into paragraphs, and the words for them.
+// What the renderers share: facts grouped into paragraphs, and the words for them.
 #pragma once
 
 #include <span>

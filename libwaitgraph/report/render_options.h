@@ -7,7 +7,7 @@ namespace waitgraph {
 struct RenderOptions {
   bool all_frames = false;    // Also those of the standard library and the shim.
   bool executors = false;     // Graphs also show the executors and the calls between them.
-  bool suppressions = false;  // Text also gives a rule that would silence each finding.
+  bool suppressions = false;  // Text also gives a suppression that would silence each finding.
   bool colour = false;
   std::string
       source_root;  // What SARIF's paths are relative to. Empty for the enclosing repository.

@@ -5,13 +5,14 @@
 #include <fmt/format.h>
 
 #include <filesystem>
+#include <map>
 #include <nlohmann/json.hpp>
 
-#include "libwaitgraph/model/fields.h"
 #include "libwaitgraph/model/sites.h"
 #include "libwaitgraph/report/blind_spots.h"
 #include "libwaitgraph/report/describe.h"
 #include "libwaitgraph/report/escape.h"
+#include "libwaitgraph/report/narration.h"
 #include "libwaitgraph/report/sentences.h"
 #include "libwaitgraph/util/text.h"
 
@@ -23,23 +24,39 @@ using std::filesystem::path;
 
 constexpr size_t kMaxRelatedLocations = 100;
 
-// In the order of FindingKind.
-constexpr std::array kMeanings = {
-    "A cycle of waits",
-    "A thread joined itself",
-    "A wait for a lock whose owner is gone",
-    "Every thread of a pool waits for work that only the pool can do",
-    "A wait for, or work posted to, an executor that no thread serves any more",
-    "Stuck with no provable cause",
-    "A lock held across a call to another executor or service, or across a suspension",
-    "A join under a lock that the joined thread takes",
-    "An order of acquisitions that can deadlock",
-    "Executors that call each other synchronously, or against their layers",
-    "Code or a destructor ran on the wrong thread",
-    "An object broke its shutdown protocol",
-    "Timeouts that disagree",
-    "A misused annotation"};
-static_assert(kMeanings.size() == NamesOf(FindingKind()).size());
+std::string_view MeaningOf(FindingKind kind) {
+  switch (kind) {
+    case FindingKind::kDeadlock:
+      return "A cycle of waits";
+    case FindingKind::kSelfJoin:
+      return "A thread joined itself";
+    case FindingKind::kAbandonedLock:
+      return "A wait for a lock whose owner is gone";
+    case FindingKind::kPoolStarvation:
+      return "Every thread of a pool waits for work that only the pool can do";
+    case FindingKind::kDeadExecutor:
+      return "A wait for, or work posted to, an executor that no thread serves any more";
+    case FindingKind::kStall:
+      return "Stuck with no provable cause";
+    case FindingKind::kLockHeldDispatch:
+      return "A lock held across a call to another executor or service, or across a suspension";
+    case FindingKind::kLockHeldJoin:
+      return "A join under a lock that the joined thread takes";
+    case FindingKind::kLockOrder:
+      return "An order of acquisitions that can deadlock";
+    case FindingKind::kExecutorCycle:
+      return "Executors that call each other synchronously, or against their layers";
+    case FindingKind::kWrongThread:
+      return "Code or a destructor ran on the wrong thread";
+    case FindingKind::kLifecycle:
+      return "An object broke its shutdown protocol";
+    case FindingKind::kLease:
+      return "Timeouts that disagree";
+    case FindingKind::kAnnotationMisuse:
+      return "A misused annotation";
+  }
+  return "A kind of finding from a later release of waitgraph";
+}
 
 // Brackets would make a link, and braces a placeholder.
 Sarif Message(std::string_view text) {
@@ -73,8 +90,8 @@ path FindSourceRoot(const Report& report, const RenderOptions& options) {
     return absolute(path(options.source_root), ignored).lexically_normal();
   path root = RepositoryAround(std::filesystem::current_path(ignored));
   for (const Finding& finding : report.findings) {
-    for (const Fact& step : finding.facts) {
-      const Frame* site = SiteOf(report.snapshot, step.stack);
+    for (const Fact& fact : finding.facts) {
+      const Frame* site = SiteOf(report.snapshot, fact.stack);
       if (root.empty() && site != nullptr && site->file.starts_with('/'))
         root = RepositoryAround(site->file);
     }
@@ -89,17 +106,19 @@ class SarifWriter {
 
   std::string RootUri() const { return "file://" + PercentEncoded((root_ / "").native()); }
 
-  Sarif Result(const Finding& finding) const {
+  Sarif Result(const Finding& finding, size_t rule_index) const {
     std::string text = finding.summary + ".";
     if (!finding.tests.empty()) text += fmt::format(" In test {}.", JoinWords(finding.tests));
     for (const std::string& remark : Remarks(snapshot_, finding)) text += " " + remark;
-    Sarif result = {{"ruleId", NameOf(finding.kind)},
-                    {"ruleIndex", static_cast<size_t>(finding.kind)},
-                    {"level", NameOf(finding.severity)},
-                    {"message", Message(text + " Fix: " + finding.advice)},
-                    {"partialFingerprints", {{"waitgraph/v1", ToValidUtf8(finding.fingerprint)}}},
-                    {"occurrenceCount", std::max<uint64_t>(finding.count, 1)},
-                    {"properties", {{"confidence", NameOf(finding.confidence)}}}};
+    Sarif result = {
+        {"ruleId", KindNameOf(finding)},
+        {"ruleIndex", rule_index},
+        {"level", NameOf(finding.severity)},
+        {"message", Message(text + " Fix: " + finding.advice)},
+        {"partialFingerprints", {{"waitgraph/v1", ToValidUtf8(finding.fingerprint)}}},
+        {"occurrenceCount", std::max<uint64_t>(finding.count, 1)},
+        {"properties",
+         {{"confidence", SavedNameOf(finding.unknowns, "confidence", finding.confidence)}}}};
     if (finding.is_new) result["baselineState"] = *finding.is_new ? "new" : "unchanged";
     for (const std::string& test : finding.tests)
       result["properties"]["tests"].push_back(ToValidUtf8(test));
@@ -108,8 +127,8 @@ class SarifWriter {
       const std::string head =
           DescribeSubject(snapshot_, paragraph, false) + " " + DescribeHead(snapshot_, paragraph);
       AddStack(result, paragraph.facts.front().stack, head);
-      for (const Fact& step : paragraph.facts.subspan(1))
-        AddStack(result, step.stack, DescribeDetail(snapshot_, paragraph, step));
+      for (const Fact& fact : paragraph.facts.subspan(1))
+        AddStack(result, fact.stack, DescribeDetail(snapshot_, paragraph, fact));
     }
     return result;
   }
@@ -128,14 +147,14 @@ class SarifWriter {
       return std::tuple(Relative(frame).empty(), frame.file.empty(), frame.file, frame.line);
     };
     const Frame* best = nullptr;
-    for (const Fact& step : finding.facts) {
-      if (!OpensParagraph(step.relation) || !step.stack) continue;
-      const Stack& stack = snapshot_.stacks[*step.stack];
+    for (const Fact& fact : finding.facts) {
+      if (!OpensParagraph(fact.relation) || !fact.stack) continue;
+      const Stack& stack = snapshot_.stacks[*fact.stack];
       const std::span frames = std::span(stack.frames).subspan(SiteIndex(stack));
       const auto own = std::ranges::find_if(frames, [&](const Frame& frame) {
         return !frame.is_library && !Relative(frame).empty();
       });
-      const Frame* place = own != frames.end() ? &*own : SiteOf(snapshot_, step.stack);
+      const Frame* place = own != frames.end() ? &*own : SiteOf(snapshot_, fact.stack);
       if (place != nullptr && (best == nullptr || rank(*place) < rank(*best))) best = place;
     }
     return best;
@@ -189,11 +208,20 @@ std::string RenderSarif(const Report& report, const RenderOptions& options) {
   Sarif run = {{"tool", {{"driver", {{"name", "waitgraph"}, {"version", WAITGRAPH_VERSION}}}}},
                {"originalUriBaseIds", {{"SRCROOT", {{"uri", writer.RootUri()}}}}},
                {"results", Sarif::array()}};
-  for (size_t kind = 0; kind < kMeanings.size(); ++kind) {
-    run["tool"]["driver"]["rules"].push_back({{"id", NameOf(static_cast<FindingKind>(kind))},
-                                              {"shortDescription", Message(kMeanings.at(kind))}});
+  // What SARIF calls a rule is a kind here.
+  std::map<std::string_view, size_t> positions;
+  const auto declare = [&](std::string_view name, FindingKind kind) {
+    const auto [position, is_new] = positions.try_emplace(name, positions.size());
+    if (is_new)
+      run["tool"]["driver"]["rules"].push_back(
+          {{"id", name}, {"shortDescription", Message(MeaningOf(kind))}});
+    return position->second;
+  };
+  for (const auto& kind : NamesOf(FindingKind())) declare(kind.name, kind.value);
+  for (const Finding& finding : report.findings) {
+    const size_t position = declare(KindNameOf(finding), finding.kind);
+    run["results"].push_back(writer.Result(finding, position));
   }
-  for (const Finding& finding : report.findings) run["results"].push_back(writer.Result(finding));
   Sarif notes = Sarif::array();
   for (const std::string& note : DescribeBlindSpots(report.snapshot))
     notes.push_back({{"level", "warning"}, {"message", Message(note)}});

@@ -5,11 +5,11 @@
 
 #include <algorithm>
 
-#include "libwaitgraph/model/fields.h"
 #include "libwaitgraph/model/sites.h"
 #include "libwaitgraph/report/blind_spots.h"
 #include "libwaitgraph/report/describe.h"
 #include "libwaitgraph/report/escape.h"
+#include "libwaitgraph/report/narration.h"
 #include "libwaitgraph/report/objects.h"
 #include "libwaitgraph/report/sentences.h"
 #include "libwaitgraph/report/triage.h"
@@ -42,13 +42,14 @@ class TextWriter {
          finding.severity == Severity::kWarning ? kYellow : kRed);
     if (!finding.tests.empty()) Line(2, "in test " + JoinWords(finding.tests));
     text_ += '\n';
-    WriteSteps(finding.facts);
+    WriteFacts(finding.facts);
     WriteTimelines(finding.objects);
     WriteBlocked(finding.blocked);
     for (const std::string& remark : Remarks(snapshot_, finding)) WriteWrapped(remark);
     WriteWrapped("Fix: " + finding.advice, kGreen);
     Line(2,
-         fmt::format("[{}, {}, fingerprint {}]", NameOf(finding.kind), NameOf(finding.confidence),
+         fmt::format("[{}, {}, fingerprint {}]", KindNameOf(finding),
+                     SavedNameOf(finding.unknowns, "confidence", finding.confidence),
                      finding.fingerprint),
          kFaint);
     if (options_.suppressions) {
@@ -60,10 +61,10 @@ class TextWriter {
 
   void WriteRuledOut(const Finding& cycle) {
     text_ += RenderNotice("ruled out: " + cycle.summary) + "\n";
-    WriteSteps(cycle.facts);
+    WriteFacts(cycle.facts);
   }
 
-  void WriteSteps(std::span<const Fact> facts) {
+  void WriteFacts(std::span<const Fact> facts) {
     const bool spans_processes = SpansProcesses(snapshot_, facts);
     for (const Paragraph& paragraph : GroupParagraphs(snapshot_, facts)) {
       const Fact& head = paragraph.facts.front();
@@ -74,10 +75,10 @@ class TextWriter {
       WriteStack(head.stack);
       if (const std::string& query = snapshot_.actors[head.actor].query; !query.empty())
         Line(6, "in " + query);
-      for (const Fact& step : paragraph.facts.subspan(1)) {
-        const std::string detail = DescribeDetail(snapshot_, paragraph, step);
+      for (const Fact& fact : paragraph.facts.subspan(1)) {
+        const std::string detail = DescribeDetail(snapshot_, paragraph, fact);
         if (!detail.empty()) Line(4, detail);
-        WriteStack(step.stack);
+        WriteStack(fact.stack);
       }
       text_ += '\n';
     }
@@ -201,11 +202,11 @@ std::string RenderText(const Report& report, const RenderOptions& options) {
   for (const Finding& cycle : report.ruled_out) writer.WriteRuledOut(cycle);
   if (!report.chains.empty()) {
     std::vector<ActorId> actors;
-    for (const Fact& step : report.chains) actors.push_back(step.actor);
+    for (const Fact& fact : report.chains) actors.push_back(fact.actor);
     writer.WriteNotice(fmt::format("{}threads of {}", report.findings.empty() ? "" : "other ",
                                    DescribeProcessesOf(snapshot, actors)));
     writer.WriteBlankLine();
-    writer.WriteSteps(report.chains);
+    writer.WriteFacts(report.chains);
   }
   if (!report.shutdowns.empty()) writer.WriteShutdowns(report.shutdowns);
   for (const std::string& note : DescribeBlindSpots(snapshot)) writer.WriteNotice("note: " + note);

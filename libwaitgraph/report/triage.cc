@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "libwaitgraph/model/fields.h"
 #include "libwaitgraph/model/sites.h"
 #include "libwaitgraph/util/text.h"
 
@@ -14,27 +13,28 @@ namespace {
 constexpr std::string_view kOtherSanitizerKinds[] = {"race",  "race_top", "thread",
                                                      "mutex", "signal",   "called_from_lib"};
 
-bool Covers(const Suppression& rule, const Snapshot& snapshot, const Finding& finding) {
+bool Covers(const Suppression& suppression, const Snapshot& snapshot, const Finding& finding) {
   // ThreadSanitizer's name for a lock order is "deadlock".
-  const bool is_its_kind = rule.kind == NameOf(finding.kind) ||
-                           (rule.kind == "deadlock" && finding.kind == FindingKind::kLockOrder);
+  const bool is_its_kind =
+      suppression.kind == KindNameOf(finding) ||
+      (suppression.kind == "deadlock" && finding.kind == FindingKind::kLockOrder);
   if (!is_its_kind) return false;
   const auto matches = [&](std::string_view text) {
-    return !text.empty() && MatchesPattern(rule.pattern, text);
+    return !text.empty() && MatchesPattern(suppression.pattern, text);
   };
   const auto matches_frame = [&](const Frame& frame) {
     const std::string_view function = frame.function;
     return matches(function) || matches(function.substr(0, function.rfind('('))) ||
            matches(frame.file) || matches(frame.module);
   };
-  return rule.pattern == "*" || std::ranges::any_of(finding.facts, [&](const Fact& step) {
-           return (step.resource && matches(snapshot.resources[*step.resource].name)) ||
-                  (step.stack &&
-                   std::ranges::any_of(snapshot.stacks[*step.stack].frames, matches_frame));
+  return suppression.pattern == "*" || std::ranges::any_of(finding.facts, [&](const Fact& fact) {
+           return (fact.resource && matches(snapshot.resources[*fact.resource].name)) ||
+                  (fact.stack &&
+                   std::ranges::any_of(snapshot.stacks[*fact.stack].frames, matches_frame));
          });
 }
 
-// A rule is one line of text, so other bytes become wildcards.
+// A suppression is one line of text, so other bytes become wildcards.
 std::string AsPattern(std::string_view text) {
   std::string pattern(text);
   std::ranges::replace_if(
@@ -51,7 +51,7 @@ absl::StatusOr<std::vector<Suppression>> ParseSuppressions(std::string_view text
     return absl::InvalidArgumentError("is not plain text; save it as UTF-8");
   std::vector<std::string_view> kinds;
   for (const auto& row : NamesOf(FindingKind())) kinds.push_back(row.name);
-  std::vector<Suppression> rules;
+  std::vector<Suppression> suppressions;
   size_t number = 1;
   const char* counted = text.data();
   for (const std::string_view raw_line : Split(text, "\r\n")) {
@@ -68,9 +68,9 @@ absl::StatusOr<std::vector<Suppression>> ParseSuppressions(std::string_view text
           fmt::format("has no rule on line {}; write KIND:PATTERN, with one of the kinds {}",
                       number, fmt::join(kinds, ", ")));
     }
-    rules.push_back({std::string(kind), std::string(pattern)});
+    suppressions.push_back({std::string(kind), std::string(pattern)});
   }
-  return rules;
+  return suppressions;
 }
 
 bool MatchesPattern(std::string_view pattern, std::string_view text) {
@@ -94,8 +94,8 @@ bool MatchesPattern(std::string_view pattern, std::string_view text) {
 
 std::string SuppressionFor(const Snapshot& snapshot, const Finding& finding) {
   std::string pattern = "*";
-  for (const Fact& step : finding.facts) {
-    const Frame* site = SiteOf(snapshot, step.stack);
+  for (const Fact& fact : finding.facts) {
+    const Frame* site = SiteOf(snapshot, fact.stack);
     if (site == nullptr) continue;
     if (site->function.empty()) {
       pattern = AsPattern(BaseName(site->module)) + "$";
@@ -104,21 +104,22 @@ std::string SuppressionFor(const Snapshot& snapshot, const Finding& finding) {
     pattern = "^" + AsPattern(site->function) + "$";
     break;
   }
-  return fmt::format("{}:{}", NameOf(finding.kind), pattern);
+  return fmt::format("{}:{}", KindNameOf(finding), pattern);
 }
 
 bool Triage::Suppresses(const Snapshot& snapshot, const Finding& finding) const {
-  return std::ranges::any_of(
-      suppressions, [&](const Suppression& rule) { return Covers(rule, snapshot, finding); });
+  return std::ranges::any_of(suppressions, [&](const Suppression& suppression) {
+    return Covers(suppression, snapshot, finding);
+  });
 }
 
 void Triage::Apply(Report& report) const {
   std::vector<Suppression> counted = suppressions;
   std::erase_if(report.findings, [&](const Finding& finding) {
-    const auto rule = std::ranges::find_if(
+    const auto suppression = std::ranges::find_if(
         counted, [&](const Suppression& each) { return Covers(each, report.snapshot, finding); });
-    if (rule != counted.end()) ++rule->count;
-    return rule != counted.end();
+    if (suppression != counted.end()) ++suppression->count;
+    return suppression != counted.end();
   });
   report.suppressions.insert(report.suppressions.end(), counted.begin(), counted.end());
   for (Finding& finding : report.findings) {

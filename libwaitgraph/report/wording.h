@@ -5,7 +5,8 @@
 
 namespace waitgraph {
 
-// Gives a summary, remarks and advice to each finding that has none yet.
-inline void AddWording(Report& /*report*/) {}
+// Gives the words of its rule to each finding and ruled-out cycle that has none yet. One that was
+// loaded keeps those that it was saved with.
+void AddWording(Report& report);
 
 }  // namespace waitgraph

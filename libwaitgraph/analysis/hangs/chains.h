@@ -3,7 +3,6 @@
 
 #include <vector>
 
-#include "libwaitgraph/analysis/hangs/stalls.h"
 #include "libwaitgraph/model/report.h"
 
 namespace waitgraph {

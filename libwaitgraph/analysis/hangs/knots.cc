@@ -1,9 +1,9 @@
 #include "libwaitgraph/analysis/hangs/knots.h"
 
-#include <boost/graph/compressed_sparse_row_graph.hpp>
-#include <boost/graph/strong_components.hpp>
-#include <deque>
-#include <unordered_map>
+#include <algorithm>
+#include <utility>
+
+#include "libwaitgraph/analysis/strong_components.h"
 
 namespace waitgraph {
 namespace {
@@ -48,15 +48,15 @@ std::vector<uint32_t> ComponentsAmong(const NeedGraph& graph, const std::vector<
 
 void ListNodesBehind(const Predecessors& predecessors, std::vector<bool> unlisted,
                      std::vector<Knot>& knots) {
-  std::deque<std::pair<uint32_t, Knot*>> queue;
+  std::vector<std::pair<uint32_t, Knot*>> queue;
   for (Knot& knot : knots) {
     for (const uint32_t member : knot.members) {
       unlisted[member] = false;
       queue.emplace_back(member, &knot);
     }
   }
-  for (; !queue.empty(); queue.pop_front()) {
-    const auto [node, knot] = queue.front();
+  for (size_t next = 0; next < queue.size(); ++next) {
+    const auto [node, knot] = queue[next];
     for (const uint32_t waiter : predecessors[node]) {
       if (!unlisted[waiter]) continue;
       unlisted[waiter] = false;
@@ -86,28 +86,18 @@ std::vector<Knot> FindKnots(const NeedGraph& graph) {
   } while (RemoveWhatCanGoOn(graph, predecessors, group, is_cause));
 
   std::vector<Knot> knots;
-  std::unordered_map<uint32_t, size_t> knot_of_group;
+  std::vector<size_t> knot_of_group(size, SIZE_MAX);
   for (uint32_t node = 0; node < size; ++node) {
     if (!is_cause[node]) continue;
-    const auto [entry, is_new] = knot_of_group.try_emplace(group[node], knots.size());
-    if (is_new) knots.emplace_back();
-    knots[entry->second].members.push_back(node);
+    size_t& knot = knot_of_group[group[node]];
+    if (knot == SIZE_MAX) {
+      knot = knots.size();
+      knots.emplace_back();
+    }
+    knots[knot].members.push_back(node);
   }
   ListNodesBehind(predecessors, stuck, knots);
   return knots;
-}
-
-std::vector<uint32_t> StrongComponents(size_t node_count,
-                                       const std::vector<std::pair<uint32_t, uint32_t>>& edges) {
-  using Graph =
-      boost::compressed_sparse_row_graph<boost::directedS, boost::no_property, boost::no_property,
-                                         boost::no_property, uint32_t>;
-  const Graph graph(boost::edges_are_unsorted_multi_pass, edges.begin(), edges.end(),
-                    static_cast<uint32_t>(node_count));
-  std::vector<uint32_t> component(node_count);
-  boost::strong_components(
-      graph, boost::make_iterator_property_map(component.begin(), get(boost::vertex_index, graph)));
-  return component;
 }
 
 }  // namespace waitgraph

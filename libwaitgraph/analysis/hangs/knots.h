@@ -2,9 +2,7 @@
 // are the cause. Time is linear in nodes and edges for each level at which knots nest.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <utility>
 #include <vector>
 
 namespace waitgraph {
@@ -28,9 +26,5 @@ struct Knot {
 
 // Sorted by their first member.
 std::vector<Knot> FindKnots(const NeedGraph& graph);
-
-// A number for each node, equal for two nodes exactly if each can reach the other.
-std::vector<uint32_t> StrongComponents(size_t node_count,
-                                       const std::vector<std::pair<uint32_t, uint32_t>>& edges);
 
 }  // namespace waitgraph

@@ -6,8 +6,6 @@
 #include "libwaitgraph/analysis/hangs/chains.h"
 #include "libwaitgraph/analysis/hangs/shutdowns.h"
 #include "libwaitgraph/analysis/hangs/wait_graph.h"
-#include "libwaitgraph/report/advice.h"
-#include "libwaitgraph/report/describe.h"
 
 namespace waitgraph {
 namespace {
@@ -48,47 +46,40 @@ std::optional<ResourceId> FindLockBehindUntimedWait(const Snapshot& snapshot) {
   return std::nullopt;
 }
 
+Finding Stall(const Snapshot& snapshot, Rule rule) {
+  Finding finding = NewFinding(rule, Confidence::kInferred);
+  finding.facts = WaitChains(snapshot, {});
+  for (const Fact& fact : finding.facts) {
+    finding.particulars.has_early_signal |= fact.relation == Relation::kSignalledNobody;
+    if (!OpensParagraph(fact.relation) ||
+        (!finding.culprits.empty() && finding.culprits.back() == fact.actor))
+      continue;
+    finding.culprits.push_back(fact.actor);
+    const Activity activity = snapshot.actors[fact.actor].activity;
+    if (activity == Activity::kRunning || activity == Activity::kPolling)
+      ++finding.particulars.busy_culprits;
+  }
+  finding.objects = ObjectsInvolvedIn(snapshot, finding);
+  return finding;
+}
+
 }  // namespace
 
 std::optional<Finding> FindStall(const Snapshot& snapshot) {
   const std::vector<bool> is_frozen = FindFrozenProcesses(snapshot);
-  if (std::ranges::find(is_frozen, true) != is_frozen.end()) {
-    return StallBecause(snapshot, "no timer or I/O can wake any thread");
-  }
-  if (const std::optional<ResourceId> lock = FindLockBehindUntimedWait(snapshot)) {
-    return StallBecause(snapshot, fmt::format("the holder of {} waits with no timeout",
-                                              DescribeResource(snapshot, *lock)));
-  }
-  return std::nullopt;
-}
-
-Finding StallBecause(const Snapshot& snapshot, std::string_view reason) {
-  Finding finding = NewFinding(FindingKind::kStall, Confidence::kInferred);
-  finding.facts = WaitChains(snapshot, {});
-  for (const Fact& step : finding.facts) {
-    if (OpensParagraph(step.relation) &&
-        (finding.culprits.empty() || finding.culprits.back() != step.actor)) {
-      finding.culprits.push_back(step.actor);
-    }
-  }
-  const std::string place = DescribeProcessesOf(snapshot, finding.culprits);
-  finding.summary = fmt::format("stall{}{}: {}", place.empty() ? "" : " in ", place, reason);
-  const auto is_active = [&](ActorId id) {
-    const Activity activity = snapshot.actors[id].activity;
-    return activity == Activity::kRunning || activity == Activity::kPolling;
-  };
-  if (const auto active = std::ranges::count_if(finding.culprits, is_active); active > 0) {
-    finding.remarks.push_back(
-        fmt::format("Busy or polling: {} of {}. This may be slow work or an endless loop.", active,
-                    CountActors(snapshot, finding.culprits)));
-  }
-  finding.objects = ObjectsInvolvedIn(snapshot, finding);
-  finding.advice = AdviceFor(snapshot, finding);
+  if (std::ranges::find(is_frozen, true) != is_frozen.end())
+    return Stall(snapshot, Rule::kFrozenProcess);
+  const std::optional<ResourceId> lock = FindLockBehindUntimedWait(snapshot);
+  if (!lock) return std::nullopt;
+  Finding finding = Stall(snapshot, Rule::kUntimedHolder);
+  finding.particulars.subjects = {*lock};
   return finding;
 }
 
 Finding StallAtTimeout(const Snapshot& snapshot, std::chrono::duration<double> timeout) {
-  return StallBecause(snapshot, fmt::format("still not finished after {:g} s", timeout.count()));
+  Finding finding = Stall(snapshot, Rule::kTimedOut);
+  finding.particulars.timeout = timeout;
+  return finding;
 }
 
 }  // namespace waitgraph

@@ -15,6 +15,4 @@ std::optional<Finding> FindStall(const Snapshot& snapshot);
 // A stall whatever the threads are doing, since they have had `timeout` to finish.
 Finding StallAtTimeout(const Snapshot& snapshot, std::chrono::duration<double> timeout);
 
-Finding StallBecause(const Snapshot& snapshot, std::string_view reason);
-
 }  // namespace waitgraph

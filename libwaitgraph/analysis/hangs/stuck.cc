@@ -1,17 +1,14 @@
 #include "libwaitgraph/analysis/hangs/stuck.h"
 
 #include <absl/container/flat_hash_set.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "libwaitgraph/analysis/facts.h"
+#include "libwaitgraph/analysis/hangs/cycle_rules.h"
 #include "libwaitgraph/analysis/hangs/shutdowns.h"
 #include "libwaitgraph/analysis/hangs/victim.h"
 #include "libwaitgraph/analysis/hangs/wait_graph.h"
-#include "libwaitgraph/model/fields.h"
-#include "libwaitgraph/report/advice.h"
-#include "libwaitgraph/report/describe.h"
 
 namespace waitgraph {
 namespace {
@@ -41,16 +38,13 @@ class KnotExplainer {
     NoteTimeLeft(snapshot_, finding);
     ListBlocked(finding);
     finding.objects = ObjectsInvolvedIn(snapshot_, finding);
-    finding.advice = AdviceFor(snapshot_, finding);
     return finding;
   }
 
  private:
   // A resource whose holders are gone. Its waiters are the culprits.
   Finding ExplainDeadEnd(ResourceId resource) const {
-    const bool is_lock = IsLock(snapshot_.resources[resource].kind);
-    Finding finding =
-        NewFinding(is_lock ? FindingKind::kAbandonedLock : FindingKind::kDeadExecutor, confidence_);
+    Finding finding{.confidence = confidence_, .particulars = {.subjects = {resource}}};
     for (const uint32_t node : knot_.behind) {
       const std::optional<ActorId> actor = graph_.ActorAt(node);
       if (!actor) continue;
@@ -62,15 +56,17 @@ class KnotExplainer {
             [&](const Hold& hold) { return IsGone(snapshot_.actors[hold.actor]); }, finding.facts);
       }
     }
-    finding.summary = fmt::format(
-        fmt::runtime(is_lock ? "abandoned lock: the holder of {} is gone, in {}"
-                             : "dead executor: no thread serves {} any more, in {}"),
-        DescribeResource(snapshot_, resource), DescribeProcessesOf(snapshot_, finding.culprits));
+    const bool is_lost_in_fork = std::ranges::any_of(finding.facts, [&](const Fact& fact) {
+      return snapshot_.actors[fact.actor].activity == Activity::kLostInFork;
+    });
+    const Rule abandoned = is_lost_in_fork ? Rule::kHolderLostInFork : Rule::kHolderExited;
+    SetRule(finding,
+            IsLock(snapshot_.resources[resource].kind) ? abandoned : Rule::kUnservedExecutor);
     return finding;
   }
 
   Finding ExplainCycle() const {
-    Finding finding = NewFinding(FindingKind::kDeadlock, confidence_);
+    Finding finding{.confidence = confidence_};
     for (const ActorId actor : ActorsAlongCycle()) {
       finding.culprits.push_back(actor);
       ExplainCulprit(actor, finding.facts);
@@ -80,23 +76,15 @@ class KnotExplainer {
         static_cast<size_t>(std::ranges::count_if(finding.culprits, [&](ActorId id) {
           return snapshot_.actors[id].kind == ActorKind::kThread;
         }));
-    const std::string place = DescribeProcessesOf(snapshot_, finding.culprits);
     const std::optional<ResourceId> executor = SoleExecutor(finding);
+    if (executor) finding.particulars.subjects = {*executor};
     if (executor && threads > 1) {
-      finding.kind = FindingKind::kPoolStarvation;
-      finding.summary = fmt::format("pool starvation: all {} threads of {} wait for it, in {}",
-                                    threads, DescribeResource(snapshot_, *executor), place);
+      SetRule(finding, Rule::kStarvedPool);
+      finding.particulars.pool_size = threads;
     } else if (executor && HasBeenLeft(*executor)) {
-      finding.kind = FindingKind::kDeadExecutor;
-      finding.summary =
-          fmt::format("dead executor: the last thread of {} has left it and waits for it, in {}",
-                      DescribeResource(snapshot_, *executor), place);
-    } else if (finding.culprits.size() == 1) {
-      finding.summary = fmt::format("deadlock of a {} with itself in {}",
-                                    NameOf(snapshot_.actors[finding.culprits.front()].kind), place);
+      SetRule(finding, Rule::kExecutorLeftByItsWaiter);
     } else {
-      finding.summary =
-          fmt::format("deadlock between {} in {}", CountActors(snapshot_, finding.culprits), place);
+      SetRule(finding, RuleOfCycle(snapshot_, finding));
     }
     return finding;
   }
@@ -143,17 +131,17 @@ class KnotExplainer {
   // The executor, if the culprits wait for nothing but it and work that it must run.
   std::optional<ResourceId> SoleExecutor(const Finding& finding) const {
     std::optional<ResourceId> executor;
-    for (const Fact& step : finding.facts) {
-      if (!step.resource) return std::nullopt;
-      const ResourceKind kind = snapshot_.resources[*step.resource].kind;
+    for (const Fact& fact : finding.facts) {
+      if (!fact.resource) return std::nullopt;
+      const ResourceKind kind = snapshot_.resources[*fact.resource].kind;
       const bool is_queued_work =
-          IsWork(kind) && (OpensParagraph(step.relation) ||
-                           snapshot_.actors[step.actor].kind != ActorKind::kThread);
+          IsWork(kind) && (OpensParagraph(fact.relation) ||
+                           snapshot_.actors[fact.actor].kind != ActorKind::kThread);
       if (is_queued_work) continue;
-      if (kind != ResourceKind::kExecutor || executor.value_or(*step.resource) != step.resource) {
+      if (kind != ResourceKind::kExecutor || executor.value_or(*fact.resource) != fact.resource) {
         return std::nullopt;
       }
-      executor = step.resource;
+      executor = fact.resource;
     }
     return executor;
   }
@@ -221,7 +209,6 @@ std::vector<Finding> FindStuck(const Snapshot& snapshot) {
       continue;
     if (auto finding =
             KnotExplainer(snapshot, trusting, knot, Confidence::kInferred).Explain(held_locks)) {
-      finding->summary = "suspected " + finding->summary;
       findings.push_back(*std::move(finding));
     }
   }

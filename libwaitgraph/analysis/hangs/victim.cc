@@ -1,11 +1,7 @@
 #include "libwaitgraph/analysis/hangs/victim.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <tuple>
-
-#include "libwaitgraph/report/describe.h"
 
 namespace waitgraph {
 namespace {
@@ -56,49 +52,45 @@ Victim ChooseVictim(const Snapshot& snapshot, const WaitGraph& graph, const Knot
   const Actor& actor = snapshot.actors[chosen];
   const uint32_t held = held_locks[Index(chosen)];
 
-  std::vector<std::string> reasons;
-  if (!is_thread(chosen) && std::ranges::any_of(culprits, is_thread))
-    reasons.emplace_back("it is not a thread");
-  reasons.push_back(
-      fmt::format("it holds {}", held == 0 ? "no known lock" : Counted(held, "known lock")));
   const auto is_its_equal = [&](ActorId id) {
     return id != chosen && is_thread(id) == is_thread(chosen) && held_locks[Index(id)] == held;
   };
-  if (chosen != candidates.front()) {
-    reasons.emplace_back("no cheaper one would free all the others");
-  } else if (actor.waited_ms && std::ranges::any_of(culprits, is_its_equal)) {
-    reasons.emplace_back("none of its equals has waited less");
-  }
-  std::string reason = JoinWords(reasons);
-  if (freeing == candidates.end()) reason += "; others may stay stuck without it";
+  const bool is_cheapest = chosen == candidates.front();
   const Process& process = snapshot.processes[actor.process];
-  return {chosen, actor.kind, actor.tid, actor.name, process.pid, process.host, std::move(reason)};
+  return {
+      .actor = chosen,
+      .kind = actor.kind,
+      .id = actor.tid,
+      .name = actor.name,
+      .pid = process.pid,
+      .host = process.host,
+      .grounds = {.held_locks = held,
+                  .spares_a_thread = !is_thread(chosen) && std::ranges::any_of(culprits, is_thread),
+                  .passes_over_cheaper = !is_cheapest,
+                  .has_waited_least =
+                      is_cheapest && actor.waited_ms && std::ranges::any_of(culprits, is_its_equal),
+                  .frees_all = freeing != candidates.end()}};
 }
 
 void NoteTimeLeft(const Snapshot& snapshot, Finding& finding) {
-  std::string timer;
-  const auto consider = [&](std::optional<uint64_t> left_ms, std::string_view what, ResourceId of) {
+  const auto consider = [&](std::optional<uint64_t> left_ms, Particulars::Timer timer) {
     if (!left_ms || left_ms >= finding.time_left_ms.value_or(UINT64_MAX)) return;
     finding.time_left_ms = left_ms;
-    timer = fmt::format("{} {}", what, DescribeResource(snapshot, of));
+    finding.particulars.first_timer = timer;
   };
-  for (const Fact& step : finding.facts) {
-    if (!step.resource) continue;
-    if (OpensParagraph(step.relation)) {
-      for (const Wait& wait : snapshot.actors[step.actor].waits) {
-        if (wait.resource == step.resource)
-          consider(wait.time_left_ms, "the deadline of the wait for", wait.resource);
+  for (const Fact& fact : finding.facts) {
+    if (!fact.resource) continue;
+    if (OpensParagraph(fact.relation)) {
+      for (const Wait& wait : snapshot.actors[fact.actor].waits) {
+        if (wait.resource == fact.resource) consider(wait.time_left_ms, {wait.resource});
       }
       continue;
     }
-    for (const Hold& hold : snapshot.resources[*step.resource].holds) {
-      if (hold.actor == step.actor) consider(hold.lease_left_ms, "the lease of", *step.resource);
+    for (const Hold& hold : snapshot.resources[*fact.resource].holds) {
+      if (hold.actor == fact.actor)
+        consider(hold.lease_left_ms, {.resource = *fact.resource, .is_lease = true});
     }
   }
-  if (!finding.time_left_ms) return;
-  finding.remarks.push_back(
-      fmt::format("Only a timeout will break this. The first is {}, with {} left.", timer,
-                  DescribeDuration(*finding.time_left_ms)));
 }
 
 }  // namespace waitgraph

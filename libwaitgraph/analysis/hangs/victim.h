@@ -16,7 +16,7 @@ std::vector<uint32_t> CountHeldLocks(const Snapshot& snapshot);
 Victim ChooseVictim(const Snapshot& snapshot, const WaitGraph& graph, const Knot& knot,
                     const std::vector<ActorId>& culprits, const std::vector<uint32_t>& held_locks);
 
-// Sets the time left and says so, if one of the finding's edges ends by itself.
+// Sets the time left and its timer, if one of the finding's edges ends by itself.
 void NoteTimeLeft(const Snapshot& snapshot, Finding& finding);
 
 }  // namespace waitgraph

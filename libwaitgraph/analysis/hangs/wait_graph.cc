@@ -41,6 +41,9 @@ std::optional<ResourceId> WaitGraph::ResourceAt(uint32_t node) const {
 
 bool WaitGraph::Binds(const Actor& actor, const Wait& wait) const {
   if (!actor.is_settled || wait.patience == Patience::kTimed) return false;
+  if (!IsUnderstood(actor) || !IsUnderstood(wait) ||
+      !IsUnderstood(snapshot_.resources[wait.resource]))
+    return false;
   return trusted_ == Confidence::kInferred ||
          (wait.patience == Patience::kForever && wait.confidence == Confidence::kProven);
 }
@@ -50,15 +53,20 @@ const std::vector<ActorId>* WaitGraph::PresumedWakers(ActorId actor) const {
   return found != presumed_wakers_.end() ? &found->second : nullptr;
 }
 
+bool WaitGraph::IsTrusted(const Hold& hold) const {
+  return IsUnderstood(hold) && IsUnderstood(snapshot_.actors[hold.actor]) &&
+         (trusted_ == Confidence::kInferred || hold.confidence == Confidence::kProven);
+}
+
 void WaitGraph::AddResource(ResourceId id, bool for_readers) {
   const Resource& resource = snapshot_.resources[id];
-  if (resource.need == Need::kUnknown) return;
+  if (resource.need == Need::kUnknown || !IsUnderstood(resource)) return;
   const bool needs_any = resource.need == Need::kAny;
   NeedGraph::Node node{.needs_any = needs_any};
   bool has_gone_holder = false;
   for (const Hold& hold : resource.holds) {
     if (!Conflicts(hold, for_readers)) continue;
-    if (hold.confidence > trusted_) {
+    if (!IsTrusted(hold)) {
       if (needs_any) return;
     } else if (IsGone(snapshot_.actors[hold.actor])) {
       has_gone_holder = true;
@@ -94,7 +102,7 @@ void WaitGraph::InferWakers() {
       if (wait.is_relock || !is_held || !Binds(snapshot_.actors[id], wait)) continue;
       for (const Hold& hold : awaited.holds) {
         const Actor& holder = snapshot_.actors[hold.actor];
-        if (Conflicts(hold, wait.is_shared) &&
+        if (Conflicts(hold, wait.is_shared) && IsTrusted(hold) &&
             MayDependOn(holder, id, awaited, is_frozen[Index(holder.process)])) {
           presumed_wakers_[hold.actor].push_back(id);
         }
@@ -112,6 +120,7 @@ std::vector<bool> FindFrozenProcesses(const Snapshot& snapshot) {
   std::vector<bool> has_thread(snapshot.processes.size());
   std::vector<bool> can_run(snapshot.processes.size());
   for (const Actor& actor : snapshot.actors.rows) {
+    if (!IsUnderstood(actor)) can_run[Index(actor.process)] = true;
     if (actor.kind != ActorKind::kThread || IsGone(actor)) continue;
     has_thread[Index(actor.process)] = true;
     // A signal handler may post a semaphore.

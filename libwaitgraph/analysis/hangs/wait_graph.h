@@ -13,7 +13,7 @@ namespace waitgraph {
 
 class WaitGraph {
  public:
-  // With kProven, whatever is inferred can go on.
+  // Whatever is not understood can go on and, with kProven, so can whatever is inferred.
   WaitGraph(const Snapshot& snapshot, Confidence trusted);
 
   const NeedGraph& graph() const { return graph_; }
@@ -30,6 +30,7 @@ class WaitGraph {
   const std::vector<ActorId>* PresumedWakers(ActorId actor) const;
 
  private:
+  bool IsTrusted(const Hold& hold) const;
   void AddResource(ResourceId id, bool for_readers);
   bool MayDependOn(const Actor& sleeper, ActorId blocked, const Resource& awaited,
                    bool is_frozen) const;

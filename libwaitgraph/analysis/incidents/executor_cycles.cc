@@ -1,15 +1,11 @@
 #include "libwaitgraph/analysis/incidents/executor_cycles.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <map>
 
 #include "libwaitgraph/analysis/facts.h"
-#include "libwaitgraph/analysis/hangs/knots.h"
-#include "libwaitgraph/analysis/incidents/history.h"
-#include "libwaitgraph/report/advice.h"
-#include "libwaitgraph/report/describe.h"
+#include "libwaitgraph/analysis/incidents/calls.h"
+#include "libwaitgraph/analysis/strong_components.h"
 
 namespace waitgraph {
 namespace {
@@ -17,18 +13,16 @@ namespace {
 using Edge = std::pair<ResourceId, ResourceId>;
 using Calls = std::map<Edge, const Incident*>;
 
-Finding Explain(const Snapshot& snapshot, const Calls& calls, std::string_view summary) {
-  Finding finding = NewFinding(FindingKind::kExecutorCycle, Confidence::kProven);
+Finding ExplainCalls(const Calls& calls, Rule rule) {
+  Finding finding = NewFinding(rule, Confidence::kProven);
   finding.count = UINT64_MAX;
   for (const auto& [edge, call] : calls) {
-    finding.confidence = std::max(finding.confidence, call->confidence);
+    finding.confidence = Weaker(finding.confidence, call->confidence);
     finding.count = std::min(finding.count, call->count);
     finding.culprits.push_back(call->actor);
+    finding.particulars.subjects.push_back(edge.first);
     ExplainCall(*call, finding.facts);
   }
-  finding.summary = fmt::format("executor cycle: {}, in {}", summary,
-                                DescribeProcessesOf(snapshot, finding.culprits));
-  finding.advice = AdviceFor(snapshot, finding);
   return finding;
 }
 
@@ -52,7 +46,8 @@ std::vector<Finding> FindExecutorCycles(const Snapshot& snapshot) {
   for (const Incident& incident : snapshot.incidents) {
     // A call to one's own pool is not a matter of layers: it starves the pool, or it does not.
     if (incident.kind != IncidentKind::kSyncCall || !incident.origin || !incident.target ||
-        incident.origin == incident.target || IsGuessAboutOthersCode(snapshot, incident)) {
+        incident.origin == incident.target || !IsWhollyUnderstood(snapshot, incident) ||
+        IsGuessAboutOthersCode(snapshot, incident)) {
       continue;
     }
     const Edge edge{*incident.origin, *incident.target};
@@ -63,10 +58,8 @@ std::vector<Finding> FindExecutorCycles(const Snapshot& snapshot) {
       continue;
     }
     // The declaration says which call is the wrong one, so the cycle needs no second finding.
-    findings.push_back(Explain(
-        snapshot, {{edge, &incident}},
-        fmt::format("{} in layer {} calls {} in layer {}", DescribeResource(snapshot, edge.first),
-                    *from, DescribeResource(snapshot, edge.second), *to)));
+    findings.push_back(ExplainCalls({{edge, &incident}}, Rule::kCallAgainstLayers));
+    findings.back().particulars.target = edge.second;
   }
 
   std::vector<std::pair<uint32_t, uint32_t>> edges;
@@ -78,11 +71,7 @@ std::vector<Finding> FindExecutorCycles(const Snapshot& snapshot) {
     if (from == component[Index(edge.second)]) cycles[from].emplace(edge, call);
   }
   for (const auto& [number, cycle] : cycles) {
-    if (AreHandOffs(snapshot, cycle)) continue;
-    std::vector<std::string> names;
-    for (const auto& [edge, call] : cycle) names.push_back(DescribeResource(snapshot, edge.first));
-    names.erase(std::unique(names.begin(), names.end()), names.end());
-    findings.push_back(Explain(snapshot, cycle, JoinWords(names) + " call each other"));
+    if (!AreHandOffs(snapshot, cycle)) findings.push_back(ExplainCalls(cycle, Rule::kMutualCalls));
   }
   return findings;
 }

@@ -7,14 +7,7 @@
 
 namespace waitgraph {
 
-// One finding for each event that is one. Needs no names or stacks to tell which are.
+// One finding for each incident that is one. Needs no names or stacks to tell which are.
 std::vector<Finding> FindInIncidents(const Snapshot& snapshot);
-
-// Whether a call was only inferred, in code that has no line information. That is somebody else's
-// runtime as a rule, whose own hand-offs look just like calls, and which its user cannot change.
-bool IsGuessAboutOthersCode(const Snapshot& snapshot, const Incident& call);
-
-// The paragraph for a synchronous call.
-void ExplainCall(const Incident& call, std::vector<Fact>& facts);
 
 }  // namespace waitgraph

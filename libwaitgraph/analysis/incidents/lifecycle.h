@@ -7,7 +7,7 @@
 
 namespace waitgraph {
 
-// With its advice. Null for an event of another family, or one that lacks its subjects.
-std::optional<Finding> ExplainLifecycleEvent(const Snapshot& snapshot, const Incident& incident);
+// Null for an incident of another family, or one that lacks its subjects.
+std::optional<Finding> ExplainLifecycleIncident(const Incident& incident);
 
 }  // namespace waitgraph

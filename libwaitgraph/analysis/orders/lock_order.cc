@@ -1,36 +1,26 @@
 #include "libwaitgraph/analysis/orders/lock_order.h"
 
-#include <fmt/format.h>
+#include <algorithm>
 
 #include "libwaitgraph/analysis/facts.h"
-#include "libwaitgraph/report/advice.h"
-#include "libwaitgraph/report/describe.h"
 
 namespace waitgraph {
 namespace {
 
-std::string_view ReasonFor(Excuse excuse) {
-  switch (excuse) {
-    case Excuse::kGate:
-      return "a common outer lock guards it";
-    case Excuse::kGivesUp:
-      return "one side only tries the lock, or has a timeout";
-    case Excuse::kOneThread:
-      return "it needs one thread in two places at once";
-    case Excuse::kSequence:
-      return "thread creation and join put its sides in sequence";
-    case Excuse::kReaders:
-      return "readers alone form it";
-    case Excuse::kOtherLock:
-      break;
-  }
-  return "it joins an old lock with a new one at the same address";
+Rule RuleOfOrder(const OrderCycle& cycle) {
+  if (cycle.excuse) return Rule::kRuledOutOrder;
+  const auto holders = std::ranges::count_if(
+      cycle.edges, [](const OrderEdge& edge) { return edge.held.has_value(); });
+  const bool has_queued_writer = holders < std::ssize(cycle.edges);
+  if (!has_queued_writer) return Rule::kInvertedOrder;
+  // A lone holder closes the cycle by wanting what it holds.
+  return holders == 1 ? Rule::kRepeatedReadLock : Rule::kOrderBehindWriter;
 }
 
-Finding Explain(const Snapshot& snapshot, const OrderCycle& cycle) {
-  Finding finding = NewFinding(FindingKind::kLockOrder, Confidence::kProven);
+Finding ExplainOrder(const OrderCycle& cycle) {
+  Finding finding = NewFinding(RuleOfOrder(cycle), Confidence::kProven);
   finding.count = cycle.count;
-  std::vector<std::string> locks;
+  finding.particulars.excuse = cycle.excuse;
   for (const OrderEdge& edge : cycle.edges) {
     finding.culprits.push_back(edge.actor);
     finding.facts.push_back({edge.is_shared ? Relation::kTookToRead : Relation::kTook, edge.actor,
@@ -38,27 +28,15 @@ Finding Explain(const Snapshot& snapshot, const OrderCycle& cycle) {
     if (!edge.held) continue;
     finding.facts.push_back(
         {Relation::kWhileHolding, edge.actor, edge.held->lock, edge.held->stack});
-    locks.push_back(DescribeResource(snapshot, edge.held->lock));
+    finding.particulars.locks.push_back(edge.held->lock);
   }
-  const std::string place = DescribeProcessesOf(snapshot, finding.culprits);
-  if (cycle.excuse) {
-    finding.summary = fmt::format("a cycle of {} in {}, because {}", JoinWords(locks), place,
-                                  ReasonFor(*cycle.excuse));
-    return finding;
-  }
-  finding.summary = fmt::format("lock order that can deadlock: {}, in {}", JoinWords(locks), place);
-  if (locks.size() < cycle.edges.size()) {
-    finding.remarks.emplace_back(
-        "A reader waits behind a queued writer, since the rwlock prefers writers.");
-  }
-  finding.advice = AdviceFor(snapshot, finding);
   return finding;
 }
 
 std::vector<Finding> ExplainAll(const Snapshot& snapshot, bool excused) {
   std::vector<Finding> findings;
   for (const OrderCycle& cycle : snapshot.order_cycles) {
-    if (cycle.excuse.has_value() == excused) findings.push_back(Explain(snapshot, cycle));
+    if (cycle.excuse.has_value() == excused) findings.push_back(ExplainOrder(cycle));
   }
   return findings;
 }

@@ -1,4 +1,4 @@
-// lock-order: words for the cycles of acquisitions in a snapshot.
+// lock-order: findings for the cycles of acquisitions in a snapshot.
 #pragma once
 
 #include <vector>
@@ -9,7 +9,7 @@ namespace waitgraph {
 
 std::vector<Finding> FindLockOrders(const Snapshot& snapshot);
 
-// The cycles that cannot happen, each with its reason as a remark. They are not findings.
+// The cycles that cannot happen, each with its excuse. They are not findings.
 std::vector<Finding> ListRuledOutOrders(const Snapshot& snapshot);
 
 }  // namespace waitgraph

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "libwaitgraph/analysis/hangs/knots.h"
+#include "libwaitgraph/analysis/strong_components.h"
 
 namespace waitgraph {
 

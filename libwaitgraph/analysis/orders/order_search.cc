@@ -19,19 +19,19 @@ using Cycle = OrderSearchResult::Cycle;
 using Link = OrderHistory::Link;
 
 // About a second or two in all. Sites that have a finding get little more, just for its count.
-constexpr uint64_t kStepsInAll = 60'000'000;
-constexpr uint64_t kStepsPerStart = 4'000'000;
-constexpr uint64_t kStepsForCounting = 1'000'000;
+constexpr uint64_t kWorkInAll = 60'000'000;
+constexpr uint64_t kWorkPerStart = 4'000'000;
+constexpr uint64_t kWorkForCounting = 1'000'000;
 
 // Acquisitions that could all be under way at one moment.
-class Party {
+class Overlap {
  public:
-  Party(const OrderHistory& history, const OrderGraph& graph, uint64_t& facts)
+  Overlap(const OrderHistory& history, const OrderGraph& graph, uint64_t& work)
       : history_(history),
         graph_(graph),
         sequence_(history),
         holders_(history.locks.size()),
-        steps_(facts) {}
+        work_(work) {}
 
   const std::vector<Acquisition>& members() const { return members_; }
 
@@ -42,12 +42,12 @@ class Party {
     graph_.ForEachHeld(newcomer, [&](const Link& held) {
       const Holders& others = holders_[held.lock];
       shares_gate |= others.writers > 0 || (others.readers > 0 && held.is_shared == 0);
-      ++steps_;
+      ++work_;
     });
     if (shares_gate) return Excuse::kGate;
-    steps_ += members_.size();
+    work_ += members_.size();
     const bool is_in_sequence = std::ranges::any_of(members_, [&](const Acquisition& member) {
-      return sequence_.AreInSequence(member.segment, newcomer.segment, steps_);
+      return sequence_.AreInSequence(member.segment, newcomer.segment, work_);
     });
     return is_in_sequence ? std::optional(Excuse::kSequence) : std::nullopt;
   }
@@ -87,7 +87,7 @@ class Party {
   std::vector<Acquisition> members_;
   absl::flat_hash_set<uint32_t> threads_;
   std::vector<Holders> holders_;
-  uint64_t& steps_;
+  uint64_t& work_;
 };
 
 class Search {
@@ -98,7 +98,7 @@ class Search {
         is_lenient_(is_lenient),
         result_(result),
         graph_(history, is_lenient),
-        party_(history, graph_, steps_) {
+        overlap_(history, graph_, work_) {
     if (graph_.candidates().empty()) return;
     absl::flat_hash_set<uint32_t> threads;
     for (const uint32_t position : graph_.candidates())
@@ -116,9 +116,9 @@ class Search {
     uint64_t pruned_at = 0;
     for (const std::vector<uint32_t>& starts : StartsBySite()) {
       SearchFrom(starts);
-      if (steps_ - pruned_at > graph_.candidates().size()) {
-        steps_ += graph_.candidates().size();
-        pruned_at = steps_;
+      if (work_ - pruned_at > graph_.candidates().size()) {
+        work_ += graph_.candidates().size();
+        pruned_at = work_;
         graph_.Prune();
       }
     }
@@ -154,15 +154,15 @@ class Search {
   }
 
   void SearchFrom(const std::vector<uint32_t>& starts) {
-    uint64_t limit = kStepsInAll;
+    uint64_t limit = kWorkInAll;
     bool has_finding = false;
     for (const uint32_t start : starts) {
       if (!graph_.IsCandidate(start)) continue;
-      step_limit_ = std::min(limit, steps_ + kStepsPerStart);
+      work_limit_ = std::min(limit, work_ + kWorkPerStart);
       if (FindShortestCycle(start) && !std::exchange(has_finding, true)) {
-        limit = std::min(limit, steps_ + kStepsForCounting);
+        limit = std::min(limit, work_ + kWorkForCounting);
       }
-      if (steps_ >= step_limit_ && !has_finding && !is_lenient_) result_.is_complete = false;
+      if (work_ >= work_limit_ && !has_finding && !is_lenient_) result_.is_complete = false;
       graph_.Remove(start);
     }
   }
@@ -173,12 +173,12 @@ class Search {
     measured_depth_ = 0;
     bool is_found = false;
     was_cut_off_ = true;
-    for (size_t length = 1; length <= longest_ && was_cut_off_ && !is_found && steps_ < step_limit_;
+    for (size_t length = 1; length <= longest_ && was_cut_off_ && !is_found && work_ < work_limit_;
          ++length) {
       was_cut_off_ = false;
-      party_.Push(At(start));
+      overlap_.Push(At(start));
       is_found = Extend(length - 1);
-      party_.ShrinkTo(0);
+      overlap_.ShrinkTo(0);
     }
     return is_found;
   }
@@ -188,9 +188,9 @@ class Search {
     const auto reach = [&](const Link& held) {
       if (distances_.try_emplace(graph_.NodeOf(held), measured_depth_).second)
         frontier_.push_back(graph_.NodeOf(held));
-      ++steps_;
+      ++work_;
     };
-    if (distances_.empty()) graph_.ForEachHeld(party_.members().front(), reach);
+    if (distances_.empty()) graph_.ForEachHeld(overlap_.members().front(), reach);
     while (measured_depth_ < distance && !frontier_.empty() && !distances_.contains(node)) {
       ++measured_depth_;
       for (const uint32_t target : std::exchange(frontier_, {})) {
@@ -210,27 +210,27 @@ class Search {
            writers_.contains(wanted.lock);
   }
 
-  // Tries to close the party into a cycle with exactly `missing` more acquisitions.
+  // Tries to close the overlap into a cycle with exactly `missing` more acquisitions.
   bool Extend(size_t missing) {
-    const Link wanted = party_.members().back().link;
+    const Link wanted = overlap_.members().back().link;
     const uint32_t node = graph_.NodeOf(wanted);
     if (missing == 0) {
-      const Link* held = graph_.HoldOn(party_.members().front(), node);
+      const Link* held = graph_.HoldOn(overlap_.members().front(), node);
       was_cut_off_ = true;
       return held != nullptr && MayBlock(wanted, *held) && Close();
     }
-    const size_t size = party_.members().size();
+    const size_t size = overlap_.members().size();
     for (const uint32_t position : graph_.Holding(node)) {
-      if (++steps_ >= step_limit_) return false;
+      if (++work_ >= work_limit_) return false;
       const Acquisition& next = At(position);
-      if (!graph_.IsCandidate(position) || (!is_lenient_ && party_.ObjectionTo(next)) ||
+      if (!graph_.IsCandidate(position) || (!is_lenient_ && overlap_.ObjectionTo(next)) ||
           !IsWithin(graph_.NodeOf(next.link), missing - 1) ||
           !MayBlock(wanted, *graph_.HoldOn(next, node))) {
         continue;
       }
-      party_.Push(next);
+      overlap_.Push(next);
       if (Extend(missing - 1)) return true;
-      party_.ShrinkTo(size);
+      overlap_.ShrinkTo(size);
     }
     return false;
   }
@@ -250,12 +250,12 @@ class Search {
     if (locks.empty()) return true;
     const auto writers = writers_.find(locks.front());
     if (writers == writers_.end()) return false;
-    const size_t size = party_.members().size();
+    const size_t size = overlap_.members().size();
     for (const Acquisition& writer : writers->second) {
-      if (++steps_ >= step_limit_ || party_.ObjectionTo(writer)) continue;
-      party_.Push(writer);
+      if (++work_ >= work_limit_ || overlap_.ObjectionTo(writer)) continue;
+      overlap_.Push(writer);
       if (QueueWriters(locks.subspan(1))) return true;
-      party_.ShrinkTo(size);
+      overlap_.ShrinkTo(size);
     }
     return false;
   }
@@ -267,22 +267,22 @@ class Search {
         return Excuse::kOtherLock;
       if (wanted.gives_up != 0) return Excuse::kGivesUp;
     }
-    party_.ShrinkTo(0);
+    overlap_.ShrinkTo(0);
     for (const Acquisition& member : ring) {
-      if (const std::optional<Excuse> objection = party_.ObjectionTo(member)) return objection;
-      party_.Push(member);
+      if (const std::optional<Excuse> objection = overlap_.ObjectionTo(member)) return objection;
+      overlap_.Push(member);
     }
     return QueueWriters(LocksBetweenReaders(ring)) ? std::nullopt : std::optional(Excuse::kReaders);
   }
 
   bool Close() {
-    Cycle cycle{party_.members()};
+    Cycle cycle{overlap_.members()};
     if (is_lenient_) {
       cycle.excuse = ExcuseFor(cycle.acquisitions);
       if (!cycle.excuse) return true;  // The other search has it, or another with these locks.
     } else if (QueueWriters(LocksBetweenReaders(cycle.acquisitions))) {
-      cycle.queued_writers.assign(party_.members().begin() + std::ssize(cycle.acquisitions),
-                                  party_.members().end());
+      cycle.queued_writers.assign(overlap_.members().begin() + std::ssize(cycle.acquisitions),
+                                  overlap_.members().end());
     } else {
       return false;
     }
@@ -316,10 +316,10 @@ class Search {
   const OrderHistory& history_;
   bool is_lenient_;
   OrderSearchResult& result_;
-  uint64_t steps_ = 0;
-  uint64_t step_limit_ = 0;
+  uint64_t work_ = 0;
+  uint64_t work_limit_ = 0;
   OrderGraph graph_;
-  Party party_;
+  Overlap overlap_;
   size_t longest_ = 0;
   absl::flat_hash_map<uint32_t, std::vector<Acquisition>> writers_;  // Of locks that prefer them.
   std::set<std::set<uint32_t>> known_locks_;

@@ -8,27 +8,27 @@ constexpr size_t kMaxCachedEntries = size_t{2} << 20;
 }  // namespace
 
 ThreadSequence::ThreadSequence(const OrderHistory& history) : history_(history) {
-  for (const OrderHistory::ThreadEvent& incident : history.thread_events) {
-    if (incident.is_join) {
-      joins_[incident.thread].push_back(incident);
+  for (const OrderHistory::ThreadEvent& end : history.thread_events) {
+    if (end.is_join) {
+      joins_[end.thread].push_back(end);
     } else {
-      creators_[incident.other] = {incident.thread, incident.number};
+      creators_[end.other] = {end.thread, end.number};
     }
   }
 }
 
-bool ThreadSequence::AreInSequence(uint32_t one, uint32_t other, uint64_t& facts) {
-  return Precedes(one, other, facts) || Precedes(other, one, facts);
+bool ThreadSequence::AreInSequence(uint32_t one, uint32_t other, uint64_t& work) {
+  return Precedes(one, other, work) || Precedes(other, one, work);
 }
 
-bool ThreadSequence::Precedes(uint32_t earlier, uint32_t later, uint64_t& facts) {
+bool ThreadSequence::Precedes(uint32_t earlier, uint32_t later, uint64_t& work) {
   if (cached_entries_ > kMaxCachedEntries) {
     pasts_.clear();
     cached_entries_ = 0;
   }
   const auto [past, is_new] = pasts_.try_emplace(later);
   if (is_new) {
-    past->second = PastOf(history_.segments[later], facts);
+    past->second = PastOf(history_.segments[later], work);
     cached_entries_ += past->second.size();
   }
   const auto [thread, number] = history_.segments[earlier];
@@ -37,13 +37,13 @@ bool ThreadSequence::Precedes(uint32_t earlier, uint32_t later, uint64_t& facts)
 }
 
 ThreadSequence::Past ThreadSequence::PastOf(const OrderHistory::Segment& segment,
-                                            uint64_t& facts) const {
+                                            uint64_t& work) const {
   Past past;
   std::vector<OrderHistory::Segment> pending{segment};
   while (!pending.empty()) {
     const auto [thread, number] = pending.back();
     pending.pop_back();
-    ++facts;
+    ++work;
     const auto [last, is_new] = past.try_emplace(thread, number);
     if (!is_new && last->second >= number) continue;
     const uint32_t first_unseen = is_new ? 0 : last->second;

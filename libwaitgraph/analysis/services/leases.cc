@@ -2,44 +2,21 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
-#include <fmt/format.h>
 
 #include "libwaitgraph/analysis/facts.h"
-#include "libwaitgraph/model/fields.h"
-#include "libwaitgraph/report/describe.h"
 
 namespace waitgraph {
 
-std::optional<Finding> ExplainOverrun(const Snapshot& snapshot, const Incident& incident) {
+std::optional<Finding> ExplainOverrun(const Incident& incident, Rule rule) {
   if (incident.held.empty() || !incident.overrun) return std::nullopt;
   const HeldLock& held = incident.held.front();
-  const std::string lock = DescribeResource(snapshot, held.lock);
-  const std::string actual = DescribeDuration(incident.overrun->actual_ms);
-  const std::string limit = DescribeDuration(incident.overrun->limit_ms);
-  Fact step{Relation::kUsed, incident.actor, held.lock, incident.stack};
-  std::string summary;
-  std::string advice;
-  if (incident.kind == IncidentKind::kPastLease) {
-    summary = fmt::format("{} was {} {} into its lease of {}", lock, incident.text, actual, limit);
-    advice =
-        "renew the lease while the work goes on, or lengthen it; and have what it guards check a "
-        "fencing token.";
-  } else if (incident.kind == IncidentKind::kCallOutlastsLease) {
-    summary = fmt::format("{}, with a lease of {}, is held over a call with a deadline of {}", lock,
-                          limit, actual);
-    advice = "give the call a deadline that ends well inside the lease.";
-    step = {Relation::kCalled, incident.actor, incident.target, incident.stack};
-  } else {
-    summary = fmt::format("a callee held {} until {} into a request whose caller gives up after {}",
-                          lock, actual, limit);
-    advice =
-        "pass the deadline on, and have the callee give up its work and its locks when that is "
-        "reached.";
-  }
-  Finding finding = FindingFrom(snapshot, incident, FindingKind::kLease, "lease: " + summary);
-  finding.rule_name = NameOf(incident.kind);
-  finding.facts = {step, {Relation::kWhileHolding, incident.actor, held.lock, held.stack}};
-  finding.advice = std::move(advice);
+  Finding finding = FindingFrom(incident, rule);
+  finding.particulars.locks = {held.lock};
+  finding.facts.push_back(
+      rule == Rule::kCallOutlastsLease
+          ? Fact{Relation::kCalled, incident.actor, incident.target, incident.stack}
+          : Fact{Relation::kUsed, incident.actor, held.lock, incident.stack});
+  finding.facts.push_back({Relation::kWhileHolding, incident.actor, held.lock, held.stack});
   return finding;
 }
 
@@ -54,7 +31,7 @@ std::vector<Finding> FindLateCallees(const Snapshot& snapshot) {
   for (const Incident& incident : snapshot.incidents) {
     for (const Trace& trace : incident.traces) {
       if (!trace.called) continue;
-      const uint64_t deadline_ms = trace.ms != 0 ? trace.ms : UINT64_MAX;
+      const uint64_t deadline_ms = trace.ms != 0 && IsUnderstood(incident) ? trace.ms : UINT64_MAX;
       Call& known = calls[*trace.called];
       if (deadline_ms > known.deadline_ms) known = {&incident, deadline_ms};
       if (trace.served == trace.called)
@@ -63,7 +40,8 @@ std::vector<Finding> FindLateCallees(const Snapshot& snapshot) {
   }
   std::vector<Finding> findings;
   for (const Incident& release : snapshot.incidents) {
-    if (release.kind != IncidentKind::kNamedRelease) continue;
+    if (release.kind != IncidentKind::kNamedRelease || !IsWhollyUnderstood(snapshot, release))
+      continue;
     Incident late{.kind = IncidentKind::kPastDeadline,
                   .count = 0,
                   .actor = release.actor,
@@ -80,7 +58,7 @@ std::vector<Finding> FindLateCallees(const Snapshot& snapshot) {
       late.overrun = {trace.ms, call->second.deadline_ms};
       caller = call->second.incident;
     }
-    std::optional<Finding> finding = ExplainOverrun(snapshot, late);
+    std::optional<Finding> finding = ExplainOverrun(late, Rule::kPastDeadline);
     if (!finding || caller == nullptr) continue;
     finding->facts.push_back({Relation::kCalled, caller->actor, caller->target, caller->stack});
     findings.push_back(*std::move(finding));

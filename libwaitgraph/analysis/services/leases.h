@@ -8,8 +8,8 @@
 
 namespace waitgraph {
 
-// For an event that one process could tell by itself. Null if it lacks its lock or its times.
-std::optional<Finding> ExplainOverrun(const Snapshot& snapshot, const Incident& incident);
+// For an incident that one process could tell by itself. Null if it lacks its lock or its times.
+std::optional<Finding> ExplainOverrun(const Incident& incident, Rule rule);
 
 // Callees that held a lock past a deadline that only their caller knew.
 std::vector<Finding> FindLateCallees(const Snapshot& snapshot);

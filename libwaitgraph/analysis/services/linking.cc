@@ -27,7 +27,7 @@ void Absorb(Resource& into, Resource& other) {
 
 void LinkServices(Report& report) {
   Snapshot& snapshot = report.snapshot;
-  // The resources of past events have neither holders nor waiters, and stay as they are.
+  // The resources of past incidents have neither holders nor waiters, and stay as they are.
   std::vector<bool> is_awaited(snapshot.resources.size());
   for (const Actor& actor : snapshot.actors.rows) {
     for (const Wait& wait : actor.waits) is_awaited[Index(wait.resource)] = true;

@@ -1,15 +1,13 @@
 #include "libwaitgraph/analysis/services/service_orders.h"
 
 #include <absl/container/flat_hash_map.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 #include <set>
 
 #include "libwaitgraph/analysis/facts.h"
-#include "libwaitgraph/analysis/hangs/knots.h"
-#include "libwaitgraph/report/describe.h"
+#include "libwaitgraph/analysis/strong_components.h"
 
 namespace waitgraph {
 namespace {
@@ -30,7 +28,9 @@ class OrderFinder {
       for (const Trace& trace : incident.traces) NoteCall(incident, trace);
     }
     for (const Incident& incident : snapshot.incidents) {
-      if (incident.kind != IncidentKind::kNamedAcquire || !incident.target) continue;
+      if (incident.kind != IncidentKind::kNamedAcquire || !incident.target ||
+          !IsWhollyUnderstood(snapshot, incident))
+        continue;
       AddOrders(incident, incident);
       for (const Incident* call : CallsAbove(incident)) AddOrders(*call, incident);
     }
@@ -49,13 +49,14 @@ class OrderFinder {
       return component[number(From(order))] != component[number(To(order))];
     });
     for (const Order& order : orders_) leaving_[From(order)].push_back(&order);
-    for (const Order& order : orders_) Report(ShortestCycle(order));
+    for (const Order& order : orders_) AddFinding(ShortestCycle(order));
     return std::move(findings_);
   }
 
  private:
   struct Call {
-    const Incident* incident;  // Null if calls at several places share the id.
+    const Incident*
+        incident;  // Null if calls at several places share the id, or one is not understood.
     std::optional<Address> served;
   };
 
@@ -67,7 +68,8 @@ class OrderFinder {
   void NoteCall(const Incident& incident, const Trace& trace) {
     if (!trace.called || trace.called == trace.served) return;
     Call& known = calls_.try_emplace(*trace.called, Call{&incident, trace.served}).first->second;
-    if (known.incident != &incident) known.incident = nullptr;
+    if (known.incident != &incident || !IsWhollyUnderstood(snapshot_, incident))
+      known.incident = nullptr;
   }
 
   std::set<const Incident*> CallsAbove(const Incident& taker) const {
@@ -125,7 +127,7 @@ class OrderFinder {
         const auto inverse = seen.find(Raw(*trace.pair) ^ 1);
         if (inverse != seen.end() && CanBlock(order, *inverse->second) &&
             CanBlock(*inverse->second, order)) {
-          Report({inverse->second, &order});
+          AddFinding({inverse->second, &order});
         }
       }
     }
@@ -156,12 +158,13 @@ class OrderFinder {
   }
 
   // One finding for each set of classes.
-  void Report(const std::vector<const Order*>& cycle) {
+  void AddFinding(const std::vector<const Order*>& cycle) {
     std::set<Address> classes;
     for (const Order* order : cycle) classes.insert(From(*order));
     if (cycle.empty() || !reported_.insert(classes).second) return;
-    Finding finding = NewFinding(FindingKind::kLockOrder, Confidence::kProven);
-    std::set<std::string> names;
+    Finding finding =
+        NewFinding(classes.size() == 1 ? Rule::kOrderWithinClass : Rule::kOrderBetweenClasses,
+                   Confidence::kProven);
     for (const Order* order : cycle) {
       const Incident& holder = *order->holder;
       const Incident& taker = *order->taker;
@@ -176,15 +179,8 @@ class OrderFinder {
         finding.facts.push_back(took);
         finding.culprits.push_back(taker.actor);
       }
-      names.insert(snapshot_.resources[order->held->lock].detail);
+      finding.particulars.locks.push_back(order->held->lock);
     }
-    finding.summary = fmt::format("lock order that can deadlock: named locks of {} {}, in {}",
-                                  names.size() == 1 ? "class" : "classes",
-                                  JoinWords(std::vector(names.begin(), names.end())),
-                                  DescribeProcessesOf(snapshot_, finding.culprits));
-    finding.advice = names.size() == 1 ? "take the locks of one class in the order of their names."
-                                       : "agree on one order of these classes for every service, "
-                                         "counting the locks that a callee takes.";
     findings_.push_back(std::move(finding));
   }
 

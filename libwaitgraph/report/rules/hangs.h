@@ -1,0 +1,91 @@
+// The words for what is stuck now.
+#pragma once
+
+#include "libwaitgraph/report/rules/rule_words.h"
+
+namespace waitgraph {
+
+inline constexpr std::string_view kDeadlockSummary = "{suspected}deadlock {culprits} in {place}";
+inline constexpr std::string_view kAbandonedSummary =
+    "{suspected}abandoned lock: the holder of {subject} is gone, in {place}";
+inline constexpr std::string_view kStallAdvice =
+    "the first threads listed are the roots: find out what should have woken them.";
+// In its place, for a stall that has an early signal.
+inline constexpr std::string_view kEarlySignalAdvice =
+    "if a signal came too early, change the condition under the waiter's mutex, and wait with a "
+    "predicate.";
+
+inline constexpr RuleWords kHangWords[] = {
+    {Rule::kLockCycle, kDeadlockSummary, advice::kOneOrder},
+    {Rule::kRelock, kDeadlockSummary,
+     "release the lock before calling code that takes it again, such as a callback, or give that "
+     "code a variant that expects the lock to be held."},
+    {Rule::kReadLockUpgrade, kDeadlockSummary,
+     "release the read lock before taking the write lock, then check the state again."},
+    {Rule::kReaderBehindWriter, kDeadlockSummary, advice::kReadOnce},
+    {Rule::kDeclaredLockCycle, kDeadlockSummary, "take these locks in one order everywhere."},
+    {Rule::kFileLockCycle, kDeadlockSummary, "lock these files in one order everywhere."},
+    {Rule::kGilCycle, kDeadlockSummary,
+     "release the GIL before waiting for a lock, or take the GIL before the lock everywhere."},
+    {Rule::kLoaderLockCycle, kDeadlockSummary,
+     "hold no lock across dlopen or dlclose, and wait for nothing in a library's constructor or in "
+     "a dl_iterate_phdr callback."},
+    {Rule::kRecursiveInitialiser, kDeadlockSummary,
+     "keep an initialiser from using the thing that it initialises."},
+    {Rule::kInitialiserCycle, kDeadlockSummary,
+     "run the initialiser before taking the lock, or take no lock inside it."},
+    {Rule::kCondvarDestroyedInUse, kDeadlockSummary,
+     "wake and join every waiter before destroying a condition variable."},
+    {Rule::kConditionWaitUnderLock, kDeadlockSummary,
+     "hold no outer lock while waiting: a condition wait releases only its own mutex."},
+    {Rule::kWaitUnderLock, kDeadlockSummary,
+     "hold no lock while waiting for something that its other users must provide."},
+    {Rule::kWaitForOwnExecutor, kDeadlockSummary, advice::kRunDirectly},
+    {Rule::kExecutorAndLockCycle, kDeadlockSummary, advice::kUnlockThenCall},
+    {Rule::kExecutorWaitCycle, kDeadlockSummary,
+     "let synchronous calls and joins go one way only, and post in the other direction."},
+    {Rule::kJoinAndLockCycle, kDeadlockSummary, advice::kUnlockThenJoin},
+    {Rule::kJoinCycle, kDeadlockSummary,
+     "let one owner join the others, so that no two wait for each other's exit."},
+    {Rule::kFullChannelCycle, kDeadlockSummary,
+     "read the other side's output while it is written, not after waiting for that side."},
+    {Rule::kEmptyChannelCycle, kDeadlockSummary,
+     "close the ends that a process does not use, and hold no lock while waiting for input."},
+    {Rule::kTaskNeedsBlockedThread, kDeadlockSummary,
+     "co_await the task instead of blocking on it, or block only on a thread that it never needs."},
+    {Rule::kTaskWaitCycle, kDeadlockSummary,
+     "hold no lock while awaiting a task that may need it."},
+    {Rule::kDrainCycle, kDeadlockSummary,
+     "never drain from one of the object's own tasks, or while holding what they need: close "
+     "there, and finish from outside once the last task has returned."},
+    {Rule::kStepNeedsBlockedLoop, kDeadlockSummary,
+     "do not block a loop on a step that it must run: go on from the step's completion."},
+    {Rule::kStepWaitCycle, kDeadlockSummary,
+     "let no step wait for one that comes after it, and hold no lock while waiting for one."},
+    {Rule::kRemoteCallCycle, kDeadlockSummary,
+     "commit and release locks before calling another service, or pass it what it needs so that it "
+     "takes none of them."},
+    {Rule::kSessionCycle, kDeadlockSummary,
+     "run all of one unit of work on one connection, or commit before waiting for anything else."},
+    {Rule::kStarvedPool,
+     "{suspected}pool starvation: all {pool_size} threads of {subject} wait for it, in {place}",
+     "never wait inside a pool for work on the same pool: chain a continuation, or give the "
+     "subtasks a pool of their own. More threads only make it rarer."},
+    {Rule::kUnservedExecutor,
+     "{suspected}dead executor: no thread serves {subject} any more, in {place}",
+     advice::kStopLast},
+    {Rule::kExecutorLeftByItsWaiter,
+     "{suspected}dead executor: the last thread of {subject} has left it and waits for it, in "
+     "{place}",
+     advice::kStopLast},
+    {Rule::kHolderExited, kAbandonedSummary,
+     "release the lock on every path with a scoped guard. Between processes, use a robust mutex."},
+    {Rule::kHolderLostInFork, kAbandonedSummary,
+     "exec straight after fork, or take the lock across fork with pthread_atfork."},
+    {Rule::kFrozenProcess, "stall{in_place}: no timer or I/O can wake any thread", kStallAdvice},
+    {Rule::kUntimedHolder, "stall{in_place}: the holder of {subject} waits with no timeout",
+     kStallAdvice},
+    {Rule::kTimedOut, "stall{in_place}: still not finished after {timeout:g} s", kStallAdvice},
+};
+
+}  // namespace waitgraph
