@@ -7,10 +7,10 @@
 #include <chrono>
 #include <csignal>
 #include <cstring>
-#include <thread>
 
 #include "libwaitgraph/report/describe.h"
 #include "libwaitgraph/report/escape.h"
+#include "libwaitgraph/util/child_exit.h"
 #include "libwaitgraph/util/spawn.h"
 
 namespace waitgraph {
@@ -68,15 +68,11 @@ std::string Quoted(const std::vector<std::string>& lines) {
 
 // Null if it had to be killed.
 std::optional<int> AwaitLayout(pid_t pid) {
-  const auto deadline = std::chrono::steady_clock::now() + kLayoutPatience;
-  int status = 0;
-  while (waitpid(pid, &status, WNOHANG) == 0) {
-    if (std::chrono::steady_clock::now() > deadline) {
-      kill(pid, SIGKILL);
-      waitpid(pid, nullptr, 0);
-      return std::nullopt;
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  const std::optional<int> status =
+      AwaitChildExit(pid, std::chrono::steady_clock::now() + kLayoutPatience);
+  if (!status) {
+    kill(pid, SIGKILL);
+    waitpid(pid, nullptr, 0);
   }
   return status;
 }

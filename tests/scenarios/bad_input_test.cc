@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "interpose/abi/ledger.h"
+#include "libwaitgraph/report/blind_spots.h"
 #include "libwaitgraph/util/file.h"
 #include "libwaitgraph/util/text.h"
 #include "tests/support/harness.h"
@@ -132,7 +133,7 @@ TEST(BadInput, SetuidProgram) {
   const Outcome outcome = Watch({program});
   EXPECT_EQ(outcome.status, 0);
   EXPECT_THAT(outcome.err, HasSubstr("is setuid"));
-  EXPECT_THAT(outcome.report.snapshot.blind_spots, ElementsAre(HasSubstr("run a copy")));
+  EXPECT_THAT(DescribeBlindSpots(outcome.report.snapshot), ElementsAre(HasSubstr("run a copy")));
 }
 
 }  // namespace

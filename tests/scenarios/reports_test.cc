@@ -1,4 +1,6 @@
 // Saved reports, graphs, and attaching to a preloaded process.
+#include <absl/strings/str_replace.h>
+
 #include <filesystem>
 
 #include "tests/support/harness.h"
@@ -29,6 +31,36 @@ TEST(Show, MergesSeveralReports) {
   EXPECT_EQ(merged.report.findings.front().count, 2U);
   EXPECT_THAT(merged.out,
               testing::AllOf(HasSubstr(LineOf("open_ledger")), HasSubstr(LineOf("save_locks"))));
+}
+
+TEST(Show, OpensAReportFromALaterReleaseAndLosesNothing) {
+  const std::string sample = SOURCE_DIR "/tests/samples/report-v1.json";
+  Save("later.json",
+       absl::StrReplaceAll(Contents(sample), {{R"("kind": "deadlock")", R"("kind": "livelock")"},
+                                              {R"("severity": "error")", R"("severity": "fatal")"},
+                                              {R"("kind": "mutex")", R"("kind": "seqlock")"}}));
+  const Result shown = Execute(
+      {kCli, "show", "--fail-on", "error", "later.json", "-o", "again.json", "-o", "page.html"});
+  EXPECT_EQ(shown.status, 66) << shown.err;
+  EXPECT_THAT(
+      shown.out,
+      testing::AllOf(HasSubstr("deadlock between 2 threads in bank"),
+                     HasSubstr("waits for seqlock audit_mu"), HasSubstr("[livelock, proven"),
+                     testing::ContainsRegex("note: [^\n]*\"livelock\"[^\n]*use a newer release")));
+  EXPECT_THAT(Contents("page.html"), HasSubstr("livelock · proven"));
+  EXPECT_EQ(Execute({kCli, "show", "again.json"}).out, shown.out);
+
+  const Outcome merged =
+      WithReport(Execute({kCli, "show", "again.json", sample, "later.json", "-o", "report.json"}));
+  ASSERT_THAT(merged.kinds, ElementsAre("livelock", "deadlock"));
+  EXPECT_EQ(merged.report.findings.front().count, 2U);
+  EXPECT_THAT(Contents("report.json"), testing::AllOf(HasSubstr(R"("severity": "fatal")"),
+                                                      HasSubstr(R"("kind": "seqlock")")));
+  EXPECT_EQ(Execute({kCli, "show", "--baseline", "again.json", "later.json"}).status, 0);
+
+  Save("wrong.json",
+       absl::StrReplaceAll(Contents(sample), {{R"("kind": "deadlock")", R"("kind": 7)"}}));
+  ExpectRefusal(Execute({kCli, "show", "wrong.json"}), "\"kind\" has a bad value", "copy it again");
 }
 
 TEST(Dot, SetsTheCycleApartAndGroupsVictims) {

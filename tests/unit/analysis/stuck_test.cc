@@ -7,7 +7,7 @@
 #include <random>
 #include <set>
 
-#include "libwaitgraph/analysis/hangs/chains.h"
+#include "libwaitgraph/analysis/hangs/stalls.h"
 
 namespace waitgraph {
 namespace {

@@ -1,0 +1,50 @@
+// The saved report, as this release wrote it.
+#include "libwaitgraph/report/json.h"
+
+#include "libwaitgraph/report/text.h"
+#include "tests/support/harness.h"
+
+namespace waitgraph::test {
+namespace {
+
+std::string Sample() { return Contents(SOURCE_DIR "/tests/samples/report-v1.json"); }
+
+TEST(SavedReport, Version1OpensWhole) {
+  const absl::StatusOr<Report> report = ParseJsonReport(Sample());
+  ASSERT_TRUE(report.ok()) << report.status();
+  EXPECT_EQ(RenderJson(*report), Sample());
+  EXPECT_THAT(RenderText(*report, {}), HasSubstr("waits for mutex audit_mu"));
+}
+
+TEST(SavedReport, Version1OpensWithItsAnnotations) {
+  const std::string sample = Contents(SOURCE_DIR "/tests/samples/report-v1-annotated.json");
+  const Report report = ParseJsonReport(sample).value();
+  EXPECT_EQ(RenderJson(report), sample);
+  EXPECT_EQ(RenderJson(ParseJsonReport(RenderCompactJson(report)).value()), sample);
+  EXPECT_THAT(RenderText(report, {}), testing::AllOf(HasSubstr("named lock order:42"),
+                                                     HasSubstr("last task \"late\" queued")));
+}
+
+TEST(SavedReport, ReadsTheSameWithABomAndCrlf) {
+  std::string saved = "\xef\xbb\xbf";
+  for (const char letter : Sample())
+    saved += letter == '\n' ? std::string(" \r\n") : std::string(1, letter);
+  EXPECT_EQ(RenderJson(ParseJsonReport(saved).value()), Sample());
+}
+
+TEST(SavedReport, RefusesBadIdsTypesAndNesting) {
+  const auto parse = [](const std::string& findings) {
+    return ParseJsonReport(R"({"format_version": 1, "snapshot": {}, "findings": )" + findings +
+                           "}");
+  };
+  EXPECT_TRUE(parse(R"([{"kind": "stall", "from_a_later_release": 1}])").ok());
+  EXPECT_FALSE(parse(R"([{"culprits": [0]}])").ok());
+  EXPECT_FALSE(parse(R"([{"count": -1}])").ok());
+  for (const char* kind : {"7", "null", "true", "\"\"", "[\"stall\"]"})
+    EXPECT_FALSE(parse(std::string(R"([{"kind": )") + kind + "}]").ok()) << kind;
+  EXPECT_FALSE(parse(R"([{"summary": 7}])").ok());
+  EXPECT_FALSE(parse(std::string(100'000, '[') + std::string(100'000, ']')).ok());
+}
+
+}  // namespace
+}  // namespace waitgraph::test
