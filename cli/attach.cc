@@ -16,7 +16,7 @@ absl::StatusOr<Report> Watch(Inspector& inspector, ResolveOptions options) {
   for (const Screen screen; screen.Draw(*report) && screen.Pause(std::chrono::seconds(1));) {
     absl::StatusOr<Report> next = inspector.Dump(options);
     if (!next.ok()) {
-      report->snapshot.unseen.push_back(
+      report->snapshot.blind_spots.push_back(
           {.kind = BlindSpotKind::kWatchCutShort, .detail = std::string(next.status().message())});
       break;
     }

@@ -80,10 +80,8 @@ void Consolidate(Report& report) {
   std::erase_if(report.ruled_out, [&](const Finding& cycle) {
     return !said.insert(IdentityOf(report.snapshot, cycle)).second;
   });
-  std::erase_if(report.snapshot.blind_spots,
-                [&](const std::string& note) { return !said.insert(note).second; });
   std::set<BlindSpot> spots;
-  std::erase_if(report.snapshot.unseen,
+  std::erase_if(report.snapshot.blind_spots,
                 [&](const BlindSpot& spot) { return !spots.insert(spot).second; });
 }
 
@@ -100,7 +98,6 @@ void Append(Report& report, Report addition) {
   MoveToEnd(addition.shutdowns, report.shutdowns);
   MoveToEnd(addition.snapshot.incidents, snapshot.incidents);
   MoveToEnd(addition.snapshot.blind_spots, snapshot.blind_spots);
-  MoveToEnd(addition.snapshot.unseen, snapshot.unseen);
   MoveToEnd(addition.findings, report.findings);
   MoveToEnd(addition.snapshot.order_cycles, snapshot.order_cycles);
   MoveToEnd(addition.ruled_out, report.ruled_out);

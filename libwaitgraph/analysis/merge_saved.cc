@@ -9,7 +9,7 @@
 #include "libwaitgraph/analysis/hangs/stuck.h"
 #include "libwaitgraph/analysis/merge.h"
 #include "libwaitgraph/analysis/services/exchanges.h"
-#include "libwaitgraph/analysis/services/linking.h"
+#include "libwaitgraph/analysis/services/global_resources.h"
 
 namespace waitgraph {
 namespace {
@@ -41,7 +41,7 @@ Report MergeSaved(std::vector<Report> files) {
     Append(merged, std::move(files[file]));
     file_of_process.resize(merged.snapshot.processes.size(), file);
   }
-  LinkServices(merged);
+  UnifyGlobalResources(merged);
   std::vector<Finding> cycles = FindBetweenFiles(merged.snapshot, file_of_process);
   if (!cycles.empty()) {
     absl::flat_hash_set<ActorId> culprits;

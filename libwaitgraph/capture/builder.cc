@@ -29,11 +29,11 @@ CaptureBuilder::CaptureBuilder(std::vector<std::shared_ptr<Target>> targets) {
 
 void CaptureBuilder::AddTarget(ProcessId process) {
   Target& source = target(process);
-  std::ranges::copy(source.blind_spots, std::back_inserter(snapshot().unseen));
+  std::ranges::copy(source.blind_spots, std::back_inserter(snapshot().blind_spots));
   if (!source.ledger_problem.ok()) {
-    snapshot().unseen.push_back({.kind = BlindSpotKind::kUnreadableLedger,
-                                 .pid = source.pid,
-                                 .detail = std::string(source.ledger_problem.message())});
+    snapshot().blind_spots.push_back({.kind = BlindSpotKind::kUnreadableLedger,
+                                      .pid = source.pid,
+                                      .detail = std::string(source.ledger_problem.message())});
   }
   for (size_t i = 0; i < source.threads.size(); ++i) {
     const ThreadState& thread = source.threads[i];

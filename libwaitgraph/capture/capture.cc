@@ -25,7 +25,7 @@ void ApplyLabels(CaptureBuilder& builder, ExecutorTables& executors) {
 
 void NoteLedgerGaps(Snapshot& snapshot, const Target& target) {
   const auto note = [&](BlindSpotKind kind) {
-    snapshot.unseen.push_back({.kind = kind, .name = target.name, .pid = target.pid});
+    snapshot.blind_spots.push_back({.kind = kind, .name = target.name, .pid = target.pid});
   };
   if (target.ledger->DroppedCount() > 0) note(BlindSpotKind::kFullLedger);
   if (!target.ledger->CanTrustOwners()) note(BlindSpotKind::kUntrustedOwners);

@@ -5,7 +5,7 @@
 #include "libwaitgraph/analysis/analyze.h"
 #include "libwaitgraph/analysis/hangs/stuck.h"
 #include "libwaitgraph/analysis/merge.h"
-#include "libwaitgraph/analysis/services/linking.h"
+#include "libwaitgraph/analysis/services/global_resources.h"
 #include "libwaitgraph/capture/sessions.h"
 
 namespace waitgraph {
@@ -41,7 +41,7 @@ void Cluster::AddRecords(std::vector<ClusterRecord> records, Report& report,
     Append(report, {std::move(publication.snapshot)});
     sources.resize(report.snapshot.processes.size(), {record.key, publication.sequence});
   }
-  std::vector<BlindSpot>& spots = report.snapshot.unseen;
+  std::vector<BlindSpot>& spots = report.snapshot.blind_spots;
   for (const auto& [key, name] : unheard)
     spots.push_back(
         {.kind = BlindSpotKind::kSilentHost, .name = name, .detail = MonitorInKey(key)});
@@ -71,7 +71,7 @@ Report Cluster::Merge(std::vector<ClusterRecord> records, const DatabaseSessions
   Report report;
   std::vector<Source> sources;  // By ProcessId.
   AddRecords(std::move(records), report, sources);
-  LinkServices(report);
+  UnifyGlobalResources(report);
   if (sessions != nullptr) AddSessions(report.snapshot, *sessions);
   std::map<std::string, Sequences> earlier = std::exchange(first_seen_, {});
   report.findings = FindStuck(report.snapshot);

@@ -55,7 +55,7 @@ absl::StatusOr<Report> ClusterWatch::Dump() {
     absl::StatusOr<Report> report = Look(elapsed >= kShortestDump);
     if (!report.ok()) return absl::UnavailableError(DescribeBlindSpot(Unreadable(report.status())));
     if (elapsed < kShortestDump || (cluster_.has_pending() && elapsed < kLongestDump)) continue;
-    std::vector<BlindSpot>& spots = report->snapshot.unseen;
+    std::vector<BlindSpot>& spots = report->snapshot.blind_spots;
     if (cluster_.has_pending()) spots.push_back({BlindSpotKind::kUnconfirmedCycle});
     if (cluster_.host_count() == 0) spots.push_back({BlindSpotKind::kNoHosts});
     if (auto problem = database_.TakeProblem()) spots.push_back(*std::move(problem));
@@ -86,7 +86,7 @@ void ClusterWatch::ReportNews(Reporter& reporter) {
   absl::StatusOr<Report> report = Look(with_orders);
   if (auto problem = database_.TakeProblem()) reporter.Note(*problem);
   if (!report.ok()) return ReportBlindSpots(reporter, {Unreadable(report.status())});
-  std::vector<BlindSpot> spots = std::exchange(report->snapshot.unseen, {});
+  std::vector<BlindSpot> spots = std::exchange(report->snapshot.blind_spots, {});
   // A look without the orders does not count those among them that are malformed.
   if (!with_orders) {
     std::erase_if(spots, IsAboutSkippedRecords);

@@ -24,7 +24,7 @@ bool Database::Concerns(const Snapshot& snapshot) const {
 
 void Database::NoteUnknownSessions(Snapshot& snapshot) const {
   if (!AwaitsUnknownSession(snapshot)) return;
-  snapshot.unseen.push_back(
+  snapshot.blind_spots.push_back(
       {reader_ ? BlindSpotKind::kSessionNotShown : BlindSpotKind::kDatabaseNotGiven});
 }
 

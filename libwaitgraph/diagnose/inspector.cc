@@ -111,12 +111,12 @@ absl::StatusOr<Report> Inspector::Dump(const ResolveOptions& options) {
   const Targets targets = capture->targets;
   Report report = Pipeline(options).Dump(*std::move(capture));
   Snapshot& snapshot = report.snapshot;
-  for (const pid_t pid : denied_) snapshot.unseen.push_back(Denied(pid));
-  if (auto problem = database_.TakeProblem()) snapshot.unseen.push_back(*std::move(problem));
+  for (const pid_t pid : denied_) snapshot.blind_spots.push_back(Denied(pid));
+  if (auto problem = database_.TakeProblem()) snapshot.blind_spots.push_back(*std::move(problem));
   database_.NoteUnknownSessions(snapshot);
   for (const std::shared_ptr<Target>& target : targets) {
     if (target == nullptr || machine_.ProcessOfThread(target->pid)) continue;
-    snapshot.unseen.push_back({.kind = BlindSpotKind::kExitedWhileRead, .pid = target->pid});
+    snapshot.blind_spots.push_back({.kind = BlindSpotKind::kExitedWhileRead, .pid = target->pid});
   }
   return report;
 }

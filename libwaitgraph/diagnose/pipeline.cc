@@ -125,7 +125,7 @@ Report Pipeline::History(const std::shared_ptr<Target>& target, OrderCollector& 
   Capture capture = BuildCapture({target}, wanted);
   if (!HasHistoryToShow(capture.snapshot, options)) {
     Report report;
-    report.snapshot.unseen = std::move(capture.snapshot.unseen);
+    report.snapshot.blind_spots = std::move(capture.snapshot.blind_spots);
     return report;
   }
   return Run(std::move(capture), /*may_stop=*/true, [](Report& report) {

@@ -18,7 +18,8 @@ void SayIfFailed(const absl::Status& status) {
 }
 
 void Reporter::Propose(const std::string& key, Report report) {
-  const bool is_empty = report.snapshot.processes.size() == 0 && report.snapshot.unseen.empty();
+  const bool is_empty =
+      report.snapshot.processes.size() == 0 && report.snapshot.blind_spots.empty();
   if (is_empty) return;
   const Report& proposal = report_.Propose(key, std::move(report));
   has_changed_ = true;

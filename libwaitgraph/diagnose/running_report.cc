@@ -25,7 +25,7 @@ bool CountAsRepeat(Report& report, const Report& repeat) {
     counts.emplace_back(&*same, &finding);
   }
   for (const auto& [known, again] : counts) CountTowards(*known, *again);
-  std::ranges::copy(repeat.snapshot.unseen, std::back_inserter(report.snapshot.unseen));
+  std::ranges::copy(repeat.snapshot.blind_spots, std::back_inserter(report.snapshot.blind_spots));
   return !counts.empty();
 }
 
@@ -56,7 +56,7 @@ void RunningReport::Keep(const std::string& key) {
 
 void RunningReport::Note(BlindSpot spot) {
   merged_.reset();
-  kept_.snapshot.unseen.push_back(std::move(spot));
+  kept_.snapshot.blind_spots.push_back(std::move(spot));
 }
 
 const Report& RunningReport::Merged() {

@@ -5,7 +5,6 @@
 #include <concepts>
 #include <vector>
 
-#include "libwaitgraph/model/each_id.h"
 #include "libwaitgraph/model/report.h"
 
 namespace waitgraph {
@@ -181,7 +180,7 @@ void Fields(Is<Snapshot> auto& it, auto& visit) {
   visit("objects", it.objects.rows);
   visit("events", it.incidents);
   visit("order_cycles", it.order_cycles);
-  visit("blind_spots", it.unseen);
+  visit("blind_spots", it.blind_spots);
 }
 
 void Fields(Is<Fact> auto& it, auto& visit) {

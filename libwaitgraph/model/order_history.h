@@ -12,7 +12,7 @@
 namespace waitgraph {
 
 struct OrderHistory {
-  static constexpr uint32_t kNoLink = UINT32_MAX;
+  static constexpr uint32_t kNoNesting = UINT32_MAX;
 
   struct Lock {
     Address address{};
@@ -22,9 +22,9 @@ struct OrderHistory {
     bool has_known_owner = true;  // If not, holding it proves nothing.
   };
 
-  // A lock, taken under those of the `outer` link.
-  struct Link {
-    uint32_t outer = kNoLink;
+  // A lock, taken inside those of the `outer` nesting.
+  struct Nesting {
+    uint32_t outer = kNoNesting;
     uint32_t lock = 0;
     uint32_t site : 30 = 0;
     uint32_t is_shared : 1 = 0;
@@ -42,18 +42,19 @@ struct OrderHistory {
   };
 
   struct Acquisition {
-    Link link;
+    Nesting nesting;
     uint32_t segment = 0;
 
     std::pair<uint64_t, uint64_t> Key() const {
-      return {uint64_t{link.outer} << 32 | link.lock, uint64_t{link.SiteAndMode()} << 32 | segment};
+      return {uint64_t{nesting.outer} << 32 | nesting.lock,
+              uint64_t{nesting.SiteAndMode()} << 32 | segment};
     }
     bool operator==(const Acquisition& other) const { return Key() == other.Key(); }
     bool operator<(const Acquisition& other) const { return Key() < other.Key(); }
   };
 
   // `thread` started or joined `other`, and so ended its segment `number`.
-  struct ThreadEvent {
+  struct SegmentEnd {
     uint32_t thread = 0;
     uint32_t number = 0;
     uint32_t other = 0;
@@ -61,10 +62,10 @@ struct OrderHistory {
   };
 
   std::vector<Lock> locks;
-  std::vector<Link> links;  // Each comes after its outer one.
+  std::vector<Nesting> nestings;  // Each comes after its outer one.
   std::vector<Segment> segments;
   std::vector<Acquisition> acquisitions;
-  std::vector<ThreadEvent> thread_events;
+  std::vector<SegmentEnd> segment_ends;
 };
 
 struct OrderSearchResult {

@@ -2,7 +2,6 @@
 // nothing else.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "libwaitgraph/model/blind_spot.h"
@@ -23,8 +22,7 @@ struct Snapshot {
   Table<ObjectId, TrackedObject> objects;
   std::vector<Incident> incidents;
   std::vector<OrderCycle> order_cycles;
-  std::vector<std::string> blind_spots;  // From producers that have no BlindSpot yet.
-  std::vector<BlindSpot> unseen;
+  std::vector<BlindSpot> blind_spots;
 };
 
 }  // namespace waitgraph

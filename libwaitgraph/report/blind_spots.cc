@@ -125,11 +125,4 @@ std::vector<std::string> DescribeBlindSpots(std::span<const BlindSpot> spots) {
   return sentences;
 }
 
-std::vector<std::string> DescribeBlindSpots(const Snapshot& snapshot) {
-  std::vector<BlindSpot> spots;
-  for (const std::string& sentence : snapshot.blind_spots) spots.push_back({.detail = sentence});
-  spots.insert(spots.end(), snapshot.unseen.begin(), snapshot.unseen.end());
-  return DescribeBlindSpots(spots);
-}
-
 }  // namespace waitgraph

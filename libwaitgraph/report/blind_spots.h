@@ -13,6 +13,9 @@ std::string DescribeBlindSpot(const BlindSpot& spot);
 
 // Each sentence once, since a saved one may repeat one that is new.
 std::vector<std::string> DescribeBlindSpots(std::span<const BlindSpot> spots);
-std::vector<std::string> DescribeBlindSpots(const Snapshot& snapshot);
+
+inline std::vector<std::string> DescribeBlindSpots(const Snapshot& snapshot) {
+  return DescribeBlindSpots(snapshot.blind_spots);
+}
 
 }  // namespace waitgraph

@@ -16,9 +16,6 @@ class Rendering;
 
 struct Format {
   absl::StatusOr<std::string> Render(const Report& report, const RenderOptions& options) const;
-  absl::StatusOr<std::string> render(const Report& report, const RenderOptions& options) const {
-    return Render(report, options);
-  }
 
   std::string_view name;
   std::string_view extension;

@@ -69,11 +69,6 @@ class FieldWriter {
       Json list = Json::array();
       for (const auto& element : value) list.push_back(Encode(name, element));
       return list;
-    } else if constexpr (std::same_as<T, Snapshot>) {
-      Json object = Object(value, defaults_);
-      if (!value.blind_spots.empty())
-        object["blind_spots"] = Encode(name, DescribeBlindSpots(value));
-      return object;
     } else if constexpr (std::is_class_v<T>) {
       return Object(value, defaults_);
     } else {
@@ -283,9 +278,7 @@ absl::StatusOr<Report> ParseJsonReport(std::string_view text) {
   } catch (const std::invalid_argument& error) {
     return Damaged(error.what());
   }
-  for (const BlindSpot& spot : report.snapshot.unseen)
-    report.snapshot.blind_spots.push_back(spot.detail);
-  for (BlindSpot& note : notes) report.snapshot.unseen.push_back(std::move(note));
+  for (BlindSpot& note : notes) report.snapshot.blind_spots.push_back(std::move(note));
   return report;
 }
 

@@ -31,9 +31,8 @@ std::vector<std::string> Remarks(const Snapshot& snapshot, const Finding& findin
 std::string Verdict(const Report& report) {
   const std::vector<Finding>& findings = report.findings;
   if (findings.empty())
-    return report.snapshot.blind_spots.empty() && report.snapshot.unseen.empty()
-               ? "no findings"
-               : "no findings in what could be seen";
+    return report.snapshot.blind_spots.empty() ? "no findings"
+                                               : "no findings in what could be seen";
   const auto errors =
       static_cast<size_t>(std::ranges::count(findings, Severity::kError, &Finding::severity));
   const auto known = std::ranges::count(findings, std::optional(false), &Finding::is_new);

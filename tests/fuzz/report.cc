@@ -1,5 +1,5 @@
 // A saved report, alone and merged with itself.
-#include "libwaitgraph/analysis/services/services.h"
+#include "libwaitgraph/analysis/merge_saved.h"
 #include "tests/fuzz/exercise.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {

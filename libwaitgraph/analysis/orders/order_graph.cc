@@ -17,9 +17,9 @@ OrderGraph::OrderGraph(const OrderHistory& history, bool is_lenient)
                    : lock);
   }
   for (uint32_t position = 0; position < history.acquisitions.size(); ++position) {
-    const Link& link = history.acquisitions[position].link;
-    if (link.outer == OrderHistory::kNoLink || !history.locks[link.lock].has_known_owner ||
-        (link.gives_up != 0 && !is_lenient)) {
+    const Nesting& nesting = history.acquisitions[position].nesting;
+    if (nesting.outer == OrderHistory::kNoNesting || !history.locks[nesting.lock].has_known_owner ||
+        (nesting.gives_up != 0 && !is_lenient)) {
       continue;
     }
     candidates_.push_back(position);
@@ -28,9 +28,9 @@ OrderGraph::OrderGraph(const OrderHistory& history, bool is_lenient)
   Prune();
 }
 
-const OrderGraph::Link* OrderGraph::HoldOn(const Acquisition& acquisition, uint32_t node) const {
-  const Link* found = nullptr;
-  ForEachHeld(acquisition, [&](const Link& held) {
+const OrderGraph::Nesting* OrderGraph::HoldOn(const Acquisition& acquisition, uint32_t node) const {
+  const Nesting* found = nullptr;
+  ForEachHeld(acquisition, [&](const Nesting& held) {
     if (NodeOf(held) == node) found = &held;
   });
   return found;
@@ -40,16 +40,16 @@ const OrderGraph::Link* OrderGraph::HoldOn(const Acquisition& acquisition, uint3
 std::vector<uint32_t> OrderGraph::Components() const {
   std::vector<std::pair<uint32_t, uint32_t>> edges;
   edges.reserve(candidates_.size());
-  std::vector<bool> is_added(history_.links.size());
+  std::vector<bool> is_added(history_.nestings.size());
   for (const uint32_t position : candidates_) {
     if (!is_candidate_[position]) continue;
-    for (const Link* link = &history_.acquisitions[position].link;
-         link->outer != OrderHistory::kNoLink;) {
-      const uint32_t outer = link->outer;
-      edges.emplace_back(NodeOf(history_.links[outer]), NodeOf(*link));
+    for (const Nesting* nesting = &history_.acquisitions[position].nesting;
+         nesting->outer != OrderHistory::kNoNesting;) {
+      const uint32_t outer = nesting->outer;
+      edges.emplace_back(NodeOf(history_.nestings[outer]), NodeOf(*nesting));
       if (is_added[outer]) break;
       is_added[outer] = true;
-      link = &history_.links[outer];
+      nesting = &history_.nestings[outer];
     }
   }
   return StrongComponents(nodes_.size(), edges);
@@ -61,14 +61,15 @@ void OrderGraph::Prune() {
   taking_.assign(nodes_.size(), {});
   std::erase_if(candidates_, [&](uint32_t position) {
     const Acquisition& acquisition = history_.acquisitions[position];
-    const uint32_t node = NodeOf(acquisition.link);
+    const uint32_t node = NodeOf(acquisition.nesting);
     // A component is entered once and left once, so it suffices to look at the innermost hold.
-    const bool stays = is_candidate_[position] &&
-                       component[NodeOf(history_.links[acquisition.link.outer])] == component[node];
+    const bool stays =
+        is_candidate_[position] &&
+        component[NodeOf(history_.nestings[acquisition.nesting.outer])] == component[node];
     is_candidate_[position] = stays;
     if (!stays) return true;
     taking_[node].push_back(position);
-    ForEachHeld(acquisition, [&](const Link& held) {
+    ForEachHeld(acquisition, [&](const Nesting& held) {
       std::vector<uint32_t>& holders = holding_[NodeOf(held)];
       if (component[NodeOf(held)] == component[node] &&
           (holders.empty() || holders.back() != position)) {

@@ -11,24 +11,24 @@ namespace waitgraph {
 class OrderGraph {
  public:
   using Acquisition = OrderHistory::Acquisition;
-  using Link = OrderHistory::Link;
+  using Nesting = OrderHistory::Nesting;
 
   // If `is_lenient`, try-locks count, and so do different locks at one address.
   OrderGraph(const OrderHistory& history, bool is_lenient);
 
-  uint32_t NodeOf(const Link& link) const { return nodes_[link.lock]; }
+  uint32_t NodeOf(const Nesting& nesting) const { return nodes_[nesting.lock]; }
   size_t node_count() const { return nodes_.size(); }
 
-  // Calls `visit` with each link that `acquisition` was made under, innermost first.
+  // Calls `visit` with each nesting that `acquisition` was made under, innermost first.
   void ForEachHeld(const Acquisition& acquisition, auto visit) const {
-    for (uint32_t at = acquisition.link.outer; at != OrderHistory::kNoLink;
-         at = history_.links[at].outer) {
-      visit(history_.links[at]);
+    for (uint32_t at = acquisition.nesting.outer; at != OrderHistory::kNoNesting;
+         at = history_.nestings[at].outer) {
+      visit(history_.nestings[at]);
     }
   }
 
-  // The link by which `acquisition` holds `node`, or null.
-  const Link* HoldOn(const Acquisition& acquisition, uint32_t node) const;
+  // The nesting by which `acquisition` holds `node`, or null.
+  const Nesting* HoldOn(const Acquisition& acquisition, uint32_t node) const;
 
   // Positions in the history's acquisitions.
   const std::vector<uint32_t>& candidates() const { return candidates_; }

@@ -16,7 +16,7 @@ namespace {
 
 using Acquisition = OrderHistory::Acquisition;
 using Cycle = OrderSearchResult::Cycle;
-using Link = OrderHistory::Link;
+using Nesting = OrderHistory::Nesting;
 
 // About a second or two in all. Sites that have a finding get little more, just for its count.
 constexpr uint64_t kWorkInAll = 60'000'000;
@@ -36,10 +36,10 @@ class Overlap {
   const std::vector<Acquisition>& members() const { return members_; }
 
   std::optional<Excuse> ObjectionTo(const Acquisition& newcomer) {
-    if (newcomer.link.gives_up != 0) return Excuse::kGivesUp;
+    if (newcomer.nesting.gives_up != 0) return Excuse::kGivesUp;
     if (threads_.contains(ThreadOf(newcomer))) return Excuse::kOneThread;
     bool shares_gate = false;
-    graph_.ForEachHeld(newcomer, [&](const Link& held) {
+    graph_.ForEachHeld(newcomer, [&](const Nesting& held) {
       const Holders& others = holders_[held.lock];
       shares_gate |= others.writers > 0 || (others.readers > 0 && held.is_shared == 0);
       ++work_;
@@ -76,7 +76,7 @@ class Overlap {
   }
 
   void Count(const Acquisition& acquisition, int change) {
-    graph_.ForEachHeld(acquisition, [&](const Link& held) {
+    graph_.ForEachHeld(acquisition, [&](const Nesting& held) {
       (held.is_shared != 0 ? holders_[held.lock].readers : holders_[held.lock].writers) += change;
     });
   }
@@ -105,9 +105,9 @@ class Search {
       threads.insert(history.segments[At(position).segment].thread);
     longest_ = is_lenient ? graph_.node_count() : threads.size();
     for (const Acquisition& acquisition : history.acquisitions) {
-      const Link& link = acquisition.link;
-      if (history.locks[link.lock].prefers_writers && link.is_shared == 0)
-        writers_[link.lock].push_back(acquisition);
+      const Nesting& nesting = acquisition.nesting;
+      if (history.locks[nesting.lock].prefers_writers && nesting.is_shared == 0)
+        writers_[nesting.lock].push_back(acquisition);
     }
     for (const Cycle& cycle : result.cycles) known_locks_.insert(LocksOf(cycle));
   }
@@ -132,8 +132,9 @@ class Search {
   std::vector<std::vector<uint32_t>> StartsBySite() const {
     std::map<std::pair<uint32_t, uint32_t>, std::vector<uint32_t>> by_site;
     for (const uint32_t position : graph_.candidates()) {
-      const Link& link = At(position).link;
-      by_site[{uint32_t{history_.links[link.outer].site}, uint32_t{link.site}}].push_back(position);
+      const Nesting& nesting = At(position).nesting;
+      by_site[{uint32_t{history_.nestings[nesting.outer].site}, uint32_t{nesting.site}}].push_back(
+          position);
     }
     std::vector<std::vector<uint32_t>> groups;
     groups.reserve(by_site.size());
@@ -143,9 +144,9 @@ class Search {
     for (std::vector<uint32_t>& starts : groups) {
       const auto descending =
           std::stable_partition(starts.begin(), starts.end(), [&](uint32_t position) {
-            const Link& link = At(position).link;
-            return history_.locks[history_.links[link.outer].lock].address <
-                   history_.locks[link.lock].address;
+            const Nesting& nesting = At(position).nesting;
+            return history_.locks[history_.nestings[nesting.outer].lock].address <
+                   history_.locks[nesting.lock].address;
           });
       if (starts.end() - descending < descending - starts.begin())
         std::rotate(starts.begin(), descending, starts.end());
@@ -185,7 +186,7 @@ class Search {
 
   // Whether the start's locks can be reached from `node` in so many acquisitions, excuses aside.
   bool IsWithin(uint32_t node, size_t distance) {
-    const auto reach = [&](const Link& held) {
+    const auto reach = [&](const Nesting& held) {
       if (distances_.try_emplace(graph_.NodeOf(held), measured_depth_).second)
         frontier_.push_back(graph_.NodeOf(held));
       ++work_;
@@ -205,17 +206,17 @@ class Search {
     return false;
   }
 
-  bool MayBlock(const Link& wanted, const Link& held) const {
+  bool MayBlock(const Nesting& wanted, const Nesting& held) const {
     return is_lenient_ || wanted.is_shared == 0 || held.is_shared == 0 ||
            writers_.contains(wanted.lock);
   }
 
   // Tries to close the overlap into a cycle with exactly `missing` more acquisitions.
   bool Extend(size_t missing) {
-    const Link wanted = overlap_.members().back().link;
+    const Nesting wanted = overlap_.members().back().nesting;
     const uint32_t node = graph_.NodeOf(wanted);
     if (missing == 0) {
-      const Link* held = graph_.HoldOn(overlap_.members().front(), node);
+      const Nesting* held = graph_.HoldOn(overlap_.members().front(), node);
       was_cut_off_ = true;
       return held != nullptr && MayBlock(wanted, *held) && Close();
     }
@@ -224,7 +225,7 @@ class Search {
       if (++work_ >= work_limit_) return false;
       const Acquisition& next = At(position);
       if (!graph_.IsCandidate(position) || (!is_lenient_ && overlap_.ObjectionTo(next)) ||
-          !IsWithin(graph_.NodeOf(next.link), missing - 1) ||
+          !IsWithin(graph_.NodeOf(next.nesting), missing - 1) ||
           !MayBlock(wanted, *graph_.HoldOn(next, node))) {
         continue;
       }
@@ -239,8 +240,8 @@ class Search {
   std::vector<uint32_t> LocksBetweenReaders(const std::vector<Acquisition>& ring) const {
     std::vector<uint32_t> locks;
     for (size_t i = 0; i < ring.size(); ++i) {
-      const Link& wanted = ring[i].link;
-      const Link* held = graph_.HoldOn(ring[(i + 1) % ring.size()], graph_.NodeOf(wanted));
+      const Nesting& wanted = ring[i].nesting;
+      const Nesting* held = graph_.HoldOn(ring[(i + 1) % ring.size()], graph_.NodeOf(wanted));
       if (wanted.is_shared != 0 && held->is_shared != 0) locks.push_back(wanted.lock);
     }
     return locks;
@@ -262,7 +263,7 @@ class Search {
 
   std::optional<Excuse> ExcuseFor(const std::vector<Acquisition>& ring) {
     for (size_t i = 0; i < ring.size(); ++i) {
-      const Link& wanted = ring[i].link;
+      const Nesting& wanted = ring[i].nesting;
       if (graph_.HoldOn(ring[(i + 1) % ring.size()], graph_.NodeOf(wanted))->lock != wanted.lock)
         return Excuse::kOtherLock;
       if (wanted.gives_up != 0) return Excuse::kGivesUp;
@@ -298,7 +299,7 @@ class Search {
 
   std::set<uint32_t> LocksOf(const Cycle& cycle) const {
     std::set<uint32_t> locks;
-    for (const Acquisition& each : cycle.acquisitions) locks.insert(graph_.NodeOf(each.link));
+    for (const Acquisition& each : cycle.acquisitions) locks.insert(graph_.NodeOf(each.nesting));
     return locks;
   }
 
@@ -306,8 +307,8 @@ class Search {
     std::set<std::pair<uint32_t, uint32_t>> sites;
     const Acquisition* previous = &cycle.acquisitions.back();
     for (const Acquisition& each : cycle.acquisitions) {
-      sites.emplace(uint32_t{graph_.HoldOn(each, graph_.NodeOf(previous->link))->site},
-                    uint32_t{each.link.site});
+      sites.emplace(uint32_t{graph_.HoldOn(each, graph_.NodeOf(previous->nesting))->site},
+                    uint32_t{each.nesting.site});
       previous = &each;
     }
     return sites;

@@ -8,7 +8,7 @@ constexpr size_t kMaxCachedEntries = size_t{2} << 20;
 }  // namespace
 
 ThreadSequence::ThreadSequence(const OrderHistory& history) : history_(history) {
-  for (const OrderHistory::ThreadEvent& end : history.thread_events) {
+  for (const OrderHistory::SegmentEnd& end : history.segment_ends) {
     if (end.is_join) {
       joins_[end.thread].push_back(end);
     } else {
@@ -53,7 +53,7 @@ ThreadSequence::Past ThreadSequence::PastOf(const OrderHistory::Segment& segment
     }
     const auto joins = joins_.find(thread);
     if (joins == joins_.end()) continue;
-    for (const OrderHistory::ThreadEvent& join : joins->second) {
+    for (const OrderHistory::SegmentEnd& join : joins->second) {
       if (join.number >= number) break;
       if (join.number >= first_unseen) pending.push_back({join.other, UINT32_MAX});
     }

@@ -25,7 +25,7 @@ class ThreadSequence {
 
   const OrderHistory& history_;
   absl::flat_hash_map<uint32_t, OrderHistory::Segment> creators_;
-  absl::flat_hash_map<uint32_t, std::vector<OrderHistory::ThreadEvent>> joins_;
+  absl::flat_hash_map<uint32_t, std::vector<OrderHistory::SegmentEnd>> joins_;
   absl::flat_hash_map<uint32_t, Past> pasts_;
   size_t cached_entries_ = 0;
 };

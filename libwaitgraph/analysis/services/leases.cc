@@ -31,7 +31,8 @@ std::vector<Finding> FindLateCallees(const Snapshot& snapshot) {
   for (const Incident& incident : snapshot.incidents) {
     for (const Trace& trace : incident.traces) {
       if (!trace.called) continue;
-      const uint64_t deadline_ms = trace.ms != 0 && IsUnderstood(incident) ? trace.ms : UINT64_MAX;
+      const uint64_t deadline_ms =
+          trace.ms != 0 && IsWhollyUnderstood(snapshot, incident) ? trace.ms : UINT64_MAX;
       Call& known = calls[*trace.called];
       if (deadline_ms > known.deadline_ms) known = {&incident, deadline_ms};
       if (trace.served == trace.called)

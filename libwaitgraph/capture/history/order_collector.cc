@@ -56,7 +56,7 @@ void OrderCollector::OnThreadEntry(Thread& thread, const ledger::LogEntry& entry
   const auto type = static_cast<LogType>(entry.type);
   if (type == LogType::kBegin) thread = {.serial = entry.generation};
   if (type != LogType::kCreated && type != LogType::kJoined) return;
-  history_.thread_events.push_back(
+  history_.segment_ends.push_back(
       {thread.serial, thread.number++, entry.generation, type == LogType::kJoined});
   thread.segment = kUnknown;
 }
@@ -77,28 +77,28 @@ void OrderCollector::OnLock(Thread& thread, const ledger::LogEntry& entry) {
       std::any_of(thread.path.begin(), thread.path.end() - 1,
                   [&](const Held& held) { return held.entry.address == entry.address; });
   if (is_relock && !(is_on_writers_lock && is_shared)) return;
-  const uint32_t outer = LinkUpTo(thread, depth);
-  if (outer == OrderHistory::kNoLink && !is_on_writers_lock) return;
+  const uint32_t outer = NestingUpTo(thread, depth);
+  if (outer == OrderHistory::kNoNesting && !is_on_writers_lock) return;
   if (thread.segment == kUnknown) {
     thread.segment = static_cast<uint32_t>(history_.segments.size());
     history_.segments.push_back({thread.serial, thread.number});
   }
-  Add({LinkFor(thread, entry, outer), thread.segment});
+  Add({NestingFor(thread, entry, outer), thread.segment});
 }
 
-uint32_t OrderCollector::LinkUpTo(Thread& thread, size_t depth) {
+uint32_t OrderCollector::NestingUpTo(Thread& thread, size_t depth) {
   size_t known = depth;
-  while (known > 0 && thread.path[known - 1].link == kUnknown) --known;
-  uint32_t link = known > 0 ? thread.path[known - 1].link : OrderHistory::kNoLink;
+  while (known > 0 && thread.path[known - 1].nesting == kUnknown) --known;
+  uint32_t nesting = known > 0 ? thread.path[known - 1].nesting : OrderHistory::kNoNesting;
   for (Held& held : std::span(thread.path).subspan(known, depth - known)) {
-    if (!RunsOnce(KindOf(held.entry))) link = Intern(LinkFor(thread, held.entry, link));
-    held.link = link;
+    if (!RunsOnce(KindOf(held.entry))) nesting = Intern(NestingFor(thread, held.entry, nesting));
+    held.nesting = nesting;
   }
-  return link;
+  return nesting;
 }
 
-OrderHistory::Link OrderCollector::LinkFor(const Thread& thread, const ledger::LogEntry& entry,
-                                           uint32_t outer) {
+OrderHistory::Nesting OrderCollector::NestingFor(const Thread& thread,
+                                                 const ledger::LogEntry& entry, uint32_t outer) {
   const auto [known, is_new] =
       lock_ids_.try_emplace(KeyOf(entry), static_cast<uint32_t>(history_.locks.size()));
   if (is_new) {
@@ -133,30 +133,31 @@ void OrderCollector::ExpandBatches() {
   }
   for (size_t i = members.empty() ? 0 : history_.acquisitions.size(); i-- > 0;) {
     OrderHistory::Acquisition first = history_.acquisitions[i];
-    const auto batch = members.find(first.link.lock);
+    const auto batch = members.find(first.nesting.lock);
     if (batch == members.end()) continue;
     for (const uint32_t lock : batch->second) {
-      first.link.lock = lock;
+      first.nesting.lock = lock;
       history_.acquisitions.push_back(first);
     }
   }
 }
 
-uint32_t OrderCollector::Intern(const Link& link) {
-  LockUse& use = uses_[link.lock];
-  const bool is_outermost = link.outer == OrderHistory::kNoLink;
-  if (is_outermost && use.root != kUnknown && use.root_site == link.SiteAndMode()) return use.root;
-  const auto next = static_cast<uint32_t>(history_.links.size());
+uint32_t OrderCollector::Intern(const Nesting& nesting) {
+  LockUse& use = uses_[nesting.lock];
+  const bool is_outermost = nesting.outer == OrderHistory::kNoNesting;
+  if (is_outermost && use.root != kUnknown && use.root_site == nesting.SiteAndMode())
+    return use.root;
+  const auto next = static_cast<uint32_t>(history_.nestings.size());
   if (is_outermost && use.root == kUnknown) {
-    use.root_site = link.SiteAndMode();
+    use.root_site = nesting.SiteAndMode();
     use.is_outer = 1;
-    history_.links.push_back(link);
+    history_.nestings.push_back(nesting);
     return use.root = next;
   }
-  const auto [known, is_new] =
-      link_ids_.try_emplace(std::tuple(link.outer, link.lock, link.SiteAndMode()), next);
+  const auto [known, is_new] = nesting_ids_.try_emplace(
+      std::tuple(nesting.outer, nesting.lock, nesting.SiteAndMode()), next);
   if (is_new) {
-    history_.links.push_back(link);
+    history_.nestings.push_back(nesting);
     use.is_outer = 1;
   }
   return known->second;
@@ -165,11 +166,11 @@ uint32_t OrderCollector::Intern(const Link& link) {
 void OrderCollector::Add(const OrderHistory::Acquisition& acquisition) {
   // What takes the newest lock is seldom a repeat.
   if (history_.acquisitions.size() >= kSmallTable &&
-      acquisition.link.lock + 1 != history_.locks.size()) {
+      acquisition.nesting.lock + 1 != history_.locks.size()) {
     if (recent_.empty()) recent_.resize(size_t{1} << kRecentBits, {.segment = kUnknown});
-    const Link& link = acquisition.link;
+    const Nesting& nesting = acquisition.nesting;
     const uint64_t key =
-        (uint64_t{link.outer} << 32 | link.lock) + (uint64_t{acquisition.segment} << 20);
+        (uint64_t{nesting.outer} << 32 | nesting.lock) + (uint64_t{acquisition.segment} << 20);
     OrderHistory::Acquisition& recent = recent_[key * 0x9e3779b97f4a7c15 >> (64 - kRecentBits)];
     if (std::exchange(recent, acquisition) == acquisition) return;
   }
@@ -189,9 +190,9 @@ ledger::ThreadName OrderCollector::NameOf(uint32_t serial) const {
 size_t OrderCollector::BytesUsed() const {
   const auto list = [](const auto& each) { return each.size() * sizeof(each.front()); };
   const auto table = [](const auto& each) { return each.capacity() * (sizeof(*each.begin()) + 1); };
-  return list(history_.locks) + list(history_.links) + list(history_.segments) +
-         history_.acquisitions.size() * kBytesPerAcquisition + list(history_.thread_events) +
-         list(uses_) + table(lock_ids_) + table(link_ids_) + table(names_);
+  return list(history_.locks) + list(history_.nestings) + list(history_.segments) +
+         history_.acquisitions.size() * kBytesPerAcquisition + list(history_.segment_ends) +
+         list(uses_) + table(lock_ids_) + table(nesting_ids_) + table(names_);
 }
 
 void OrderCollector::EndRound(size_t budget) {
@@ -238,7 +239,7 @@ std::vector<bool> OrderCollector::FindDeadLocks() const {
 // A dead lock that one thread used, or that nothing was taken under, is on no cycle and guards
 // none, so it is cut out of every chain. Any other can go only with all that was taken under it.
 void OrderCollector::Compact(bool drops_all_dead) {
-  constexpr uint32_t kCutOut = OrderHistory::kNoLink;
+  constexpr uint32_t kCutOut = OrderHistory::kNoNesting;
   constexpr uint32_t kDropped = kUnknown;
   const std::vector<bool> is_dead = FindDeadLocks();
   std::vector<uint32_t> new_lock(uses_.size());
@@ -260,23 +261,25 @@ void OrderCollector::Compact(bool drops_all_dead) {
   history_.locks.resize(kept);
   uses_.resize(kept);
 
-  std::vector<uint32_t> new_link;
-  const auto renumber = [&](Link& link) {
-    link.outer = link.outer == OrderHistory::kNoLink ? link.outer : new_link[link.outer];
-    link.lock = new_lock[link.lock];
-    return link.outer != kDropped && link.lock != kDropped;
+  std::vector<uint32_t> new_nesting;
+  const auto renumber = [&](Nesting& nesting) {
+    nesting.outer =
+        nesting.outer == OrderHistory::kNoNesting ? nesting.outer : new_nesting[nesting.outer];
+    nesting.lock = new_lock[nesting.lock];
+    return nesting.outer != kDropped && nesting.lock != kDropped;
   };
-  link_ids_.clear();
-  for (Link link : std::exchange(history_.links, {})) {
-    new_link.push_back(!renumber(link)        ? kDropped
-                       : link.lock == kCutOut ? link.outer
-                                              : Intern(link));
+  nesting_ids_.clear();
+  for (Nesting nesting : std::exchange(history_.nestings, {})) {
+    new_nesting.push_back(!renumber(nesting)        ? kDropped
+                          : nesting.lock == kCutOut ? nesting.outer
+                                                    : Intern(nesting));
   }
   auto& acquisitions = history_.acquisitions;
   auto end = acquisitions.begin();
   for (OrderHistory::Acquisition each : acquisitions) {
-    if (!renumber(each.link) || each.link.lock == kCutOut) continue;
-    if (each.link.outer != OrderHistory::kNoLink || history_.locks[each.link.lock].prefers_writers)
+    if (!renumber(each.nesting) || each.nesting.lock == kCutOut) continue;
+    if (each.nesting.outer != OrderHistory::kNoNesting ||
+        history_.locks[each.nesting.lock].prefers_writers)
       *end++ = each;
   }
   std::sort(acquisitions.begin(), end);
@@ -284,7 +287,7 @@ void OrderCollector::Compact(bool drops_all_dead) {
 
   recent_.clear();
   for (auto& [slot, thread] : threads_) {
-    for (Held& held : thread.path) held.link = kUnknown;
+    for (Held& held : thread.path) held.nesting = kUnknown;
   }
 }
 

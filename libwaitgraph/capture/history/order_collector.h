@@ -35,7 +35,7 @@ class OrderCollector {
   ledger::ThreadName NameOf(uint32_t serial) const;
 
  private:
-  using Link = OrderHistory::Link;
+  using Nesting = OrderHistory::Nesting;
   static constexpr uint32_t kUnknown = UINT32_MAX - 1;
 
   struct LockUse {
@@ -43,13 +43,13 @@ class OrderCollector {
     uint32_t round : 31 = 0;  // When it was last seen.
     uint32_t is_outer : 1 = 0;
     uint32_t root =
-        kUnknown;  // Its first link under no other, which needs no entry in `link_ids_`.
+        kUnknown;  // Its first nesting under no other, which needs no entry in `nesting_ids_`.
     uint32_t root_site = 0;
   };
 
   struct Held {
     ledger::LogEntry entry;
-    uint32_t link = kUnknown;  // Of the locks up to this one, once that has been needed.
+    uint32_t nesting = kUnknown;  // Of the locks up to this one, once that has been needed.
   };
 
   struct Thread {
@@ -61,10 +61,10 @@ class OrderCollector {
 
   void OnLock(Thread& thread, const ledger::LogEntry& entry);
   void OnThreadEntry(Thread& thread, const ledger::LogEntry& entry);
-  uint32_t LinkUpTo(Thread& thread, size_t depth);
-  Link LinkFor(const Thread& thread, const ledger::LogEntry& entry, uint32_t outer);
+  uint32_t NestingUpTo(Thread& thread, size_t depth);
+  Nesting NestingFor(const Thread& thread, const ledger::LogEntry& entry, uint32_t outer);
   bool IsFromAnothersBatch(const ledger::LogEntry& entry, uint32_t serial) const;
-  uint32_t Intern(const Link& link);
+  uint32_t Intern(const Nesting& nesting);
   void Add(const OrderHistory::Acquisition& acquisition);
 
   std::vector<bool> FindDeadLocks() const;
@@ -73,7 +73,7 @@ class OrderCollector {
   OrderHistory history_;
   std::vector<LockUse> uses_;  // By lock.
   absl::flat_hash_map<std::pair<uint64_t, uint32_t>, uint32_t> lock_ids_;
-  absl::flat_hash_map<std::tuple<uint32_t, uint32_t, uint32_t>, uint32_t> link_ids_;
+  absl::flat_hash_map<std::tuple<uint32_t, uint32_t, uint32_t>, uint32_t> nesting_ids_;
   absl::flat_hash_map<Address, Thread> threads_;  // By slot.
   absl::flat_hash_map<uint32_t, ledger::ThreadName> names_;
   std::vector<OrderHistory::Acquisition> recent_;  // By hash, to drop most repeats at once.

@@ -5,27 +5,27 @@ namespace waitgraph {
 void AddOrderCycles(CaptureBuilder& builder, ProcessId process, const OrderCollector& orders,
                     const OrderSearchResult& found) {
   const OrderHistory& history = orders.history();
-  const auto resource_of = [&](const OrderHistory::Link& link) {
-    const OrderHistory::Lock& lock = history.locks[link.lock];
+  const auto resource_of = [&](const OrderHistory::Nesting& nesting) {
+    const OrderHistory::Lock& lock = history.locks[nesting.lock];
     return builder.ResourceAt(process, lock.kind, lock.address, lock.generation).id;
   };
   const auto edge_of = [&](const OrderHistory::Acquisition& acquisition) {
     const uint32_t serial = history.segments[acquisition.segment].thread;
     return OrderEdge{.actor = builder.RecordedThread(process, orders.NameOf(serial)),
-                     .lock = resource_of(acquisition.link),
-                     .is_shared = acquisition.link.is_shared != 0,
-                     .stack = builder.SavedStack(process, acquisition.link.site, true)};
+                     .lock = resource_of(acquisition.nesting),
+                     .is_shared = acquisition.nesting.is_shared != 0,
+                     .stack = builder.SavedStack(process, acquisition.nesting.site, true)};
   };
   for (const OrderSearchResult::Cycle& cycle : found.cycles) {
     OrderCycle copy{.excuse = cycle.excuse, .count = cycle.count};
-    Address awaited = history.locks[cycle.acquisitions.back().link.lock].address;
+    Address awaited = history.locks[cycle.acquisitions.back().nesting.lock].address;
     for (const OrderHistory::Acquisition& acquisition : cycle.acquisitions) {
-      const OrderHistory::Link* held = &history.links[acquisition.link.outer];
-      while (history.locks[held->lock].address != awaited) held = &history.links[held->outer];
+      const OrderHistory::Nesting* held = &history.nestings[acquisition.nesting.outer];
+      while (history.locks[held->lock].address != awaited) held = &history.nestings[held->outer];
       copy.edges.push_back(edge_of(acquisition));
       copy.edges.back().held = HeldLock{resource_of(*held), held->is_shared != 0,
                                         builder.SavedStack(process, held->site, false)};
-      awaited = history.locks[acquisition.link.lock].address;
+      awaited = history.locks[acquisition.nesting.lock].address;
     }
     for (const OrderHistory::Acquisition& writer : cycle.queued_writers)
       copy.edges.push_back(edge_of(writer));

@@ -231,11 +231,11 @@ void AddCurrentObjects(CaptureBuilder& builder, ProcessId process) {
   }
   if (count <= kMaxCurrentObjects) return;
   const Target& target = builder.target(process);
-  builder.snapshot().unseen.push_back({.kind = BlindSpotKind::kTooManyObjects,
-                                       .name = target.name,
-                                       .pid = target.pid,
-                                       .count = count,
-                                       .limit = kMaxCurrentObjects});
+  builder.snapshot().blind_spots.push_back({.kind = BlindSpotKind::kTooManyObjects,
+                                            .name = target.name,
+                                            .pid = target.pid,
+                                            .count = count,
+                                            .limit = kMaxCurrentObjects});
 }
 
 }  // namespace waitgraph

@@ -47,7 +47,7 @@ Snapshot Resolve(Capture capture, const ResolveOptions& options) {
   NameResources(capture);
   for (const std::shared_ptr<Target>& target : capture.targets) {
     if (target == nullptr) continue;
-    std::ranges::move(target->SymbolProblems(), std::back_inserter(capture.snapshot.unseen));
+    std::ranges::move(target->SymbolProblems(), std::back_inserter(capture.snapshot.blind_spots));
   }
   return std::move(capture.snapshot);
 }

@@ -52,7 +52,7 @@ TEST(ClusterMerge, LeavesOutASilentHostAndCountsBadRecords) {
   records.push_back({"waitgraph:waits:garbage"});
   Cluster cluster;
   EXPECT_THAT(
-      cluster.Merge(records, nullptr).snapshot.unseen,
+      cluster.Merge(records, nullptr).snapshot.blind_spots,
       ElementsAre(BlindSpot{.kind = BlindSpotKind::kSilentHost, .name = "right", .detail = "42"},
                   BlindSpot{.kind = BlindSpotKind::kSkippedRecords, .count = 1}));
   EXPECT_EQ(cluster.host_count(), 1U);
@@ -64,7 +64,7 @@ TEST(ClusterMerge, MissesAHostWhoseKeyHasGoneUnlessItHadEnded) {
   records[0].publication->has_ended = true;
   Cluster cluster;
   cluster.Merge(records, nullptr);
-  EXPECT_THAT(cluster.Merge({}, nullptr).snapshot.unseen,
+  EXPECT_THAT(cluster.Merge({}, nullptr).snapshot.blind_spots,
               ElementsAre(Field(&BlindSpot::name, "right")));
 }
 

@@ -56,7 +56,8 @@ TEST(RunningReport, ShowsEveryChangeAndTakesBackOnlyProposals) {
   EXPECT_TRUE(report.Withdraw("second"));
   EXPECT_EQ(report.Merged().findings.size(), 1U);
   report.Note({BlindSpotKind::kNoHosts});
-  EXPECT_THAT(report.Merged().snapshot.unseen, ElementsAre(BlindSpot{BlindSpotKind::kNoHosts}));
+  EXPECT_THAT(report.Merged().snapshot.blind_spots,
+              ElementsAre(BlindSpot{BlindSpotKind::kNoHosts}));
 }
 
 }  // namespace

@@ -67,7 +67,7 @@ TEST(LaterRelease, AnyUnknownValueGetsANoteAndIsSavedAgain) {
     EXPECT_THAT(Rendered(report, "dot"), HasSubstr("digraph"));
     EXPECT_EQ(DescribeBlindSpots(ParseJsonReport(RenderJson(report)).value().snapshot).size(), 1U);
     EXPECT_EQ(RenderJson(ParseJsonReport(RenderCompactJson(report)).value()), RenderJson(report));
-    report.snapshot.unseen.clear();
+    report.snapshot.blind_spots.clear();
     EXPECT_EQ(RenderJson(report), saved);
   }
 }
@@ -157,8 +157,8 @@ TEST(LaterRelease, ManyUnknownValuesGetFewNotes) {
       ParseJsonReport(R"({"format_version": 1, "snapshot": {}, "findings": [)" + findings + "{}]}")
           .value();
   EXPECT_EQ(KindNameOf(report.findings.at(999)), "k999");
-  ASSERT_EQ(report.snapshot.unseen.size(), 17U);
-  EXPECT_EQ(report.snapshot.unseen.back().kind, BlindSpotKind::kMoreUnknownValues);
+  ASSERT_EQ(report.snapshot.blind_spots.size(), 17U);
+  EXPECT_EQ(report.snapshot.blind_spots.back().kind, BlindSpotKind::kMoreUnknownValues);
 }
 
 }  // namespace

@@ -125,9 +125,9 @@ TEST(BlindSpots, AreSavedAsSentencesAndSaidOnce) {
       "shop (pid 7) has more lock orders than fit in 64 MiB, so some went unchecked; raise "
       "--order-memory";
   Report report;
-  report.snapshot.unseen = {spot};
+  report.snapshot.blind_spots = {spot};
   Report loaded = ParseJsonReport(RenderJson(report)).value();
-  EXPECT_THAT(loaded.snapshot.unseen,
+  EXPECT_THAT(loaded.snapshot.blind_spots,
               ElementsAre(BlindSpot{.kind = BlindSpotKind::kSavedSentence, .detail = sentence}));
   Append(loaded, report);
   EXPECT_THAT(DescribeBlindSpots(loaded.snapshot), ElementsAre(sentence));

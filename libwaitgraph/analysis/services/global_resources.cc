@@ -1,4 +1,4 @@
-#include "libwaitgraph/analysis/services/linking.h"
+#include "libwaitgraph/analysis/services/global_resources.h"
 
 #include <absl/container/flat_hash_map.h>
 
@@ -25,7 +25,7 @@ void Absorb(Resource& into, Resource& other) {
 
 }  // namespace
 
-void LinkServices(Report& report) {
+void UnifyGlobalResources(Report& report) {
   Snapshot& snapshot = report.snapshot;
   // The resources of past incidents have neither holders nor waiters, and stay as they are.
   std::vector<bool> is_awaited(snapshot.resources.size());

@@ -6,6 +6,6 @@
 namespace waitgraph {
 
 // Gives each named lock, remote call and session one resource, with all of its holders.
-void LinkServices(Report& report);
+void UnifyGlobalResources(Report& report);
 
 }  // namespace waitgraph
