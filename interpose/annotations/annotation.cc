@@ -95,10 +95,9 @@ void EndWaitScope(const Recording& recording, ledger::Kind kind, const char* com
 WG_EXPORT int64_t waitgraph_annotate(int operation, const void* object, const void* other,
                                      const char* text, int64_t number, int flags) {
   const Annotation call{operation, object, other, text, number, flags, ThisCaller()};
-  int64_t result = 0;
-  if (const Recording recording; recording) result = Annotate(recording, call);
-  AnnotateLockUse(call);
-  return result;
+  if (AnnotateLockUse(call)) return 0;
+  const Recording recording;
+  return recording ? Annotate(recording, call) : 0;
 }
 
 }  // namespace waitgraph::shim

@@ -17,8 +17,12 @@ struct {
   Index<Claim, 16> index;
 } claims;
 
-// Claims point to it, and may outlive their thread.
-PerSlot<Claim*> thread_claims;
+// It is in the slot since its first claim points back to it, and may outlive the thread.
+struct ClaimList {
+  Claim* first;
+};
+
+PerSlot<ClaimList> thread_claims;
 
 uint64_t last_token;  // It survives fork, as handles do.
 
@@ -90,7 +94,7 @@ Claim*& OwnClaims(const Recording& recording) {
   return task != nullptr ? task->claims : ThreadClaims(recording);
 }
 
-Claim*& ThreadClaims(const Recording& recording) { return thread_claims.Of(recording.slot()); }
+Claim*& ThreadClaims(const Recording& recording) { return thread_claims.Of(recording.slot()).first; }
 
 void OrphanClaims(Claim*& list) {
   while (list != nullptr) {

@@ -58,11 +58,18 @@ void AnnotateLock(const Recording& recording, const Annotation& call) {
   }
 }
 
-void AnnotateLockUse(const Annotation& call) {
-  if (call.operation == WAITGRAPH_OP_LOCK_RELEASE) return Release(LockOf(call));
-  if (call.operation != WAITGRAPH_OP_LOCK_WAIT) return;
-  AnnounceAcquire(LockOf(call), ModeOf(call), call.caller);
-  BeginLockWait(LockOf(call), ModeOf(call), call.caller);
+bool AnnotateLockUse(const Annotation& call) {
+  switch (call.operation) {
+    case WAITGRAPH_OP_LOCK_WAIT:
+      AnnounceAcquire(LockOf(call), ModeOf(call), call.caller);
+      BeginLockWait(LockOf(call), ModeOf(call), call.caller);
+      return true;
+    case WAITGRAPH_OP_LOCK_RELEASE:
+      Release(LockOf(call));
+      return true;
+    default:
+      return false;
+  }
 }
 
 }  // namespace waitgraph::shim

@@ -131,34 +131,7 @@ bool StartBatch(const Recording& recording, Batch& batch) {
   return true;
 }
 
-// Returns the generation that the newest lock must now get instead of its own, or 0.
-uint32_t LogFirstAcquisition(const Recording& recording) {
-  ThreadState& thread = recording.thread();
-  Hold& newest = thread.top[-1];
-  if (&newest == thread.holds || Load(has_lost_sequence)) {
-    LogNewChain(recording);
-    return 0;
-  }
-  const uint64_t context = Mix(thread.top[-2].chain + thread.chain_seed + newest.lock.mode,
-                               HashSite(recording, newest.site));
-  Batch& batch = thread.slot->batches[(context >> 32) % kBatches];
-  // A context gets a batch when it comes up for the second time.
-  const bool is_known = batch.context == context;
-  if (!is_known) batch = {context, 0, 0};
-  if (!is_known || (batch.next == batch.end && !StartBatch(recording, batch))) {
-    LogNewChain(recording);
-    return 0;
-  }
-  newest.lock.generation = batch.next++;
-  newest.chain = ChainOf(thread.top[-2].chain, newest.lock);
-  MarkChainSeen(thread, newest.chain);
-  hooks::OnNewChain(recording, newest);
-  return newest.lock.generation;
-}
-
-}  // namespace
-
-void LogNewChain(const Recording& recording) {
+WG_INLINE void LogChain(const Recording& recording) {
   ThreadState& thread = recording.thread();
   Hold& newest = thread.top[-1];
   if (RunsOnce(newest.lock.kind)) return;
@@ -173,8 +146,37 @@ void LogNewChain(const Recording& recording) {
   LogAcquisition(recording, newest.lock);
 }
 
+// Returns the generation that the newest lock must now get instead of its own, or 0.
+uint32_t LogFirstAcquisition(const Recording& recording) {
+  ThreadState& thread = recording.thread();
+  Hold& newest = thread.top[-1];
+  if (&newest == thread.holds || Load(has_lost_sequence)) {
+    LogChain(recording);
+    return 0;
+  }
+  const uint64_t context = Mix(thread.top[-2].chain + thread.chain_seed + newest.lock.mode,
+                               HashSite(recording, newest.site));
+  Batch& batch = thread.slot->batches[(context >> 32) % kBatches];
+  // A context gets a batch when it comes up for the second time.
+  const bool is_known = batch.context == context;
+  if (!is_known) batch = {context, 0, 0};
+  if (!is_known || (batch.next == batch.end && !StartBatch(recording, batch))) {
+    LogChain(recording);
+    return 0;
+  }
+  newest.lock.generation = batch.next++;
+  newest.chain = ChainOf(thread.top[-2].chain, newest.lock);
+  MarkChainSeen(thread, newest.chain);
+  hooks::OnNewChain(recording, newest);
+  return newest.lock.generation;
+}
+
+}  // namespace
+
+void LogNewChain(const Recording& recording) { LogChain(recording); }
+
 int RecordNewChain() {
-  if (const Recording recording; recording) LogNewChain(recording);
+  if (const Recording recording; recording) LogChain(recording);
   return 0;
 }
 

@@ -25,15 +25,17 @@ bool Recording::OpenSlowly() {
   if (thread.busy) return false;
   thread.busy = true;
   OrderForSignals();
-  if (thread.epoch != fork_page.epoch && EnsureProcessStarted()) {
-    if (ThreadSlot* slot = ClaimSlot()) {
-      const Recording opening{Opening{}};
-      AdoptSlot(opening, *slot);
-      RestoreStateAfterFork(opening);
-    }
+  return thread.epoch == fork_page.epoch || OpenFirstTime();
+}
+
+WG_NOINLINE bool Recording::OpenFirstTime() {
+  if (ThreadSlot* slot = EnsureProcessStarted() ? ClaimSlot() : nullptr) {
+    const Recording opening{Opening{}};
+    AdoptSlot(opening, *slot);
+    RestoreStateAfterFork(opening);
   }
-  thread.busy = thread.epoch == fork_page.epoch;
-  return thread.busy;
+  thread_state.busy = thread_state.epoch == fork_page.epoch;
+  return thread_state.busy;
 }
 
 void WatchLocks(const Recording& recording) {
@@ -45,12 +47,6 @@ void WatchLocks(const Recording& recording) {
 void UnwatchLocks(const Recording& recording) {
   ThreadState& thread = recording.thread();
   if (--thread.watchers == 0) thread.resume_epoch = thread.epoch;
-}
-
-// It takes a Recording to learn of a fork, or of a signal handler that has interrupted the shim.
-bool IsWatchedSlowly() {
-  const Recording recording;
-  return recording && recording.thread().watchers != 0;
 }
 
 }  // namespace waitgraph::shim

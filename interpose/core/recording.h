@@ -40,11 +40,12 @@ class Recording {
   WG_INLINE ThreadSlot& slot() const { return *thread_state.slot; }
 
  private:
-  // Stands for the one that OpenSlowly is opening, and closes nothing.
+  // Stands for the one that OpenFirstTime is opening, and closes nothing.
   struct Opening {};
   explicit Recording(Opening /*tag*/) : open_(false) {}
 
   static bool OpenSlowly();
+  static bool OpenFirstTime();
 
   bool open_;
 };
@@ -57,7 +58,16 @@ WG_INLINE ledger::Slot& OwnSlot(const Recording& recording) { return recording.s
 void WatchLocks(const Recording& recording);
 void UnwatchLocks(const Recording& recording);
 
-bool IsWatchedSlowly();
-WG_INLINE bool IsWatched() { return !IsFast(thread_state) && IsWatchedSlowly(); }
+// False in a signal handler that has interrupted the shim.
+WG_INLINE bool IsWatched() {
+  const ThreadState& thread = thread_state;
+  if (IsFast(thread)) [[likely]]
+    return false;
+  if (thread.epoch != fork_page.epoch) {
+    // The features decide when the thread gets its slot.
+    if (const Recording recording; !recording) return false;
+  }
+  return thread.watchers != 0 && !thread.busy;
+}
 
 }  // namespace waitgraph::shim

@@ -43,7 +43,7 @@ class SlotStack {
 };
 
 constexpr size_t kIndexBits = 14;
-// How many detached threads that are still exiting one claim steps over.
+// How many detached threads that are still exiting one claim passes over.
 constexpr size_t kMaxLingering = 8;
 
 SlotStack free_slots;
