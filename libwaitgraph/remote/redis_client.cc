@@ -14,7 +14,7 @@
 namespace waitgraph {
 namespace {
 
-constexpr timeval kTimeout{1, 0};  // For each step, and for each read or write.
+constexpr timeval kTimeout{1, 0};  // For connecting, and for each read or write.
 constexpr auto kLongestExchange = std::chrono::seconds(20);
 constexpr size_t kMaxReceived = size_t{1} << 30;
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <deque>
 #include <thread>
 
 #include "libwaitgraph/monitor/process_handle.h"
@@ -167,34 +168,47 @@ constexpr int kDelaysMs[] = {0, 1, 2, 4, 7, 11, 16, 23, 32, 45, 64, 90, 130};
 
 class WhenTheMonitorGets : public testing::TestWithParam<int> {};
 
+// A program waits a little for a stopped monitor at each report, so these tests start every program
+// before they wait for any.
 TEST_P(WhenTheMonitorGets, TheProgramUnderRunFinishes) {
+  std::deque<Command> runs;
+  std::vector<ProcessHandle> programs;
   for (const int delay : kDelaysMs) {
-    const Command run(Words{kCli, "run", "--"} + BusyProgramOnCue());
+    const Command& run = runs.emplace_back(Words{kCli, "run", "--"} + BusyProgramOnCue());
     ASSERT_TRUE(run.Prints("ready"));
-    const ProcessHandle program(ThisMachine().ChildrenOf(run.pid()).at(0));
+    programs.emplace_back(ThisMachine().ChildrenOf(run.pid()).at(0));
     run.Send("go\n");
     std::this_thread::sleep_for(std::chrono::milliseconds(delay));
     kill(run.pid(), GetParam());
-    ASSERT_TRUE(Eventually([&] { return program.HasExited() && Contains(run.out(), "done"); }))
-        << delay << " ms\n"
-        << run.err();
+  }
+  for (size_t i = 0; i < runs.size(); ++i) {
+    ASSERT_TRUE(Eventually([&] {
+      return programs[i].HasExited() && Contains(runs[i].out(), "done");
+    })) << kDelaysMs[i]
+        << " ms\n"
+        << runs[i].err();
   }
 }
 
 TEST_P(WhenTheMonitorGets, ThePreloadedProgramFinishes) {
+  std::deque<Command> programs;
+  std::vector<ProcessHandle> monitors;
   for (const int delay : kDelaysMs) {
-    Command program(Preloaded("fail-on=never") + BusyProgramOnCue());
+    const Command& program = programs.emplace_back(Preloaded("fail-on=never") + BusyProgramOnCue());
     ASSERT_TRUE(program.Prints("ready"));
-    const ProcessHandle monitor(MonitorOf(program));
+    const ProcessHandle& monitor = monitors.emplace_back(MonitorOf(program));
     program.Send("go\n");
     std::this_thread::sleep_for(std::chrono::milliseconds(delay));
     monitor.Signal(GetParam());
-    const Result result = program.Finish();
-    monitor.Signal(SIGCONT);
-    EXPECT_EQ(result.out, "ready\nstarted\ndone\n") << delay << " ms";
-    EXPECT_EQ(result.status, 0) << delay << " ms\n" << result.err;
-    EXPECT_TRUE(Eventually([&] { return monitor.HasExited(); }));
   }
+  for (size_t i = 0; i < programs.size(); ++i) {
+    const Result result = programs[i].Finish();
+    monitors[i].Signal(SIGCONT);
+    EXPECT_EQ(result.out, "ready\nstarted\ndone\n") << kDelaysMs[i] << " ms";
+    EXPECT_EQ(result.status, 0) << kDelaysMs[i] << " ms\n" << result.err;
+  }
+  for (const ProcessHandle& monitor : monitors)
+    EXPECT_TRUE(Eventually([&] { return monitor.HasExited(); }));
 }
 
 INSTANTIATE_TEST_SUITE_P(NoHarm, WhenTheMonitorGets, testing::Values(SIGKILL, SIGSTOP));

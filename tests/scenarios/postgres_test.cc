@@ -1,6 +1,7 @@
 // Waits in libpq, against a real server.
 #include <csignal>
 
+#include "libwaitgraph/util/text.h"
 #include "tests/support/harness.h"
 #include "tests/support/servers.h"
 
@@ -78,6 +79,19 @@ TEST_F(WithPostgres, AttachReadsItAndEndsNoSession) {
   EXPECT_THAT(Attach({program.id(), "--postgres", postgres_.Conninfo() + " user=viewer"}).out,
               HasSubstr("pg_read_all_stats"));
   AwaitBlockedSession();
+}
+
+TEST_F(WithPostgres, AttachLeavesItAloneWhileNobodyWaitsForIt) {
+  const auto lines_with = [](const std::string& text, std::string_view part) {
+    return std::ranges::count_if(Lines(text), [&](auto line) { return Contains(line, part); });
+  };
+  const Command program(Scenario("inversion"));
+  ASSERT_TRUE(AwaitStandstill(program.pid()));
+  const Command watch({kCli, "attach", "--watch", program.id(), "--postgres",
+                       postgres_.Conninfo() + " options=-clog_statement=all"});
+  ASSERT_TRUE(Eventually([&] { return lines_with(watch.out(), "deadlock between") >= 3; }));
+  // One read on connecting, and one for the first look unless that one came in time for it.
+  EXPECT_THAT(lines_with(postgres_.server().err(), "pg_blocking_pids"), testing::AnyOf(1, 2));
 }
 
 TEST_F(WithPostgres, ReadingResumesAfterARestart) {
