@@ -143,6 +143,12 @@ ResourceId CaptureBuilder::ExitOf(ActorId thread) {
   return id;
 }
 
+void CaptureBuilder::NoteBlindSpot(BlindSpotKind kind, ProcessId process) {
+  BlindSpot spot{.kind = kind, .name = target(process).name, .pid = target(process).pid};
+  std::vector<BlindSpot>& spots = snapshot().blind_spots;
+  if (std::ranges::find(spots, spot) == spots.end()) spots.push_back(std::move(spot));
+}
+
 StackId CaptureBuilder::AddStack(StackSource source) {
   capture_.stack_sources.push_back(source);
   return snapshot().stacks.Add({});

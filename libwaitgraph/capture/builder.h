@@ -78,6 +78,9 @@ class CaptureBuilder {
   // The resource that is the exit of `thread`.
   ResourceId ExitOf(ActorId thread);
 
+  // For a kind that needs only the process. It is listed once, however often it is noted.
+  void NoteBlindSpot(BlindSpotKind kind, ProcessId process);
+
   StackId AddStack(StackSource source);
   std::optional<StackId> SavedStack(ProcessId process, uint32_t site_id,
                                     bool stands_for_many = false);

@@ -23,12 +23,10 @@ void ApplyLabels(CaptureBuilder& builder, ExecutorTables& executors) {
   }
 }
 
-void NoteLedgerGaps(Snapshot& snapshot, const Target& target) {
-  const auto note = [&](BlindSpotKind kind) {
-    snapshot.blind_spots.push_back({.kind = kind, .name = target.name, .pid = target.pid});
-  };
-  if (target.ledger->DroppedCount() > 0) note(BlindSpotKind::kFullLedger);
-  if (!target.ledger->CanTrustOwners()) note(BlindSpotKind::kUntrustedOwners);
+void NoteLedgerGaps(CaptureBuilder& builder, ProcessId process) {
+  const Ledger& ledger = *builder.target(process).ledger;
+  if (ledger.DroppedCount() > 0) builder.NoteBlindSpot(BlindSpotKind::kFullLedger, process);
+  if (!ledger.CanTrustOwners()) builder.NoteBlindSpot(BlindSpotKind::kUntrustedOwners, process);
 }
 
 }  // namespace
@@ -39,7 +37,7 @@ Capture BuildCapture(std::vector<std::shared_ptr<Target>> targets, const Capture
   for (const ProcessId process : builder.target_ids()) {
     if (!builder.target(process).ledger) continue;
     executors.try_emplace(process, builder, process);
-    NoteLedgerGaps(builder.snapshot(), builder.target(process));
+    NoteLedgerGaps(builder, process);
   }
   if (options.waits) AddWaits(builder, executors, options.is_thorough);
   if (options.orders != nullptr) {

@@ -22,7 +22,9 @@ class IncidentDecoder {
 
   void Decode(const LedgerIncident& recorded) {
     const ledger::Incident& incident = recorded.incident;
-    if (RowOf(incident.type) == nullptr) return;
+    if (RowOf(incident.type) == nullptr) {
+      return builder_.NoteBlindSpot(BlindSpotKind::kUnknownRecords, process_);
+    }
     const bool is_inferred = incident.target.object.kind == ledger::Kind::kQueue;
     Incident decoded{.kind = incident.type,
                      .confidence = is_inferred ? Confidence::kInferred : Confidence::kProven,

@@ -64,7 +64,11 @@ class WaitDecoder {
   std::optional<ResourceId> ResourceFor(const ledger::Wait& recorded, Wait& wait) {
     const ledger::Object& object = recorded.object;
     const std::optional<ResourceKind> kind = KindFromLedger(object.kind);
-    if (!kind) return std::nullopt;
+    if (!kind) {
+      if (object.kind != Kind::kNone)
+        builder_.NoteBlindSpot(BlindSpotKind::kUnknownRecords, waiter_.process);
+      return std::nullopt;
+    }
     if (HasOwner(object.kind)) return Lock(object, wait);
     if (*kind == ResourceKind::kExecutor) return executors_.Find(object);
     if (*kind == ResourceKind::kDrain || *kind == ResourceKind::kStep) {
