@@ -1,0 +1,198 @@
+// What the collector keeps of a log, and what compaction may forget.
+#include "libwaitgraph/capture/history/order_collector.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <bit>
+
+#include "libwaitgraph/util/text.h"
+
+namespace waitgraph {
+namespace {
+
+using ledger::LogType;
+using testing::UnorderedElementsAre;
+
+class CollectedOrders : public testing::Test {
+ protected:
+  static constexpr size_t kAmple = size_t{1} << 30;
+  static constexpr uint32_t kChurn = 17'000;  // This many new locks bring on a compaction.
+  static constexpr uint32_t kChurner = 9;
+
+  CollectedOrders() {
+    for (const uint32_t thread : {1U, 2U, kChurner})
+      Log(thread, ledger::ThreadEntry(LogType::kBegin, thread));
+  }
+
+  static ledger::Object Lock(char address, uint32_t generation = 1,
+                             ResourceKind kind = ResourceKind::kMutex) {
+    return {.address = static_cast<uint64_t>(address), .generation = generation, .kind = kind};
+  }
+
+  void Log(uint32_t thread, ledger::LogEntry entry) {
+    orders_.Consume(Address{thread}, {&entry, 1});
+  }
+
+  void Take(uint32_t thread, size_t depth, const ledger::Object& lock) {
+    Log(thread, ledger::LockEntry(LogType::kAcquires, lock, depth, /*site=*/1));
+  }
+
+  // Takes each under those before it. "a b2" is lock a, and the second lock at address b.
+  void Nest(uint32_t thread, std::string_view locks) {
+    size_t depth = 0;
+    for (const std::string_view word : Words(locks)) {
+      Take(thread, depth++, Lock(word[0], ParseNumber<uint32_t>(word.substr(1)).value_or(1)));
+    }
+  }
+
+  // Short-lived locks at address z, under a long-lived one.
+  void Churn() {
+    Take(kChurner, 0, Lock('y'));
+    for (uint32_t i = 0; i < kChurn; ++i) Take(kChurner, 1, Lock('z', ++churned_));
+    orders_.EndRound(kAmple);
+  }
+
+  void CompactARoundLater() {
+    orders_.EndRound(kAmple);
+    Churn();
+  }
+
+  // "1: a b" for each acquisition of thread 1, with the locks that it was under.
+  std::vector<std::string> Chains() const {
+    const OrderHistory& history = orders_.history();
+    std::vector<std::string> chains;
+    for (const OrderHistory::Acquisition& acquisition : history.acquisitions) {
+      const uint32_t thread = history.segments[acquisition.segment].thread;
+      if (thread == kChurner) continue;
+      std::string chain;
+      for (OrderHistory::Nesting nesting = acquisition.nesting;;
+           nesting = history.nestings[nesting.outer]) {
+        const OrderHistory::Lock& lock = history.locks[nesting.lock];
+        if (lock.generation > 1 && lock.generation < ledger::kFirstBatchGeneration)
+          chain.insert(0, std::to_string(lock.generation));
+        chain.insert(0, {' ', lock.address != Address{} ? static_cast<char>(lock.address) : '*'});
+        if (nesting.outer == OrderHistory::kNoNesting) break;
+      }
+      chains.push_back(std::to_string(thread) + ":" + chain);
+    }
+    return chains;
+  }
+
+  OrderCollector orders_;
+  uint32_t churned_ = 0;
+};
+
+TEST_F(CollectedOrders, AreTheAcquisitionsUnderOtherLocks) {
+  Nest(1, "a b c");
+  Take(1, 1, Lock('d'));
+  Nest(2, "e");
+  EXPECT_THAT(Chains(), UnorderedElementsAre("1: a b", "1: a b c", "1: a d"));
+}
+
+TEST_F(CollectedOrders, LeaveOutRelocksOnceFlagsAndCallsToAQueue) {
+  Nest(1, "a a");
+  Take(1, 1, Lock('o', 1, ResourceKind::kOnce));
+  Take(1, 2, Lock('b'));
+  Take(1, 1, Lock('q', 1, ResourceKind::kDispatchQueue));
+  Take(1, 2, Lock('c'));
+  EXPECT_THAT(Chains(), UnorderedElementsAre("1: a o", "1: a b", "1: a q c"));
+}
+
+TEST_F(CollectedOrders, IgnoreAnEntryDeeperThanWhatIsHeld) {
+  Nest(1, "a");
+  Take(1, 5, Lock('b'));
+  EXPECT_THAT(Chains(), testing::IsEmpty());
+}
+
+TEST_F(CollectedOrders, StartANewSegmentWhereAThreadStartsAnother) {
+  Nest(1, "a b");
+  Log(1, ledger::ThreadEntry(LogType::kCreated, 2));
+  Nest(1, "a c");
+  const OrderHistory& history = orders_.history();
+  ASSERT_EQ(history.acquisitions.size(), 2);
+  EXPECT_EQ(history.segments[history.acquisitions[0].segment].number, 0);
+  EXPECT_EQ(history.segments[history.acquisitions[1].segment].number, 1);
+}
+
+TEST_F(CollectedOrders, KeepTheNameOfAThreadThatHasEnded) {
+  constexpr char kName[sizeof(ledger::LogEntry)] = "teller";
+  orders_.Consume(Address{1}, std::array{ledger::ThreadEntry(LogType::kEnd, 4121),
+                                         std::bit_cast<ledger::LogEntry>(kName)});
+  EXPECT_EQ(orders_.NameOf(1).tid, 4121);
+  EXPECT_STREQ(orders_.NameOf(1).name, "teller");
+}
+
+TEST_F(CollectedOrders, SpellOutOnlyThoseLocksOfABatchThatWereHeldOverAnother) {
+  Nest(1, "a");
+  Take(1, 1, Lock(0, ledger::kFirstBatchGeneration));
+  Take(2, 0, Lock('m', ledger::kFirstBatchGeneration + 5));
+  Take(2, 1, Lock('a'));
+  Take(2, 2, Lock('n', ledger::kFirstBatchGeneration + 6));
+  orders_.ExpandBatches();
+  EXPECT_THAT(Chains(), UnorderedElementsAre("1: a *", "1: a m", "2: m a", "2: m a n"));
+}
+
+TEST_F(CollectedOrders, CompactionDropsRepeatsAndKeepsLiveLocks) {
+  Nest(1, "a b");
+  Nest(1, "a b");
+  Nest(2, "b a");
+  CompactARoundLater();
+  EXPECT_THAT(Chains(), UnorderedElementsAre("1: a b", "2: b a"));
+  EXPECT_FALSE(orders_.is_over_budget());
+}
+
+TEST_F(CollectedOrders, CompactionCutsOutADeadLockOfOneThreadAndKeepsTheOrderAcrossIt) {
+  Nest(1, "a m b");
+  Nest(1, "c m2");
+  CompactARoundLater();
+  EXPECT_THAT(Chains(), UnorderedElementsAre("1: a b", "1: c m2"));
+}
+
+TEST_F(CollectedOrders, CompactionKeepsADeadLockThatMayBeOnACycleOrGuardOne) {
+  Nest(1, "g a b");
+  Nest(2, "g b a");
+  Nest(1, "c g2");
+  CompactARoundLater();
+  EXPECT_THAT(Chains(),
+              UnorderedElementsAre("1: g a", "1: g a b", "2: g b", "2: g b a", "1: c g2"));
+}
+
+TEST_F(CollectedOrders, CompactionWaitsForLogsThatMayStillUseAReplacedLock) {
+  Nest(1, "a m");
+  Nest(1, "a m2");
+  Churn();
+  Nest(2, "m a");
+  EXPECT_THAT(Chains(), UnorderedElementsAre("1: a m", "1: a m2", "2: m a"));
+}
+
+TEST_F(CollectedOrders, CompactionLeavesAThreadHoldingWhatItHeld) {
+  Nest(2, "c m");
+  Nest(2, "c m2");
+  Nest(1, "a b");
+  CompactARoundLater();
+  Take(1, 2, Lock('d'));
+  EXPECT_THAT(Chains(), UnorderedElementsAre("2: c m2", "1: a b", "1: a b d"));
+}
+
+TEST_F(CollectedOrders, CompactionKeepsEndlessShortLivedLocksBounded) {
+  for (int round = 0; round < 12; ++round) {
+    Churn();
+    EXPECT_LE(orders_.history().locks.size(), 3 * kChurn);
+  }
+  EXPECT_FALSE(orders_.is_over_budget());
+}
+
+TEST_F(CollectedOrders, PastTheBudgetLoseWhatWasUnderDeadLocksThenStopAndSaySo) {
+  Nest(1, "g a b");
+  Nest(2, "g b a");
+  Nest(1, "c g2");
+  orders_.EndRound(kAmple);
+  orders_.EndRound(/*budget=*/8);
+  Nest(1, "d e");
+  EXPECT_THAT(Chains(), UnorderedElementsAre("1: c g2"));
+  EXPECT_TRUE(orders_.is_over_budget());
+}
+
+}  // namespace
+}  // namespace waitgraph
