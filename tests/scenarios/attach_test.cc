@@ -17,6 +17,13 @@ std::string StateOf(const Command& program) {
   return std::string(FieldOf(Contents("/proc/" + program.id() + "/status"), "State"));
 }
 
+// Waits until the process has spent another whole tick of the clock in its own code.
+bool AwaitComputing(pid_t pid) {
+  constexpr size_t kUserTicksField = 14;
+  const uint64_t before = StatField(pid, kUserTicksField).value_or(0);
+  return Eventually([&] { return StatField(pid, kUserTicksField) > before + 1; });
+}
+
 class Attached : public testing::TestWithParam<Expectation> {};
 
 TEST_P(Attached, GetsItsReport) {
@@ -62,11 +69,10 @@ INSTANTIATE_TEST_SUITE_P(PatientProcesses, Watched,
                          NameOfCase);
 
 TEST(Attach, SeesTheGilWithoutTheShim) {
-  const Command program(Scenario("gil_and_mutex", "python"));
-  // The waiter runs for a moment every 5 ms, and one dump may catch it at that.
-  EXPECT_TRUE(Eventually([&] {
-    return Attach({program.id()}).out.find("waits for Python's GIL") != std::string::npos;
-  }));
+  const Command program(Scenario("gil_and_mutex_at_rest", "python"));
+  ASSERT_TRUE(AwaitThreadsIn(program.pid(), SYS_futex, 3) && AwaitStandstill(program.pid()));
+  ExpectReport(Attach({program.id()}),
+               {.kind = "deadlock", .mentions = {"waits for Python's GIL"}});
 }
 
 TEST(Attach, TakesSeveralPids) {
@@ -132,9 +138,8 @@ TEST(Attach, DescribesUninterruptibleAndBusyThreads) {
   }));
   ExpectReport(Attach({sleeper.id()}), {.mentions = {"uninterruptible sleep"}});
   const Command busy(Scenario("busy_forever"));
-  EXPECT_TRUE(Eventually(
-      [&] { return Attach({busy.id()}).out.find(LineOf("busy_loop")) != std::string::npos; }));
-  ExpectReport(Attach({busy.id()}), {.mentions = {"is running"}});
+  ASSERT_TRUE(busy.Prints("ready") && AwaitComputing(busy.pid()));
+  ExpectReport(Attach({busy.id()}), {.mentions = {"is running", "@busy_loop"}});
 }
 
 TEST(Attach, ReadsStrippedDeletedAndSplitPrograms) {

@@ -118,6 +118,7 @@ SCENARIO(waits_with_no_owner) {
 }
 
 SCENARIO(busy_forever) {
+  Say("ready");
   for (std::atomic<bool> done = false; !done;) continue;  // @busy_loop
 }
 
