@@ -9,7 +9,6 @@
 #include "libwaitgraph/analysis/hangs/stuck.h"
 #include "libwaitgraph/analysis/incidents/executor_cycles.h"
 #include "libwaitgraph/analysis/incidents/history.h"
-#include "libwaitgraph/analysis/merge.h"
 #include "libwaitgraph/analysis/orders/lock_order.h"
 #include "libwaitgraph/analysis/services/exchanges.h"
 
@@ -34,7 +33,6 @@ Report AnalyzeDump(Snapshot snapshot) {
   report.chains = WaitChains(report.snapshot, report.findings);
   report.shutdowns = ListShutdowns(report.snapshot);
   std::ranges::move(FindInHistory(report.snapshot), std::back_inserter(report.findings));
-  Consolidate(report);
   return report;
 }
 

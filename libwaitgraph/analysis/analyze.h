@@ -11,7 +11,7 @@ namespace waitgraph {
 std::vector<Finding> FindInHistory(const Snapshot& snapshot);
 
 // A dump for someone who suspects a hang: what is stuck or else a stall, the hazards seen so far,
-// and what every other thread is doing.
+// and what every other thread is doing. It is not consolidated yet.
 Report AnalyzeDump(Snapshot snapshot);
 
 }  // namespace waitgraph

@@ -56,7 +56,6 @@ Report MergeSaved(std::vector<Report> files) {
     merged.chains = WaitChains(merged.snapshot, merged.findings);
   }
   AddFindingsInExchanges(merged);
-  Consolidate(merged);
   return merged;
 }
 

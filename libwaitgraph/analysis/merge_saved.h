@@ -7,8 +7,8 @@
 
 namespace waitgraph {
 
-// Also finds the cycles that span files. Nothing shows that their waits overlapped, and they say
-// so.
+// Also finds the cycles that span files, which are only suspected: nothing shows that their waits
+// overlapped. The result is not consolidated yet.
 Report MergeSaved(std::vector<Report> files);
 
 }  // namespace waitgraph

@@ -9,7 +9,7 @@
 #include <span>
 
 #include "libwaitgraph/analysis/orders/order_graph.h"
-#include "libwaitgraph/analysis/orders/thread_sequence.h"
+#include "libwaitgraph/analysis/orders/overlap.h"
 
 namespace waitgraph {
 namespace {
@@ -22,73 +22,6 @@ using Nesting = OrderHistory::Nesting;
 constexpr uint64_t kWorkInAll = 60'000'000;
 constexpr uint64_t kWorkPerStart = 4'000'000;
 constexpr uint64_t kWorkForCounting = 1'000'000;
-
-// Acquisitions that could all be under way at one moment.
-class Overlap {
- public:
-  Overlap(const OrderHistory& history, const OrderGraph& graph, uint64_t& work)
-      : history_(history),
-        graph_(graph),
-        sequence_(history),
-        holders_(history.locks.size()),
-        work_(work) {}
-
-  const std::vector<Acquisition>& members() const { return members_; }
-
-  std::optional<Excuse> ObjectionTo(const Acquisition& newcomer) {
-    if (newcomer.nesting.gives_up != 0) return Excuse::kGivesUp;
-    if (threads_.contains(ThreadOf(newcomer))) return Excuse::kOneThread;
-    bool shares_gate = false;
-    graph_.ForEachHeld(newcomer, [&](const Nesting& held) {
-      const Holders& others = holders_[held.lock];
-      shares_gate |= others.writers > 0 || (others.readers > 0 && held.is_shared == 0);
-      ++work_;
-    });
-    if (shares_gate) return Excuse::kGate;
-    work_ += members_.size();
-    const bool is_in_sequence = std::ranges::any_of(members_, [&](const Acquisition& member) {
-      return sequence_.AreInSequence(member.segment, newcomer.segment, work_);
-    });
-    return is_in_sequence ? std::optional(Excuse::kSequence) : std::nullopt;
-  }
-
-  void Push(const Acquisition& newcomer) {
-    members_.push_back(newcomer);
-    threads_.insert(ThreadOf(newcomer));
-    Count(newcomer, 1);
-  }
-
-  void ShrinkTo(size_t size) {
-    for (; members_.size() > size; members_.pop_back()) {
-      threads_.erase(ThreadOf(members_.back()));
-      Count(members_.back(), -1);
-    }
-  }
-
- private:
-  struct Holders {
-    int readers = 0;
-    int writers = 0;
-  };
-
-  uint32_t ThreadOf(const Acquisition& acquisition) const {
-    return history_.segments[acquisition.segment].thread;
-  }
-
-  void Count(const Acquisition& acquisition, int change) {
-    graph_.ForEachHeld(acquisition, [&](const Nesting& held) {
-      (held.is_shared != 0 ? holders_[held.lock].readers : holders_[held.lock].writers) += change;
-    });
-  }
-
-  const OrderHistory& history_;
-  const OrderGraph& graph_;
-  ThreadSequence sequence_;
-  std::vector<Acquisition> members_;
-  absl::flat_hash_set<uint32_t> threads_;
-  std::vector<Holders> holders_;
-  uint64_t& work_;
-};
 
 class Search {
  public:

@@ -16,6 +16,12 @@ Report Reloaded(Report report) {
   return ParseJsonReport(RenderJson(report)).value();
 }
 
+Report Merged(std::vector<Report> reports) {
+  Report merged = MergeSaved(std::move(reports));
+  Consolidate(merged);
+  return merged;
+}
+
 Words FingerprintsIn(const Report& report) {
   Words fingerprints;
   for (const Finding& finding : report.findings)
@@ -46,7 +52,7 @@ TEST(Fingerprints, OfTheSamplesAreAsReleased) {
 TEST(Fingerprints, SurviveMovedLinesThoughThoseAreAnotherFinding) {
   Scene moved = SceneOf(Rule::kLockCycle);
   for (Stack& stack : moved.stacks.rows) stack.frames[1].line += 3;
-  const Report both = MergeSaved({AnalyzeExample(Rule::kLockCycle), AnalyzeDump(moved)});
+  const Report both = Merged({AnalyzeExample(Rule::kLockCycle), AnalyzeDump(moved)});
   ASSERT_EQ(both.findings.size(), 2U);
   EXPECT_EQ(both.findings[0].fingerprint, both.findings[1].fingerprint);
 }
@@ -77,9 +83,8 @@ Words KindsLeftOf(const Snapshot& one, const Snapshot& other) {
     for (const Finding& finding : report.findings) kinds.emplace_back(KindNameOf(finding));
     return kinds;
   };
-  Words kinds = kinds_in(MergeSaved({AnalyzeDump(one), AnalyzeDump(other)}));
-  EXPECT_EQ(kinds_in(MergeSaved({Reloaded(AnalyzeDump(one)), Reloaded(AnalyzeDump(other))})),
-            kinds);
+  Words kinds = kinds_in(Merged({AnalyzeDump(one), AnalyzeDump(other)}));
+  EXPECT_EQ(kinds_in(Merged({Reloaded(AnalyzeDump(one)), Reloaded(AnalyzeDump(other))})), kinds);
   return kinds;
 }
 
@@ -114,7 +119,7 @@ TEST(Merging, ACycleBetweenFilesIsOnlySuspected) {
     scene.Waits(thread, ResourceId{1 - side});
     halves.push_back(Reloaded(AnalyzeDump(scene)));
   }
-  Report merged = MergeSaved(halves);
+  Report merged = Merged(halves);
   AddWording(merged);
   ASSERT_EQ(merged.findings.size(), 1U);
   EXPECT_EQ(merged.findings[0].confidence, Confidence::kInferred);

@@ -127,10 +127,8 @@ bool IsPredicted(const Program& program) {
   OrderCollector collector;
   for (size_t thread = 0; thread < program.size(); ++thread) {
     std::vector<ledger::LogEntry> log;
-    const auto add = [&](ledger::LogType type, size_t number) -> ledger::LogEntry& {
-      log.push_back({.type = static_cast<uint8_t>(type) & 7U,
-                     .generation = static_cast<uint32_t>(number + 1)});
-      return log.back();
+    const auto add = [&](ledger::LogType type, size_t number) {
+      log.push_back(ledger::ThreadEntry(type, static_cast<uint32_t>(number + 1)));
     };
     add(ledger::LogType::kBegin, thread);
     uint16_t depth = 0;
@@ -139,14 +137,12 @@ bool IsPredicted(const Program& program) {
       if (operation.type == Operation::kCreate) add(ledger::LogType::kCreated, operation.target);
       if (operation.type == Operation::kJoin) add(ledger::LogType::kJoined, operation.target);
       if (operation.type != Operation::kLock) continue;
-      ledger::LogEntry& event = add(ledger::LogType::kAcquires, 0);
-      event.address = (64 + operation.target) & 0xff;
-      event.depth = depth++ & 0xffU;
-      event.kind = static_cast<uint8_t>(ledger::Kind::kRwlock);
-      event.mode = ((operation.is_shared ? ledger::kShared : 0U) |
-                    (operation.is_try ? ledger::kGivesUp : 0U) |
-                    (operation.target == kWritersLock ? ledger::kPrefersWriters : 0U)) &
-                   0xfU;
+      ledger::Object lock{
+          .address = 64 + operation.target, .generation = 1, .kind = ResourceKind::kRwlock};
+      if (operation.is_shared) lock.mode |= ledger::kShared;
+      if (operation.is_try) lock.mode |= ledger::kGivesUp;
+      if (operation.target == kWritersLock) lock.mode |= ledger::kPrefersWriters;
+      log.push_back(ledger::LockEntry(ledger::LogType::kAcquires, lock, depth++, 0));
     }
     collector.Consume(Address{thread}, log);
   }

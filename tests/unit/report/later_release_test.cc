@@ -3,6 +3,7 @@
 
 #include "libwaitgraph/analysis/analyze.h"
 #include "libwaitgraph/analysis/hangs/stuck.h"
+#include "libwaitgraph/analysis/merge.h"
 #include "libwaitgraph/analysis/merge_saved.h"
 #include "libwaitgraph/report/blind_spots.h"
 #include "libwaitgraph/report/formats.h"
@@ -96,8 +97,9 @@ TEST(LaterRelease, AnUnknownSeverityIsAnErrorAndAnUnknownConfidenceNoProof) {
 TEST(LaterRelease, UnknownFindingsMergeOnlyWithTheirLikeAndAreNeverDropped) {
   const Report order = AnalyzeExample(Rule::kInvertedOrder);
   const Report one = LoadedWith(order, "kind", "lock-order", "one");
-  const Report merged = MergeSaved({AnalyzeExample(Rule::kLockCycle), one,
-                                    LoadedWith(order, "kind", "lock-order", "other"), one});
+  Report merged = MergeSaved({AnalyzeExample(Rule::kLockCycle), one,
+                              LoadedWith(order, "kind", "lock-order", "other"), one});
+  Consolidate(merged);
   const Report again = ParseJsonReport(RenderJson(merged)).value();
   Words found;
   for (const Finding& finding : again.findings)
@@ -118,7 +120,7 @@ TEST(LaterRelease, NoHangRestsOnAnUnknownValue) {
   }
 }
 
-TEST(LaterRelease, OneServiceUnknownViewOfALockLeavesItUnproven) {
+TEST(LaterRelease, AnUnknownViewOfALockInOneServiceLeavesNoCycle) {
   std::vector<Report> views;
   for (const uint32_t side : {0U, 1U}) {
     Scene scene;
