@@ -65,8 +65,7 @@ add_folder(monitor USES diagnose)
 
 # Everything, for the CLI and the tests. None of it is installed.
 add_library(libwaitgraph INTERFACE)
-target_link_libraries(libwaitgraph INTERFACE
-  "$<LINK_GROUP:RESCAN,waitgraph_monitor,waitgraph_diagnose,waitgraph_remote,waitgraph_report,waitgraph_analysis,waitgraph_capture,waitgraph_runtimes,waitgraph_process,waitgraph_symbols,waitgraph_platform,waitgraph_ledger,waitgraph_model,waitgraph_util>")
+target_link_libraries(libwaitgraph INTERFACE waitgraph_monitor)
 
 # The installed library, whose users need none of the others' headers.
 add_library(waitgraph_api SHARED api/diagnosis.cc)
@@ -77,6 +76,6 @@ set_target_properties(waitgraph_api PROPERTIES
 target_include_directories(waitgraph_api
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(waitgraph_api INTERFACE cxx_std_17)
-target_link_libraries(waitgraph_api PRIVATE libwaitgraph waitgraph_warnings)
+target_link_libraries(waitgraph_api PRIVATE waitgraph_diagnose waitgraph_warnings)
 target_link_options(waitgraph_api PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)

@@ -3,9 +3,7 @@ include(GoogleTest)
 
 add_subdirectory(scenarios/programs)
 add_subdirectory(fuzz)
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/shim/CMakeLists.txt)
-  add_subdirectory(shim)
-endif()
+add_subdirectory(shim)
 
 # The tests build these as another project would. This lets the linter see them too.
 add_library(consumer_sources OBJECT consumer/cache_test.cc consumer/summarise.cc)

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "libwaitgraph/analysis/analyze.h"
+#include "libwaitgraph/diagnose/pipeline.h"
 #include "libwaitgraph/report/dot.h"
 #include "libwaitgraph/report/json.h"
 #include "libwaitgraph/report/sarif.h"
@@ -20,6 +21,10 @@ inline void Render(const Report& report) {
   if (!ParseJsonReport(RenderJson(report)).ok()) std::abort();
 }
 
-inline void Exercise(Snapshot snapshot) { Render(AnalyzeDump(std::move(snapshot))); }
+inline void Exercise(Snapshot snapshot) {
+  Report report = AnalyzeDump(std::move(snapshot));
+  Conclude(report);
+  Render(report);
+}
 
 }  // namespace waitgraph::test

@@ -7,7 +7,9 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   const absl::StatusOr<Report> report = ParseJsonReport({data, size});
   if (!report.ok()) return 0;
   test::Render(*report);
-  test::Render(MergeSaved({*report, *report}));
+  Report merged = MergeSaved({*report, *report});
+  Conclude(merged);
+  test::Render(merged);
   test::Exercise(report->snapshot);
   return 0;
 }
