@@ -47,7 +47,7 @@ std::vector<pid_t> HangWatch::Look() {
     if (hang.state() == HangState::kCondemned)
       std::ranges::copy(waiters.Pids(), std::back_inserter(condemned));
   }
-  DropDissolved(std::move(unseen), snapshot);
+  DropDissolved(unseen, snapshot);
 
   const bool is_undecided =
       database_.Follow(snapshot) ||
@@ -71,10 +71,10 @@ HangCheck HangWatch::CheckAndReport(const Capture& capture, const Finding& findi
   return is_suppressed || finding.time_left_ms ? HangCheck::kExcused : HangCheck::kHopeless;
 }
 
-void HangWatch::DropDissolved(Hangs unseen, const Snapshot& snapshot) {
-  for (auto& [occurrence, followed] : unseen) {
+void HangWatch::DropDissolved(const Hangs& unseen, const Snapshot& snapshot) {
+  for (const auto& [occurrence, followed] : unseen) {
     if (followed.waiters.HaveNotMoved(snapshot)) {
-      hangs_.emplace(occurrence, std::move(followed));
+      hangs_.emplace(occurrence, followed);
     } else if (followed.hang.IsSuspicion()) {
       reporter_.Withdraw(occurrence);
     }

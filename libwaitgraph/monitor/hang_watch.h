@@ -55,7 +55,7 @@ class HangWatch {
 
   HangCheck CheckAndReport(const Capture& capture, const Finding& finding,
                            const DatabaseSessions* sessions, bool seems_hopeless);
-  void DropDissolved(Hangs unseen, const Snapshot& snapshot);
+  void DropDissolved(const Hangs& unseen, const Snapshot& snapshot);
 
   Clock& clock_;
   ProcessTree& tree_;

@@ -89,7 +89,7 @@ class HangWatchTest : public testing::Test {
   FakeProcess& bank_ = Start(kBank, "bank");
   SetClock clock_{machine_};
   DiagnoseOptions options_;
-  const WatchedProcesses watched_;
+  WatchedProcesses watched_;
   Reporter reporter_{options_, OutputFiles()};
   Database database_{options_};
   const Pipeline pipeline_{ResolveOptions()};
