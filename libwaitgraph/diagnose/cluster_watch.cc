@@ -26,6 +26,11 @@ bool IsAboutSkippedRecords(const BlindSpot& spot) {
   return spot.kind == BlindSpotKind::kSkippedRecords;
 }
 
+bool MayComeFromOrders(const BlindSpot& spot) {
+  return IsAboutSkippedRecords(spot) || spot.kind == BlindSpotKind::kUnknownValue ||
+         spot.kind == BlindSpotKind::kMoreUnknownValues;
+}
+
 Report Concluded(Report report) {
   Conclude(report);
   return report;
@@ -87,10 +92,10 @@ void ClusterWatch::ReportNews(Reporter& reporter) {
   if (auto problem = database_.TakeProblem()) reporter.Note(*problem);
   if (!report.ok()) return ReportBlindSpots(reporter, {Unreadable(report.status())});
   std::vector<BlindSpot> spots = std::exchange(report->snapshot.blind_spots, {});
-  // A look without the orders does not count those among them that are malformed.
+  // A look without the orders misses what is wrong with them, and its count of records is short.
   if (!with_orders) {
     std::erase_if(spots, IsAboutSkippedRecords);
-    std::ranges::copy_if(blind_spots_, std::back_inserter(spots), IsAboutSkippedRecords);
+    std::ranges::copy_if(blind_spots_, std::back_inserter(spots), MayComeFromOrders);
   }
   ReportBlindSpots(reporter, spots);
 
