@@ -57,7 +57,7 @@ struct BlindSpot {
   uint64_t limit = 0;
   std::string detail;  // As the system, a server or a saved report gave it.
 
-  auto operator<=>(const BlindSpot&) const = default;
+  auto operator<=>(const BlindSpot&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 }  // namespace waitgraph

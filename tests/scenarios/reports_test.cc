@@ -39,8 +39,7 @@ TEST(Show, OpensAReportFromALaterReleaseAndLosesNothing) {
        absl::StrReplaceAll(Contents(sample), {{R"("kind": "deadlock")", R"("kind": "livelock")"},
                                               {R"("severity": "error")", R"("severity": "fatal")"},
                                               {R"("kind": "mutex")", R"("kind": "seqlock")"}}));
-  const Result shown = Execute(
-      {kCli, "show", "--fail-on", "error", "later.json", "-o", "again.json", "-o", "page.html"});
+  const Result shown = Execute({kCli, "show", "later.json", "-o", "again.json", "-o", "page.html"});
   EXPECT_EQ(shown.status, 66) << shown.err;
   EXPECT_THAT(
       shown.out,

@@ -5,6 +5,7 @@
 #include "libwaitgraph/analysis/hangs/stuck.h"
 #include "libwaitgraph/analysis/merge.h"
 #include "libwaitgraph/analysis/merge_saved.h"
+#include "libwaitgraph/diagnose/cluster.h"
 #include "libwaitgraph/report/blind_spots.h"
 #include "libwaitgraph/report/formats.h"
 #include "libwaitgraph/report/json.h"
@@ -150,6 +151,18 @@ TEST(LaterRelease, NoWarningRestsOnAnUnknownValue) {
   EXPECT_EQ(count(Rule::kMutualCalls, "confidence", "proven"), 0U);
   EXPECT_EQ(count(Rule::kOrderBetweenClasses, "kind", "named-lock"), 0U);
   EXPECT_EQ(count(Rule::kPastDeadline, "kind", "remote-call"), 0U);
+}
+
+TEST(LaterRelease, APublicationKeepsWhatIsKnownOfIt) {
+  Scene scene = SceneOf(Rule::kPastLease);
+  scene.Happened(IncidentKind::kNamedRelease);
+  const std::string text = absl::StrReplaceAll(EncodePublication({"edge", 1, false, scene}),
+                                               {{"named-release", "named-renewal"}});
+  const Report report = Cluster().Merge(
+      {{std::string(kOrdersKeyPrefix) + "edge", {}, DecodePublication(text)}}, nullptr);
+  EXPECT_EQ(report.findings.at(0).rule, Rule::kPastLease);
+  EXPECT_THAT(DescribeBlindSpots(report.snapshot),
+              ElementsAre(HasSubstr("\"named-renewal\" in events.kind")));
 }
 
 TEST(LaterRelease, ManyUnknownValuesGetFewNotes) {
