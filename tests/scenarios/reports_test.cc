@@ -49,11 +49,11 @@ TEST(Show, OpensAReportFromALaterReleaseAndLosesNothing) {
   EXPECT_THAT(Contents("page.html"), HasSubstr("livelock · proven"));
   EXPECT_EQ(Execute({kCli, "show", "again.json"}).out, shown.out);
 
-  const Outcome merged =
-      WithReport(Execute({kCli, "show", "again.json", sample, "later.json", "-o", "report.json"}));
+  const Outcome merged = WithReport(Execute({kCli, "show", "again.json", sample, "later.json", "-o",
+                                             "report.json", "-o", "merged.json"}));
   ASSERT_THAT(merged.kinds, ElementsAre("livelock", "deadlock"));
   EXPECT_EQ(merged.report.findings.front().count, 2U);
-  EXPECT_THAT(Contents("report.json"), testing::AllOf(HasSubstr(R"("severity": "fatal")"),
+  EXPECT_THAT(Contents("merged.json"), testing::AllOf(HasSubstr(R"("severity": "fatal")"),
                                                       HasSubstr(R"("kind": "seqlock")")));
   EXPECT_EQ(Execute({kCli, "show", "--baseline", "again.json", "later.json"}).status, 0);
 
