@@ -7,6 +7,7 @@
 
 #include "libwaitgraph/analysis/hangs/chains.h"
 #include "libwaitgraph/analysis/merge.h"
+#include "libwaitgraph/diagnose/pipeline.h"
 #include "libwaitgraph/util/text.h"
 
 namespace {
@@ -76,7 +77,7 @@ int main(int argc, char** argv) {
   Report report = cluster.Merge(std::move(records), nullptr);
   report.chains = WaitChains(report.snapshot, report.findings);
   const size_t deadlocks = report.findings.size();
-  Consolidate(report);
+  Conclude(report);
   fmt::print("{} {} {:.4f} {:.4f}\n", services * kWaitsPerService, deadlocks, decoding,
              SecondsSince(start));
 }

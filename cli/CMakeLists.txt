@@ -10,6 +10,7 @@ target_compile_definitions(waitgraph_commands
 
 add_executable(waitgraph main.cc)
 target_link_libraries(waitgraph PRIVATE waitgraph_commands CLI11::CLI11 waitgraph_warnings)
+optimise_lightly(waitgraph_commands waitgraph)
 add_executable(waitgraph::cli ALIAS waitgraph)
 set_target_properties(waitgraph PROPERTIES
   EXPORT_NAME cli RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -19,6 +19,13 @@ target_link_libraries(waitgraph_settings INTERFACE
   absl::flat_hash_map absl::flat_hash_set absl::statusor absl::strings Boost::headers fmt::fmt
   nlohmann_json::nlohmann_json Threads::Threads)
 
+# For code that spends its time in the kernel or in other folders. It compiles a quarter faster.
+function(optimise_lightly)
+  foreach(target ${ARGN})
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+  endforeach()
+endfunction()
+
 function(add_part target)
   add_library(${target} STATIC ${ARGN})
   set_target_properties(${target} PROPERTIES
@@ -62,6 +69,7 @@ add_folder(report USES model)
 add_folder(remote USES report LINKS OpenSSL::SSL PkgConfig::clients)
 add_folder(diagnose USES analysis capture remote)
 add_folder(monitor USES diagnose)
+optimise_lightly(waitgraph_process waitgraph_runtimes waitgraph_remote waitgraph_diagnose waitgraph_monitor)
 
 # Everything, for the CLI and the tests. None of it is installed.
 add_library(libwaitgraph INTERFACE)
