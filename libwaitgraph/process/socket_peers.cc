@@ -79,7 +79,7 @@ std::map<uint64_t, SocketPeer> ReadTcpPeers(const std::string& folder) {
 }  // namespace
 
 std::optional<SocketPeer> SocketPeers::Find(const std::string& folder, uint64_t inode) {
-  if (const std::optional<SocketPeer> peer = FindUnixPeer(inode)) return peer;
+  if (std::optional<SocketPeer> peer = FindUnixPeer(inode)) return peer;
   const auto [table, is_new] = tcp_.try_emplace(ReadLink(folder + "/ns/net").value_or(folder));
   if (is_new) table->second = ReadTcpPeers(folder);
   const auto peer = table->second.find(inode);

@@ -35,6 +35,7 @@ Address CondvarAround(Address futex, const CondvarLayout& layout) {
 
 std::vector<Address> CondvarsAround(Address futex) {
   std::vector<Address> condvars;
+  condvars.reserve(kCondvarLayouts.size());
   for (const CondvarLayout& row : kCondvarLayouts) condvars.push_back(CondvarAround(futex, row));
   return condvars;
 }
