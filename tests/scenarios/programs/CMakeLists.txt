@@ -5,6 +5,8 @@ add_library(scenario_main STATIC scenario.cc)
 set_target_properties(scenario_main PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(scenario_main PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_options(scenario_main PUBLIC -g -fno-optimize-sibling-calls -UNDEBUG)
+# Unoptimised, it would leave a frame pointer for the scenarios that are meant to have none.
+target_compile_options(scenario_main PRIVATE -O2)
 target_link_libraries(scenario_main
   PUBLIC Threads::Threads waitgraph::annotations waitgraph_warnings ${CMAKE_DL_LIBS})
 
