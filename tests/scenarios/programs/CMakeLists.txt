@@ -89,3 +89,10 @@ find_library(blocks_library BlocksRuntime HINTS ${PROJECT_BINARY_DIR}/libdispatc
 if(dispatch_library AND blocks_library)
   add_framework(dispatch dispatch.cc ${dispatch_library} ${blocks_library})
 endif()
+
+# A topic whose programs must each be a process of their own has a folder.
+file(GLOB topics CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(topic ${topics})
+  cmake_path(GET topic PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
