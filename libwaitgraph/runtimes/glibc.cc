@@ -70,14 +70,17 @@ class FutexDecoder {
     const Module* home = symbolizer.ModuleAt(thread_.registers->pc);
     const std::string& sleeper = symbolizer.FunctionAt(thread_.registers->pc);
     const std::string_view file = home != nullptr ? BaseName(home->path) : "";
+    const bool is_glibc_file = file.starts_with("libc.so") || file.starts_with("libc-2.") ||
+                               file.starts_with("libpthread");
     const bool is_glibc_code = home != nullptr && sleeper != "syscall" &&
-                               (file.starts_with("libc.so") || file.starts_with("libc-2.") ||
-                                file.starts_with("libpthread") || Contains(sleeper, "__lll_") ||
+                               (is_glibc_file || Contains(sleeper, "__lll_") ||
                                 Contains(sleeper, "__futex_") || Contains(sleeper, "pthread_"));
     if (!is_glibc_code) return false;
+    // In a static program, the user's functions are in the same file.
+    const bool has_users_code = !is_glibc_file && !scene_.runtimes.IsFoundation(file);
     for (const Address pc : symbolizer.Unwind(*thread_.registers, memory_, kFramesInsideLibc).pcs) {
       const std::string& function = symbolizer.FunctionAt(pc);
-      const bool is_users = !scene_.runtimes.IsFoundation(file) &&
+      const bool is_users = has_users_code &&
                             !scene_.runtimes.IsLibraryFrame({.function = function}) &&
                             !function.starts_with("__");
       if (symbolizer.ModuleAt(pc) != home || is_users) break;
