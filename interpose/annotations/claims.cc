@@ -85,7 +85,8 @@ void Stake(const Recording& recording, Claim& claim, ledger::Role role, const Ca
 
 void SetRole(Claim& claim, ledger::Role role) {
   Store(claim.token, 0);
-  Store(claim.role, role);
+  const bool is_doubtful = claim.task.kind == ledger::Kind::kTask && !CanTellRunningTask();
+  Store(claim.role, is_doubtful ? ledger::Role::kNone : role);
   Store(claim.token, NewToken());
 }
 
@@ -94,7 +95,16 @@ Claim*& OwnClaims(const Recording& recording) {
   return task != nullptr ? task->claims : ThreadClaims(recording);
 }
 
-Claim*& ThreadClaims(const Recording& recording) { return thread_claims.Of(recording.slot()).first; }
+Claim*& ThreadClaims(const Recording& recording) {
+  return thread_claims.Of(recording.slot()).first;
+}
+
+void WithdrawClaimsOfTasks() {
+  for (auto* claim = At<Claim>(LedgerRoot().claims); claim != nullptr;
+       claim = At<Claim>(claim->next)) {
+    if (claim->task.kind == ledger::Kind::kTask) SetRole(*claim, ledger::Role::kNone);
+  }
+}
 
 void OrphanClaims(Claim*& list) {
   while (list != nullptr) {

@@ -40,6 +40,9 @@ Claim*& OwnClaims(const Recording& recording);
 // That of this thread, whatever task it runs.
 Claim*& ThreadClaims(const Recording& recording);
 
+// They stay with their tasks, but show readers nothing.
+void WithdrawClaimsOfTasks();
+
 // Their actor has ended.
 void OrphanClaims(Claim*& list);
 

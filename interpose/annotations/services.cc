@@ -189,6 +189,7 @@ ledger::Object SubjectOf(const Recording& recording, const Annotation& call) {
   const int mode = ModeOf(call);
   if (call.operation == WAITGRAPH_OP_AWAIT_TASK) {
     const Task* task = FindTask(call.object);
+    if (task != nullptr) CheckAwaitedTask(recording, *task, call.caller);
     return task != nullptr ? ObjectAt(task, Kind::kTask, mode, task->self.generation)
                            : ledger::Object{};
   }

@@ -1,6 +1,7 @@
 #include "interpose/annotations/tasks.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "interpose/annotations/claims.h"
 #include "interpose/annotations/executors.h"
@@ -16,12 +17,36 @@ namespace {
 
 constexpr size_t kMaxTasks = size_t{1} << 18;
 constexpr size_t kMaxNesting = 1024;
+constexpr char kUntracedSuspension[] = "a task suspended earlier without Traced or SuspendScope";
 
 struct {
   Pool<Task, kMaxTasks> records;
   Index<Task, 16> index;
   uint32_t last_number;
+  bool has_lost_track;
 } tasks;
+
+// A claim goes to the task that seems to be running, so any of them may now be another's. Only
+// the first complaint counts, since the others follow from it.
+void LoseTrack(const Recording& recording, const char* complaint, const Caller& caller) {
+  if (std::exchange(tasks.has_lost_track, true)) return;
+  Misuse(recording, complaint, caller);
+  WithdrawClaimsOfTasks();
+}
+
+// A task that really runs has its frame below any that it starts. So if this very instruction has
+// resumed one that is still open, no deeper in the stack, that frame has gone without a word. The
+// bound keeps the stacks of two fibers from being compared.
+bool FollowsSilentSuspension(const Recording& recording, const Caller& caller) {
+  constexpr size_t kTasksChecked = 8;
+  constexpr uint64_t kSameStack = 4096;
+  const Task* open = CurrentTask(recording);
+  for (size_t i = 0; open != nullptr && i < kTasksChecked;
+       ++i, open = RecordOf<Task>(open->outer)) {
+    if (open->resumer.pc == caller.pc && caller.sp - open->resumer.sp < kSameStack) return true;
+  }
+  return false;
+}
 
 void MarkSuspended(const Recording& recording, Task& task, const Caller& caller) {
   task.site = SaveLiveSite(recording, caller);
@@ -74,7 +99,9 @@ void CreateTask(const Recording& recording, const Annotation& call) {
 
 void Resume(const Recording& recording, Task& task, const Caller& caller) {
   if (task.thread != 0)
-    return Misuse(recording, "a task was resumed that was not suspended", caller);
+    return LoseTrack(recording, "a task was resumed that was not suspended", caller);
+  if (FollowsSilentSuspension(recording, caller)) LoseTrack(recording, kUntracedSuspension, caller);
+  task.resumer = caller;
   task.outer = OwnSlot(recording).task;
   task.first_hold = CurrentHolds(recording).size();
   task.since_us = NowUs();
@@ -85,8 +112,10 @@ void Resume(const Recording& recording, Task& task, const Caller& caller) {
 
 void Suspend(const Recording& recording, Task& task, const Caller& caller) {
   if (task.thread != OwnSlot(recording).thread.serial) {
-    return Misuse(recording, "a task was suspended that this thread did not run", caller);
+    return LoseTrack(recording, "a task was suspended that this thread did not run", caller);
   }
+  // Either this one or the one on top of it went on when the other should have.
+  if (CurrentTask(recording) != &task) LoseTrack(recording, kUntracedSuspension, caller);
   const std::span<ledger::Hold> holds = CurrentHolds(recording);
   if (std::ranges::any_of(holds.subspan(std::min(task.first_hold, holds.size())), CountsAsHeld)) {
     const ledger::NamedObject named{
@@ -109,6 +138,13 @@ void ResetTasks() {
 }
 
 Task* FindTask(const void* handle) { return tasks.index.Find(AsWord(handle)); }
+
+bool CanTellRunningTask() { return !tasks.has_lost_track; }
+
+void CheckAwaitedTask(const Recording& recording, const Task& task, const Caller& caller) {
+  if (&task == CurrentTask(recording) && caller.sp > task.resumer.sp)
+    LoseTrack(recording, kUntracedSuspension, caller);
+}
 
 Task* CurrentTask(const Recording& recording) {
   Task* task = RecordOf<Task>(OwnSlot(recording).task);

@@ -14,6 +14,7 @@ struct Task : ledger::Task {
   Claim* claims;
   ledger::Object outer;  // The task that its thread was running when it was resumed.
   size_t first_hold;     // The thread's older locks are not the task's.
+  Caller resumer;
 };
 
 void ResetTasks();
@@ -23,6 +24,12 @@ Task* FindTask(const void* handle);
 
 // Null if the thread runs none.
 Task* CurrentTask(const Recording& recording);
+
+// False for good once the annotations have been seen to lose track of which task runs.
+bool CanTellRunningTask();
+
+// A task that seems to await itself from above its own frame has returned to its caller.
+void CheckAwaitedTask(const Recording& recording, const Task& task, const Caller& caller);
 
 // The thread is exiting.
 void AbandonTasks(const Recording& recording, const Caller& caller);

@@ -66,6 +66,52 @@ Coroutine TakeBoth(DeclaredWorker& io, const char* name, PolledLock& first, Poll
   done.count_down();
 }
 
+struct Park : std::suspend_always {
+  explicit Park(std::coroutine_handle<>& in) : slot(in) {}
+  void await_suspend(std::coroutine_handle<> coroutine) const { slot = coroutine; }
+  std::coroutine_handle<>& slot;
+};
+
+// It is correct, but for the await without Traced. Each kKind is a function of its own.
+template <int kKind>
+Coroutine UpdateUntraced(std::coroutine_handle<>& slot, bool& is_locked) {
+  const Task task("update");
+  const TaskScope run(task);
+  co_await Park(slot);
+  const Claim wait = waitgraph::WaitForAsyncLock(&is_locked);
+  if (is_locked) co_await Traced(task, Park(slot));
+  is_locked = true;
+  const Claim hold = waitgraph::HoldAsyncLock(&is_locked);
+  co_await Traced(task, Park(slot));
+  is_locked = false;
+}
+
+template <int kOtherKind>
+void UpdateTwiceUntraced() {
+  std::coroutine_handle<> first, second;
+  bool is_locked = false;
+  UpdateUntraced<0>(first, is_locked);
+  UpdateUntraced<kOtherKind>(second, is_locked);
+  first.resume();
+  second.resume();
+  Linger();
+  first.resume();
+  second.resume();
+  second.resume();
+}
+
+Coroutine StartUntraced(const Task& task, std::coroutine_handle<>& slot) {
+  const TaskScope run(task);
+  co_await Park(slot);
+}
+
+Coroutine StartChildren(int depth) {
+  const Task task("parent");
+  const TaskScope run(task);
+  if (depth > 0) StartChildren(depth - 1);
+  co_return;
+}
+
 Coroutine Flush(DeclaredWorker& io, bool is_under_lock, std::latch& done) {
   const Task task("flush", io.executor());
   const TaskScope run(task);
@@ -204,4 +250,24 @@ SCENARIO(task_resumed_twice) {
   const Task task("twice");
   waitgraph_task_resume(&task);
   waitgraph_task_resume(&task);
+}
+
+SCENARIO(await_without_traced) { UpdateTwiceUntraced<0>(); }
+SCENARIO(awaits_without_traced_in_two_functions) { UpdateTwiceUntraced<1>(); }
+
+SCENARIO(thread_awaits_a_task_without_traced) {
+  const Task task("untraced");
+  std::coroutine_handle<> slot;
+  StartUntraced(task, slot);
+  std::thread resumer([&] {
+    Linger();
+    slot.resume();
+  });
+  const Claim wait = waitgraph::AwaitTask(task);
+  resumer.join();
+}
+
+SCENARIO(tasks_start_inside_each_other) {
+  StartChildren(20);
+  StartChildren(20);
 }
