@@ -81,13 +81,24 @@ absl::Status SetPublish(Options& options, std::string_view value) {
   return url.status();
 }
 
-absl::Status SetTimeout(Options& options, std::string_view value) {
+std::optional<std::chrono::duration<double>> ParseSeconds(std::string_view value) {
   constexpr double kLongest = 1e9;
   double seconds = 0;
   const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), seconds);
-  options.timeout.emplace(seconds);
-  return ValidIf(error == std::errc() && end == value.data() + value.size() && seconds > 0 &&
-                 seconds <= kLongest);
+  const bool is_valid = error == std::errc() && end == value.data() + value.size() &&
+                        seconds >= 0 && seconds <= kLongest;
+  return is_valid ? std::optional(std::chrono::duration<double>(seconds)) : std::nullopt;
+}
+
+absl::Status SetTimeout(Options& options, std::string_view value) {
+  options.timeout = ParseSeconds(value);
+  return ValidIf(options.timeout && options.timeout->count() > 0);
+}
+
+absl::Status SetGrace(Options& options, std::string_view value) {
+  const auto grace = ParseSeconds(value);
+  if (grace) options.grace = *grace;
+  return ValidIf(grace.has_value());
 }
 
 absl::Status SetOrderMemory(Options& options, std::string_view value) {
@@ -117,6 +128,8 @@ constexpr OptionSpec kOptions[] = {
      SetRenderSwitch<&RenderOptions::suppressions>},
     {"baseline", "FILE", "Fail only on findings that this saved report lacks (repeatable)", kAll,
      AddBaseline},
+    {"fail-if-blind", "", "Exit with status 125 if something went unseen", kAll,
+     SetSwitch<&Options::fail_if_blind>},
     {"source-root", "DIR", "What SARIF's paths are relative to (default: the git repository)", kAll,
      SetSourceRoot},
     {"all-frames", "", "Also show the frames of the standard library and the shim", kAll,
@@ -135,6 +148,8 @@ constexpr OptionSpec kOptions[] = {
      SetPublish},
     {"timeout", "SECONDS", "After this long, report what every thread is doing and end them all",
      kRun, SetTimeout},
+    {"grace", "SECONDS", "How long a cycle that something could still break may stand (default: 5)",
+     kRun, SetGrace},
     {"on-deadlock", kOnDeadlock, "What to do with a process that is stuck (default: kill)", kRun,
      SetOnDeadlock},
     {"fail-on", kFailOn, "The least severity that gives exit status 66 (default: warning)", kRun,

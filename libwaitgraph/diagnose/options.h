@@ -15,6 +15,11 @@ struct DiagnoseOptions {
   RenderOptions render;
   bool debuginfod = false;
   Triage triage;
+  bool fail_if_blind = false;
+
+  // Where `triage` came from.
+  std::vector<std::string> suppression_files;
+  std::vector<std::string> baseline_files;
 
   // Only for live processes.
   std::optional<std::string> postgres;

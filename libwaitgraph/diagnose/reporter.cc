@@ -18,28 +18,45 @@ void SayIfFailed(const absl::Status& status) {
 }
 
 void Reporter::Propose(const std::string& key, Report report) {
+  ProposeWithoutHook(key, std::move(report));
+  RunHookForErrors(key);
+}
+
+void Reporter::ProposeWithoutHook(const std::string& key, Report report) {
   const bool is_empty =
       report.snapshot.processes.size() == 0 && report.snapshot.blind_spots.empty();
   if (is_empty) return;
-  const Report& proposal = report_.Propose(key, std::move(report));
+  report_.Propose(key, std::move(report));
   has_changed_ = true;
   PrintNews();
-  // A bug is printed once, but each time that it strikes needs its own recovery.
-  for (const Finding& finding : proposal.findings) {
+}
+
+void Reporter::Keep(const std::string& key) {
+  RunHookForErrors(key);
+  report_.Keep(key);
+}
+
+// A bug is printed once, but each time that it strikes needs its own recovery.
+void Reporter::RunHookForErrors(const std::string& key) {
+  const Report* proposal = report_.Find(key);
+  if (proposal == nullptr || options_.on_finding.empty()) return;
+  for (const Finding& finding : proposal->findings) {
     if (finding.severity == Severity::kError &&
-        !options_.triage.Suppresses(proposal.snapshot, finding))
-      RunHook(key, proposal.snapshot, finding);
+        !options_.triage.Suppresses(proposal->snapshot, finding))
+      RunHook(key, proposal->snapshot, finding);
   }
 }
 
 void Reporter::RunHook(const std::string& key, const Snapshot& snapshot, const Finding& finding) {
-  if (!options_.on_finding.empty() && hooked_.insert(key + NewsKeyOf(snapshot, finding)).second)
-    SayIfFailed(hook_.Start(snapshot, finding));
+  if (options_.on_finding.empty() || !hooked_.insert(key + NewsKeyOf(snapshot, finding)).second)
+    return;
+  hooked_keys_.insert(key);
+  SayIfFailed(hook_.Start(snapshot, finding));
 }
 
 void Reporter::Withdraw(const std::string& key) {
   // It may well have been the user's recovery that freed the threads.
-  if (!options_.on_finding.empty()) return Keep(key);
+  if (hooked_keys_.contains(key)) return Keep(key);
   const std::optional<Report> withdrawn = report_.Withdraw(key);
   if (!withdrawn) return;
   for (const Finding& finding : withdrawn->findings) {

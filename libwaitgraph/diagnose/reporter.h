@@ -28,8 +28,11 @@ class Reporter {
   void Propose(const std::string& key, Report report);
   void Withdraw(const std::string& key);
 
+  // For a hang that may yet dissolve by itself. Its hook runs only if it is kept.
+  void ProposeWithoutHook(const std::string& key, Report report);
+
   // Makes what was proposed final.
-  void Keep(const std::string& key) { report_.Keep(key); }
+  void Keep(const std::string& key);
 
   // One that is not `printed` is only in the output files.
   void Note(const BlindSpot& spot, bool printed = true);
@@ -51,6 +54,7 @@ class Reporter {
   bool CouldNotWrite() const { return could_not_write_; }
 
  private:
+  void RunHookForErrors(const std::string& key);
   void RunHook(const std::string& key, const Snapshot& snapshot, const Finding& finding);
   void PrintNews();
 
@@ -58,7 +62,8 @@ class Reporter {
   OutputFiles outputs_;
   FindingHook hook_;
   RunningReport report_;
-  std::set<std::string> hooked_;
+  std::set<std::string> hooked_;  // A key and a finding each.
+  std::set<std::string> hooked_keys_;
   std::set<std::string> printed_;
   size_t summed_up_ = 1;
   bool has_changed_ = true;

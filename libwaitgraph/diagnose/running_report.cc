@@ -40,6 +40,11 @@ const Report& RunningReport::Propose(const std::string& key, Report report) {
   return proposed_[key] = std::move(report);
 }
 
+const Report* RunningReport::Find(const std::string& key) const {
+  const auto entry = proposed_.find(key);
+  return entry != proposed_.end() ? &entry->second : nullptr;
+}
+
 std::optional<Report> RunningReport::Withdraw(const std::string& key) {
   auto entry = proposed_.extract(key);
   if (!entry) return std::nullopt;

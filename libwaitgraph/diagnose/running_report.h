@@ -17,6 +17,9 @@ class RunningReport {
   // Replaces what was proposed under that key, and returns the proposal as it is stored.
   const Report& Propose(const std::string& key, Report report);
 
+  // Null if nothing is proposed under that key.
+  const Report* Find(const std::string& key) const;
+
   // Returns what was proposed, if anything was.
   std::optional<Report> Withdraw(const std::string& key);
 

@@ -8,7 +8,10 @@
 
 namespace waitgraph {
 
-// ROW(enumerator, stable name), and the members of BlindSpot that the kind uses.
+// The trait of a kind that cannot hide a finding. Every other kind is a gap.
+inline constexpr uint32_t kHidesNoFinding = 1;
+
+// ROW(enumerator, stable name[, trait]), and the members of BlindSpot that the kind uses.
 // clang-format off
 #define WAITGRAPH_BLIND_SPOT_KINDS(ROW) \
   ROW(kStaticProgram, "static-program")               /* name */ \
@@ -16,6 +19,16 @@ namespace waitgraph {
   ROW(kNoLedger, "no-ledger")                         /* name */ \
   ROW(kMonitorNotReached, "monitor-not-reached")      /* name */ \
   ROW(kOutlivedCommand, "outlived-command")           /* count of processes */ \
+  ROW(kUnfinished, "unfinished") \
+  ROW(kCutShort, "cut-short")                         /* name, detail: the signal, if it is known */ \
+  ROW(kMonitorFailed, "monitor-failed")               /* detail */ \
+  ROW(kForeignProc, "foreign-proc") \
+  ROW(kUnreadableProcFile, "unreadable-proc-file")    /* name, pid, path: its last part, detail */ \
+  ROW(kNoSystemCalls, "no-system-calls")              /* name, pid, detail */ \
+  ROW(kCannotEnd, "cannot-end")                       /* pid, detail */ \
+  ROW(kSandboxed, "sandboxed")                        /* name */ \
+  ROW(kLedgerNotCreated, "ledger-not-created")        /* name */ \
+  ROW(kLostRecords, "lost-records")                   /* pid: 0 if unknown, detail */ \
   ROW(kUnreadableLedger, "unreadable-ledger")         /* pid, detail */ \
   ROW(kFullLedger, "full-ledger")                     /* name, pid */ \
   ROW(kUnknownRecords, "unknown-records")             /* name, pid */ \
@@ -28,15 +41,15 @@ namespace waitgraph {
   ROW(kWatchCutShort, "watch-cut-short")              /* detail */ \
   ROW(kTruncatedCore, "truncated-core")               /* path, count of bytes, limit: its whole size */ \
   ROW(kWrongExecutable, "wrong-executable")           /* path */ \
-  ROW(kMissingModule, "missing-module")               /* path */ \
-  ROW(kWrongModule, "wrong-module")                   /* path */ \
+  ROW(kMissingModule, "missing-module", kHidesNoFinding) /* path */ \
+  ROW(kWrongModule, "wrong-module", kHidesNoFinding) /* path */ \
   ROW(kDatabaseNotGiven, "database-not-given") \
   ROW(kDatabaseUnreadable, "database-unreadable")     /* detail */ \
   ROW(kDatabaseTooSlow, "database-too-slow") \
   ROW(kSessionsHidden, "sessions-hidden") \
   ROW(kSessionNotShown, "session-not-shown") \
-  ROW(kPublicationFailed, "publication-failed")       /* name of the server, detail */ \
-  ROW(kPublicationTooSlow, "publication-too-slow")    /* name of the server */ \
+  ROW(kPublicationFailed, "publication-failed", kHidesNoFinding) /* name of the server, detail */ \
+  ROW(kPublicationTooSlow, "publication-too-slow", kHidesNoFinding) /* name of the server */ \
   ROW(kClusterUnreadable, "cluster-unreadable")       /* name of the server, detail */ \
   ROW(kNoHosts, "no-hosts") \
   ROW(kSilentHost, "silent-host")                     /* name, detail: its monitor's pid, from its key */ \
@@ -44,7 +57,8 @@ namespace waitgraph {
   ROW(kUnconfirmedCycle, "unconfirmed-cycle") \
   ROW(kUnknownValue, "unknown-value")                 /* name of the value, path of its field */ \
   ROW(kMoreUnknownValues, "more-unknown-values") \
-  ROW(kSavedSentence, "saved-sentence")               /* detail */
+  ROW(kSavedNote, "saved-note", kHidesNoFinding)      /* detail */ \
+  ROW(kSavedSentence, "saved-sentence")               /* detail, name of its kind if that was saved */
 // clang-format on
 WAITGRAPH_NAMED_ENUM(BlindSpotKind, WAITGRAPH_BLIND_SPOT_KINDS);
 
@@ -59,5 +73,7 @@ struct BlindSpot {
 
   auto operator<=>(const BlindSpot&) const = default;  // NOLINT(modernize-use-nullptr)
 };
+
+inline bool IsGap(const BlindSpot& spot) { return !RowHasTrait(spot.kind, kHidesNoFinding); }
 
 }  // namespace waitgraph

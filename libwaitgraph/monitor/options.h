@@ -15,6 +15,8 @@ enum class FailOn { kWarning, kError, kNever };
 struct MonitorOptions : DiagnoseOptions {
   std::optional<RedisUrl> publish;
   std::optional<std::chrono::duration<double>> timeout;
+  // How long a proven cycle must stand unchanged, if something could still break it.
+  std::chrono::duration<double> grace{5};
   OnDeadlock on_deadlock = OnDeadlock::kKill;
   FailOn fail_on = FailOn::kWarning;
   bool strict = false;

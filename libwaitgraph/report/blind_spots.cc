@@ -26,6 +26,31 @@ std::string_view SentenceFor(BlindSpotKind kind) {
              "another network namespace, start waitgraph inside that";
     case BlindSpotKind::kOutlivedCommand:
       return "{processes} outlived the command, and went unwatched from then on";
+    case BlindSpotKind::kUnfinished:
+      return "the run is still going, or waitgraph was killed before it could finish this report";
+    case BlindSpotKind::kCutShort:
+      return "{name} was cut short{by_detail}, so the rest of its run was not seen";
+    case BlindSpotKind::kMonitorFailed:
+      return "part of the run went unwatched: {detail}";
+    case BlindSpotKind::kForeignProc:
+      return "/proc is missing or shows another PID namespace, so only what the shim records is "
+             "seen; mount one for this namespace, as unshare --mount-proc does";
+    case BlindSpotKind::kUnreadableProcFile:
+      return "could not read {path} of {process} in /proc ({detail}), so some of its waits may be "
+             "missing";
+    case BlindSpotKind::kNoSystemCalls:
+      return "the system calls of {process} cannot be read ({detail}), as under gVisor, so only "
+             "the waits that the shim records are seen";
+    case BlindSpotKind::kCannotEnd:
+      return "process {pid} could not be ended ({detail}), and is left as it is";
+    case BlindSpotKind::kSandboxed:
+      return "{name} runs under a seccomp filter that forbids calls which recording needs, so some "
+             "of its locks, or of its children's, were not recorded";
+    case BlindSpotKind::kLedgerNotCreated:
+      return "{name} could not create its ledger, so its locks were not recorded; check its limits "
+             "on descriptors, file size and memory";
+    case BlindSpotKind::kLostRecords:
+      return "the monitor could not take in the records of {some_process} ({detail})";
     case BlindSpotKind::kUnreadableLedger:
       return "process {pid} is not recorded: {detail}";
     case BlindSpotKind::kFullLedger:
@@ -97,6 +122,7 @@ std::string_view SentenceFor(BlindSpotKind kind) {
     case BlindSpotKind::kMoreUnknownValues:
       return "there are more values that this waitgraph does not know; use a newer release";
     case BlindSpotKind::kWatchCutShort:
+    case BlindSpotKind::kSavedNote:
     case BlindSpotKind::kSavedSentence:
       break;
   }
@@ -106,13 +132,15 @@ std::string_view SentenceFor(BlindSpotKind kind) {
 }  // namespace
 
 std::string DescribeBlindSpot(const BlindSpot& spot) {
-  return fmt::format(fmt::runtime(SentenceFor(spot.kind)), fmt::arg("name", spot.name),
-                     fmt::arg("pid", spot.pid), fmt::arg("path", spot.path),
-                     fmt::arg("count", spot.count), fmt::arg("limit", spot.limit),
-                     fmt::arg("limit_mib", spot.limit >> 20), fmt::arg("detail", spot.detail),
-                     fmt::arg("process", DescribeProcess({.pid = spot.pid, .name = spot.name})),
-                     fmt::arg("processes", Counted(spot.count, "process")),
-                     fmt::arg("records", Counted(spot.count, "record")));
+  return fmt::format(
+      fmt::runtime(SentenceFor(spot.kind)), fmt::arg("name", spot.name), fmt::arg("pid", spot.pid),
+      fmt::arg("path", spot.path), fmt::arg("count", spot.count), fmt::arg("limit", spot.limit),
+      fmt::arg("limit_mib", spot.limit >> 20), fmt::arg("detail", spot.detail),
+      fmt::arg("by_detail", spot.detail.empty() ? "" : " by " + spot.detail),
+      fmt::arg("some_process", spot.pid == 0 ? "a process" : fmt::format("process {}", spot.pid)),
+      fmt::arg("process", DescribeProcess({.pid = spot.pid, .name = spot.name})),
+      fmt::arg("processes", Counted(spot.count, "process")),
+      fmt::arg("records", Counted(spot.count, "record")));
 }
 
 std::vector<std::string> DescribeBlindSpots(std::span<const BlindSpot> spots) {

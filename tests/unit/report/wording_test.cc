@@ -110,8 +110,8 @@ TEST(BlindSpots, EachKindHasANameAndASentenceOfItsOwn) {
   std::set<std::string_view> names;
   std::set<std::string> sentences;
   for (const auto& kind : NamesOf(BlindSpotKind())) {
-    // Two kinds are only their detail.
-    const std::string detail = kind.value == BlindSpotKind::kSavedSentence ? "saved" : "refused";
+    // Some kinds are only their detail.
+    const std::string detail(kind.name.starts_with("saved-") ? kind.name : "refused");
     EXPECT_TRUE(names.insert(kind.name).second) << kind.name;
     EXPECT_TRUE(sentences.insert(DescribeBlindSpot({.kind = kind.value, .detail = detail})).second)
         << kind.name;
