@@ -40,8 +40,8 @@ void AnnotateStep(const Recording& recording, const Annotation& call);
 void AnnotateTask(const Recording& recording, const Annotation& call);
 int64_t AnnotateClaim(const Recording& recording, const Annotation& call);
 
-// The wait for a home-made lock and its release, before which a hook may hold the thread up. Returns
-// false for any other operation.
+// The wait for a home-made lock and its release, before which a hook may hold the thread up.
+// Returns false for any other operation.
 bool AnnotateLockUse(const Annotation& call);
 
 inline constexpr size_t kHugeName = 1024;

@@ -68,7 +68,8 @@ ledger::Dependency* FindDependencyFrom(const Tracked& record, ledger::Dependency
 }
 
 template <typename Predicate>
-ledger::Dependency* FindDependencyTo(const Tracked& record, ledger::DependencyType type, Predicate matches) {
+ledger::Dependency* FindDependencyTo(const Tracked& record, ledger::DependencyType type,
+                                     Predicate matches) {
   for (auto* dependency = At<ledger::Dependency>(record.first_in); dependency != nullptr;
        dependency = At<ledger::Dependency>(dependency->next_in)) {
     if (dependency->type == type && matches(*At<Tracked>(dependency->from))) return dependency;
