@@ -50,12 +50,13 @@ Outcome WithReport(const Result& result) {
 }
 
 Outcome Watch(const Words& command, const Words& options) {
+  const Words grace = std::ranges::count(options, "--grace") > 0 ? Words{} : Words{"--grace", "0"};
   return WithReport(
-      Execute(Words{kCli, "run", "-o", "report.json"} + options + Words{"--"} + command));
+      Execute(Words{kCli, "run", "-o", "report.json"} + grace + options + Words{"--"} + command));
 }
 
 Outcome WatchPreloaded(const Words& command, const std::string& options) {
-  return WithReport(Execute(Preloaded("output=report.json:" + options) + command));
+  return WithReport(Execute(Preloaded("output=report.json:grace=0:" + options) + command));
 }
 
 Outcome Attach(const Words& arguments) {

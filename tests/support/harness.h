@@ -42,6 +42,7 @@ struct Outcome : Result {
 // Adds the report that was saved as report.json.
 Outcome WithReport(const Result& result);
 
+// These give no grace unless the options do, since it would only delay the end of a real hang.
 Outcome Watch(const Words& command, const Words& options = {});
 Outcome WatchPreloaded(const Words& command, const std::string& options = "");
 Outcome Attach(const Words& arguments);
