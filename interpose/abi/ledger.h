@@ -1,7 +1,8 @@
 // The ledger: the whole contract between the shim, which writes it, and everything that reads it.
 //
-// A ledger is a set of memfd chunks in one process. Records link to each other by their address in
-// that process, so one reader serves the monitor's mappings, a live process and a core file.
+// A ledger is a set of chunks in one process, which follow each other in one or more sparse memfds.
+// Records link to each other by their address in that process, so one reader serves the monitor's
+// mappings, a live process and a core file.
 //
 // Without a new version, a record that RecordSizes lists can gain fields at its end, where 0 means
 // that an earlier shim did not record them; and kinds and types of log entry can be added. Any
@@ -175,7 +176,12 @@ struct Slot {
   Object owner;          // The tracked object whose worker it is.
   uint64_t visit_depth;  // May pass kMaxVisits; deeper ones are not recorded.
   Visit visits[kMaxVisits];
+  // A robust mutex that the thread holds all its life, so that the kernel marks its death.
+  uint64_t life[6];
 };
+
+// For the first word of Slot::life. The bit is FUTEX_OWNER_DIED.
+inline bool HasDied(uint64_t life_word) { return (life_word & 0x4000'0000) != 0; }
 
 // --- Labels and incidents ---
 
@@ -387,6 +393,15 @@ struct Command {
 
 inline constexpr size_t kMaxCommandSize = 4096;
 
+// Why the shim recorded less than it could have, as bits of Root::gaps.
+enum class Gap : uint64_t {
+  kSandboxed = 1 << 0,    // The program's seccomp filter forbids a call that was needed.
+  kInterrupted = 1 << 1,  // A signal handler jumped out of the shim.
+  kUnlistedModules = 1 << 2,
+  kForgottenHolders = 1 << 3,
+  kMissingFunction = 1 << 4,  // A wrapper found nothing to call.
+};
+
 // Follows the header of the first chunk.
 struct Root {
   Pointer slots;  // Linked lists, newest first.
@@ -406,6 +421,7 @@ struct Root {
   Object handed_over[kHandedOverLocks];  // Locks that one thread took and another released.
   FormerServer former_servers[kFormerServers];
   Wake wakes[kWakeCells];
+  uint64_t gaps;
 };
 
 // --- The log: each thread's lock orders, as a stream that the monitor consumes ---
@@ -489,7 +505,7 @@ struct RecordSizes {
 
 // All but `sizes` keeps its place in every version.
 struct ChunkHeader {
-  uint64_t magic;
+  uint64_t magic;  // Written last.
   uint32_t version;
   int32_t pid;  // In the process's own PID namespace.
   Pointer base;

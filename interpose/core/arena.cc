@@ -1,11 +1,8 @@
 #include "interpose/core/arena.h"
 
-#include <fcntl.h>
-#include <sys/resource.h>
-
 #include <algorithm>
-#include <ctime>
 
+#include "interpose/core/ledger_file.h"
 #include "interpose/core/monitor_link.h"
 #include "interpose/platform/sys.h"
 
@@ -27,63 +24,82 @@ static_assert(sizeof(ChunkHeader) % kCacheLine == 0);
 // After a refusal by the kernel, this many requests fail without asking it again.
 constexpr int kRetryAfter = 256;
 
-struct Mapping {
-  uint64_t base;
-  size_t size;
-};
+constexpr int kGrowthPatienceMs = 2000;
+
+enum class Growth { kIdle, kUnderWay, kOverdue };
 
 struct Arena {
   ChunkHeader* current;
+  Growth growth;  // Whoever sets it owns the rest.
   uint64_t nonce;
   size_t total_size;
   size_t chunk_count;
   int backoff;
-  Mapping chunks[kMaxChunks];
+  FilePart chunks[kMaxChunks];
 };
 
-Arena arena;
+constinit Arena arena{};
 
-// Sizing a memfd past this limit would kill the program with SIGXFSZ.
-size_t FileSizeLimit() {
-  rlimit limit{};
-  if (Sys(SYS_prlimit64, 0, RLIMIT_FSIZE, nullptr, &limit) != 0) return 0;
-  return limit.rlim_cur / kPageSize * kPageSize;
-}
-
-// A new chunk whose first `used` bytes are the caller's.
-ChunkHeader* CreateChunk(size_t wanted_size, size_t used) {
-  const size_t size = std::min(std::max(wanted_size, RoundUp(used, kPageSize)), FileSizeLimit());
-  if (size < used || Load(arena.chunk_count) >= kMaxChunks) return nullptr;
-  const long fd = Sys(SYS_memfd_create, ledger::kChunkName, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-  if (fd < 0) return nullptr;
-  long base = Sys(SYS_ftruncate, fd, size);
-  // The seal lets the monitor map the chunk with no fear of SIGBUS.
-  if (base == 0) base = Sys(SYS_fcntl, fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW);
-  if (base == 0) base = Sys(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-  ChunkHeader* chunk = nullptr;
-  if (base > 0) {
-    chunk = At<ChunkHeader>(AsWord(base));
-    *chunk = {.magic = ledger::kMagic,
-              .version = ledger::kVersion,
-              .pid = OwnPid(),
-              .base = AsWord(base),
-              .size = size,
-              .root = ledger_root ? AsWord(ledger_root) : AsWord(base) + ledger::kRootOffset,
-              .nonce = arena.nonce,
-              .used = used};
-    const size_t index = Add(arena.chunk_count, 1);
-    if (index < kMaxChunks) arena.chunks[index] = {AsWord(base), size};
-    Add(arena.total_size, size);
-    SendChunk(static_cast<int>(fd));
-  }
-  Sys(SYS_close, fd);
+ChunkHeader* WriteHeader(const FilePart& part, size_t used) {
+  auto* chunk = At<ChunkHeader>(part.base);
+  *chunk = {.version = ledger::kVersion,
+            .pid = OwnPid(),
+            .base = part.base,
+            .size = part.size,
+            .root = ledger_root ? AsWord(ledger_root) : part.base + ledger::kRootOffset,
+            .nonce = arena.nonce,
+            .used = used};
+  Store(chunk->magic, ledger::kMagic);
   return chunk;
 }
+
+void UseChunk(const FilePart& part) {
+  arena.chunks[arena.chunk_count] = part;
+  Add(arena.chunk_count, 1);
+  arena.total_size += part.size;
+  Store(arena.current, At<ChunkHeader>(part.base));
+}
+
+// Starts a chunk whose first `used` bytes are the caller's.
+ChunkHeader* AddChunk(size_t used, size_t wanted) {
+  if (arena.chunk_count == kMaxChunks) return nullptr;
+  int fd = -1;
+  FilePart part = MapNextPart(arena.chunks[arena.chunk_count - 1], used, wanted);
+  if (part.base == 0) part = MapNewFile(used, wanted, fd);
+  if (part.base == 0) return nullptr;
+  ChunkHeader* chunk = WriteHeader(part, used);
+  if (fd >= 0) {
+    const bool is_sent = SendFile(fd);
+    Sys(SYS_close, fd);
+    // Lists run from the newest record, so one that the monitor cannot read would hide the rest.
+    if (!is_sent) {
+      Sys(SYS_munmap, part.base, part.size);
+      return nullptr;
+    }
+  }
+  UseChunk(part);
+  return chunk;
+}
+
+// A thread that is growing the arena can be lost, as to a signal handler that never returns.
+bool BeginGrowth() {
+  bool has_begun = false;
+  const auto is_decided = [&] {
+    has_begun = CompareAndSwap(arena.growth, Growth::kIdle, Growth::kUnderWay);
+    return has_begun || Load(arena.growth) == Growth::kOverdue;
+  };
+  if (!SleepUntil(is_decided, kGrowthPatienceMs)) {
+    CompareAndSwap(arena.growth, Growth::kUnderWay, Growth::kOverdue);
+  }
+  return has_begun;
+}
+
+void EndGrowth() { Store(arena.growth, Growth::kIdle); }
 
 // A wrapper that the fork interrupted may still write through an old pointer, so the parent's
 // chunks are covered with private pages rather than unmapped.
 void DetachInheritedChunks() {
-  for (size_t i = 0; i < std::min(arena.chunk_count, kMaxChunks); ++i) {
+  for (size_t i = 0; i < arena.chunk_count; ++i) {
     if (arena.chunks[i].size == 0) continue;
     Sys(SYS_mmap, arena.chunks[i].base, arena.chunks[i].size, PROT_READ | PROT_WRITE,
         MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
@@ -91,49 +107,73 @@ void DetachInheritedChunks() {
   }
 }
 
-void* AllocateInNewChunk(size_t size, Purpose purpose) {
-  const size_t total = Load(arena.total_size);
-  if (total >= (purpose == Purpose::kHistory ? kHistoryCap : kLiveStateCap)) return nullptr;
-  if (Load(arena.backoff) > 0 && Add(arena.backoff, -1) > 0) return nullptr;
-  ChunkHeader* chunk = CreateChunk(std::min(total, kLargestChunkSize), sizeof(ChunkHeader) + size);
-  if (chunk == nullptr) {
-    Store(arena.backoff, kRetryAfter);
-    return nullptr;
+void* AllocateInCurrentChunk(size_t size) {
+  for (;;) {
+    ChunkHeader* chunk = Load(arena.current);
+    const uint64_t used = Load(chunk->used);
+    if (used + size > chunk->size) return nullptr;
+    if (CompareAndSwap(chunk->used, used, used + size)) return At<void>(AsWord(chunk) + used);
   }
-  Store(arena.current, chunk);
-  return chunk + 1;
+}
+
+void* AllocateInNewChunk(size_t size, Purpose purpose) {
+  const size_t total = arena.total_size;
+  if (total >= (purpose == Purpose::kHistory ? kHistoryCap : kLiveStateCap)) return nullptr;
+  if (arena.backoff > 0 && arena.backoff-- > 0) return nullptr;
+  ChunkHeader* chunk = AddChunk(sizeof(ChunkHeader) + size, std::min(total, kLargestChunkSize));
+  if (chunk != nullptr) return chunk + 1;
+  arena.backoff = kRetryAfter;
+  if (!MayCall(SYS_mremap)) NoteGap(ledger::Gap::kSandboxed);
+  return nullptr;
 }
 
 }  // namespace
 
 bool CreateLedger() {
   DetachInheritedChunks();
-  timespec now{};
-  Sys(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
-  arena.nonce = Mix(AsWord(now.tv_sec), AsWord(now.tv_nsec));
+  arena.nonce = Mix(Mix(NowUs(), AsWord(&arena)), arena.nonce);
   ledger_root = nullptr;
   arena.total_size = arena.chunk_count = 0;
   arena.backoff = 0;
-  arena.current =
-      CreateChunk(kFirstChunkSize, RoundUp(ledger::kRootOffset + sizeof(ledger::Root), kCacheLine));
-  if (arena.current == nullptr) return false;
-  ledger_root = At<ledger::Root>(AsWord(arena.current) + ledger::kRootOffset);
-  return true;
+  arena.growth = Growth::kIdle;
+
+  constexpr size_t kUsed = RoundUp(ledger::kRootOffset + sizeof(ledger::Root), kCacheLine);
+  const SpareDescriptors spare_descriptors;
+  int fd = -1;
+  const FilePart part = MapNewFile(kUsed, kFirstChunkSize, fd);
+  if (part.base != 0) {
+    ledger_root = At<ledger::Root>(WriteHeader(part, kUsed)->root);
+    UseChunk(part);
+  }
+  SendLedger(fd);
+  if (fd >= 0) Sys(SYS_close, fd);
+  return ledger_root != nullptr;
 }
 
 void* Allocate(size_t size, Purpose purpose) {
   size = RoundUp(size, kCacheLine);
-  for (;;) {
-    ChunkHeader* chunk = Load(arena.current);
-    const uint64_t used = Load(chunk->used);
-    if (used + size > chunk->size) break;
-    if (CompareAndSwap(chunk->used, used, used + size)) return At<void>(AsWord(chunk) + used);
+  void* memory = AllocateInCurrentChunk(size);
+  if (memory == nullptr && BeginGrowth()) {
+    memory = AllocateInCurrentChunk(size);
+    if (memory == nullptr) memory = AllocateInNewChunk(size, purpose);
+    EndGrowth();
   }
-  void* memory = AllocateInNewChunk(size, purpose);
   if (memory == nullptr) CountDrop();
   return memory;
 }
 
+void ReserveRoom() {
+  if (!BeginGrowth()) return;
+  if (arena.current->size - Load(arena.current->used) < kLargestChunkSize / 2) {
+    AddChunk(sizeof(ChunkHeader), kLargestChunkSize);
+  }
+  EndGrowth();
+}
+
 void CountDrop() { Add(ledger_root->dropped, 1); }
+
+void NoteGap(ledger::Gap gap) {
+  if (ledger_root != nullptr) __atomic_fetch_or(&ledger_root->gaps, AsWord(gap), __ATOMIC_RELAXED);
+}
 
 }  // namespace waitgraph::shim

@@ -1,4 +1,4 @@
-// The ledger's memory: chunks that are never freed, handed out without locks or waiting.
+// The ledger's memory: chunks that are never freed, handed out without locks until one is full.
 #pragma once
 
 #include <cstddef>
@@ -26,6 +26,11 @@ Record* NewRecord(Purpose purpose, size_t trailing_bytes = 0) {
   return static_cast<Record*>(Allocate(sizeof(Record) + trailing_bytes, purpose));
 }
 
+// Makes room now for what would otherwise need a system call later. Needs an open Recording.
+void ReserveRoom();
+
+// These tell readers that something went unrecorded: for want of room, or for a reason of its own.
 void CountDrop();
+void NoteGap(ledger::Gap gap);
 
 }  // namespace waitgraph::shim

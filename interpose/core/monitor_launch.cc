@@ -12,7 +12,9 @@
 #include <csignal>
 #include <string_view>
 
+#include "interpose/core/monitor_filters.h"
 #include "interpose/core/monitor_link.h"
+#include "interpose/core/monitor_verdict.h"
 #include "interpose/core/text.h"
 #include "interpose/platform/loader.h"
 #include "interpose/platform/sys.h"
@@ -23,14 +25,7 @@ namespace {
 constexpr long kStartTimeoutMs = 15'000;
 
 // "WAITGRAPH_MONITOR=VALUE" once this process has started a monitor.
-char advertisement[160];
-
-const char* ValueIfNamed(const char* entry, std::string_view name) {
-  for (const char letter : name) {
-    if (*entry++ != letter) return nullptr;
-  }
-  return *entry == '=' ? entry + 1 : nullptr;
-}
+char advertisement[192];
 
 // A copy of the environment without `name`, and with `addition` unless that is null.
 char** EditedEnvironment(std::string_view name, char* addition) {
@@ -39,7 +34,7 @@ char** EditedEnvironment(std::string_view name, char* addition) {
   auto** copy = static_cast<char**>(MapPrivate((count + 2) * sizeof(char*)));
   if (copy == nullptr) return nullptr;
   char** end = std::copy_if(environ, environ + count, copy,
-                            [name](const char* entry) { return !ValueIfNamed(entry, name); });
+                            [name](char* entry) { return !ValueIfNamed(entry, name); });
   *end = addition;
   return copy;
 }
@@ -92,9 +87,9 @@ void SpawnMonitor(int handshake_fd) {
   while (Sys(SYS_wait4, intermediate, 0, __WCLONE, 0) == -EINTR) continue;
 }
 
-bool StartMonitor() {
+std::optional<MonitorAddress> StartMonitor() {
   int pipe_ends[2] = {-1, -1};
-  if (Sys(SYS_pipe2, pipe_ends, O_CLOEXEC) != 0) return false;
+  if (Sys(SYS_pipe2, pipe_ends, O_CLOEXEC) != 0) return std::nullopt;
   SpawnMonitor(pipe_ends[1]);
   Sys(SYS_close, pipe_ends[1]);
   char* value = Append(Append(advertisement, protocol::kMonitorVariable), "=");
@@ -103,17 +98,18 @@ bool StartMonitor() {
   }
   Sys(SYS_close, pipe_ends[0]);
   if (*value == protocol::kRefused) ExitNow(protocol::kFailureStatus);
-  return UseMonitor(value);
+  const std::optional<MonitorAddress> address = ParseMonitorAddress(value);
+  if (address) CountMonitorFilters(address->filter_count);
+  return address;
 }
 
 }  // namespace
 
 void FindOrStartMonitor() {
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    const char* address = ValueIfNamed(*entry, protocol::kMonitorVariable);
-    if (address != nullptr && UseMonitor(address)) return;
-  }
-  if (StartMonitor()) return;
+  std::optional<MonitorAddress> address = FindMonitorAddress(environ);
+  if (!address) address = StartMonitor();
+  ExpectVerdict(address ? address->first_pid : AsWord(OwnPid()));
+  if (address) return UseMonitor(*address);
   advertisement[0] = '\0';
   constexpr std::string_view kWarning =
       "waitgraph: cannot start the monitor, so nothing will be reported; keep the shim where it "

@@ -12,6 +12,7 @@
 #include <ctime>
 #include <string_view>
 
+#include "interpose/core/monitor_board.h"
 #include "interpose/core/text.h"
 #include "interpose/platform/atomics.h"
 #include "interpose/platform/sys.h"
@@ -20,65 +21,57 @@ namespace waitgraph::shim {
 namespace {
 
 // Long enough to read the debug information of a large program.
-constexpr long kReplyTimeoutMs = 15'000;
+constexpr int kReplyTimeoutMs = 15'000;
+// For a monitor that lags so far that the kernel queues no more for it.
+constexpr int kBacklogPatienceMs = 3000;
 
 struct Link {
   bool configured;
   bool reachable;
   bool has_allowed_tracing;
-  uint32_t uid;
-  uint32_t first_pid;
-  char socket_name[protocol::kSocketNameSize];
-  char secret[protocol::kSecretSize];
+  MonitorAddress address;
 };
 
 Link monitor_link;
 
-bool TakeField(const char*& text, char* field, size_t size) {
-  for (size_t i = 0; i < size; ++i) {
-    if (*text == '\0') return false;
-    field[i] = *text++;
-  }
-  return *text++ == ':';
-}
-
-bool TakeNumber(const char*& text, uint32_t& number, char terminator) {
-  number = 0;
-  while (*text >= '0' && *text <= '9') number = number * 10 + static_cast<uint32_t>(*text++ - '0');
-  return *text++ == terminator;
-}
-
-// Returns a connected socket, or a negative number.
-long Connect() {
-  if (!monitor_link.configured) return -1;
+// Returns a connected socket, or the negated error number.
+long ConnectTo(std::string_view name, bool is_abstract) {
   const long fd = Sys(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
   if (fd < 0) return fd;
   sockaddr_un address{};
   address.sun_family = AF_UNIX;
-  __builtin_memcpy(address.sun_path + 1, monitor_link.socket_name,
-                   sizeof(monitor_link.socket_name));
-  const size_t address_size =
-      offsetof(sockaddr_un, sun_path) + 1 + sizeof(monitor_link.socket_name);
+  std::ranges::copy(name, address.sun_path + (is_abstract ? 1 : 0));
   ucred peer{};
   socklen_t peer_size = sizeof(peer);
+  long result = Sys(SYS_connect, fd, &address, offsetof(sockaddr_un, sun_path) + 1 + name.size());
+  if (result == 0) result = Sys(SYS_getsockopt, fd, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size);
   // Once the monitor is gone, another user could listen on its name.
-  if (Sys(SYS_connect, fd, &address, address_size) != 0 ||
-      Sys(SYS_getsockopt, fd, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) != 0 ||
-      peer.uid != monitor_link.uid) {
+  if (result == 0 && peer.uid != monitor_link.address.uid) result = -EACCES;
+  if (result != 0) {
     Sys(SYS_close, fd);
-    return -1;
+    return result;
   }
   // Yama lets only ancestors read a process's stacks, and this monitor is none.
-  if (monitor_link.first_pid != 0 && peer.pid > 0 && !monitor_link.has_allowed_tracing) {
+  if (monitor_link.address.first_pid != 0 && peer.pid > 0 && !monitor_link.has_allowed_tracing) {
     monitor_link.has_allowed_tracing = true;
     Sys(SYS_prctl, PR_SET_PTRACER, peer.pid, 0, 0, 0);
   }
   return fd;
 }
 
-bool Send(long socket, protocol::Request request, int attached_fd) {
+long Connect() {
+  if (!monitor_link.configured || IsMonitorGone() || !MayCall(SYS_close)) return -ENOTCONN;
+  const long fd = ConnectTo({monitor_link.address.socket_name, protocol::kSocketNameSize}, true);
+  // An abstract name belongs to one network namespace.
+  if (fd != -ECONNREFUSED || Board() == nullptr) return fd;
+  const std::string_view field(Board()->socket_path, sizeof(Board()->socket_path));
+  const size_t size = field.find('\0');
+  return size != 0 && size != field.npos ? ConnectTo({field.data(), size}, false) : fd;
+}
+
+long Send(long socket, protocol::Request request, int attached_fd) {
   protocol::Message message{};
-  __builtin_memcpy(message.secret, monitor_link.secret, sizeof(monitor_link.secret));
+  __builtin_memcpy(message.secret, monitor_link.address.secret, sizeof(message.secret));
   message.request = request;
   iovec data{&message, sizeof(message)};
   msghdr header{};
@@ -94,7 +87,34 @@ bool Send(long socket, protocol::Request request, int attached_fd) {
     rights->cmsg_len = CMSG_LEN(sizeof(int));
     __builtin_memcpy(CMSG_DATA(rights), &attached_fd, sizeof(int));
   }
-  return Sys(SYS_sendmsg, socket, &header, MSG_NOSIGNAL) > 0;
+  return Sys(SYS_sendmsg, socket, &header, MSG_NOSIGNAL);
+}
+
+// Returns the socket on which the request went out, or a negative number.
+long Deliver(protocol::Request request, int attached_fd) {
+  long socket = -1;
+  const auto is_decided = [&] {
+    socket = Connect();
+    if (const long sent = socket >= 0 ? Send(socket, request, attached_fd) : 0; sent < 0) {
+      Sys(SYS_close, socket);
+      socket = sent;
+    }
+    const bool is_queue_full = socket == -EAGAIN || socket == -ETOOMANYREFS || socket == -EPIPE;
+    return !is_queue_full ||
+           (Board() != nullptr && Load(Board()->stalled_at) == Load(Board()->calls_taken) + 1);
+  };
+  // Without a board, each process of the tree would wait in its turn.
+  if (!SleepUntil(is_decided, Board() != nullptr ? kBacklogPatienceMs : kBacklogPatienceMs / 30) &&
+      Board() != nullptr) {
+    Store(Board()->stalled_at, Load(Board()->calls_taken) + 1);
+  }
+  return socket;
+}
+
+bool Tell(protocol::Request request, int attached_fd) {
+  const long socket = Deliver(request, attached_fd);
+  if (socket >= 0) Sys(SYS_close, socket);
+  return socket >= 0;
 }
 
 bool IsStopped(int32_t pid) {
@@ -125,41 +145,43 @@ bool AwaitReply(long socket) {
 
 }  // namespace
 
-bool UseMonitor(const char* address) {
-  monitor_link.configured =
-      TakeField(address, monitor_link.socket_name, sizeof(monitor_link.socket_name)) &&
-      TakeField(address, monitor_link.secret, sizeof(monitor_link.secret)) &&
-      TakeNumber(address, monitor_link.uid, ':') &&
-      TakeNumber(address, monitor_link.first_pid, '\0');
-  return monitor_link.configured;
+void UseMonitor(const MonitorAddress& address) {
+  monitor_link.address = address;
+  monitor_link.configured = true;
+  AttachBoard(address);
 }
 
 bool HasMonitor() { return Load(monitor_link.reachable); }
 
-bool IsFirstProcess() {
-  return monitor_link.configured && monitor_link.first_pid == AsWord(OwnPid());
+bool MaySendLedger() {
+  constexpr long kCalls[] = {SYS_prlimit64, SYS_memfd_create, SYS_ftruncate, SYS_fcntl,
+                             SYS_mmap,      SYS_socket,       SYS_connect,   SYS_getsockopt,
+                             SYS_sendmsg,   SYS_close};
+  return std::ranges::all_of(kCalls, MayCall);
 }
 
-void SendChunk(int fd) {
-  static int32_t sender_pid;
-  if (const int32_t pid = OwnPid(); Load(sender_pid) != pid) {
-    Store(sender_pid, pid);
-    monitor_link.has_allowed_tracing = false;
-  }
-  const long socket = Connect();
-  Store(monitor_link.reachable, socket >= 0 && Send(socket, protocol::Request::kChunk, fd));
-  if (socket >= 0) Sys(SYS_close, socket);
+void SendLedger(int fd) {
+  using protocol::Loss;
+  monitor_link.has_allowed_tracing = false;
+  Store(monitor_link.reachable, fd >= 0 && Tell(protocol::Request::kChunk, fd));
+  if (HasMonitor()) return;
+  const Loss loss = !MaySendLedger() ? Loss::kSandboxed : fd < 0 ? Loss::kNoLedger : Loss::kNotSent;
+  if (!PostLoss(loss)) Tell(protocol::Request::kNoLedger, -1);
 }
 
-int AskMonitor(protocol::Request request) {
-  const long socket = Connect();
-  if (socket < 0) return 0;
-  unsigned char reply = 0;
-  if (Send(socket, request, -1) && AwaitReply(socket)) {
-    Sys(SYS_read, socket, &reply, 1);
+bool SendFile(int fd) { return !HasMonitor() || Tell(protocol::Request::kChunk, fd); }
+
+std::optional<protocol::Reply> AskMonitor(protocol::Request request) {
+  const bool may_listen = MayCall(SYS_ppoll) && MayCall(SYS_read);
+  const long socket = may_listen ? Deliver(request, -1) : -1;
+  if (socket < 0) {
+    return request == protocol::Request::kFirstExits ? PostFirstExit(kReplyTimeoutMs)
+                                                     : std::nullopt;
   }
+  protocol::Reply reply{};
+  const bool has_reply = AwaitReply(socket) && Sys(SYS_read, socket, &reply, 1) == 1;
   Sys(SYS_close, socket);
-  return reply;
+  return has_reply ? std::optional(reply) : std::nullopt;
 }
 
 bool AwaitInput(long fd, long timeout_ms) {

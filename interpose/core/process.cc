@@ -12,8 +12,9 @@
 #include "interpose/core/fork.h"
 #include "interpose/core/hooks.h"
 #include "interpose/core/modules.h"
+#include "interpose/core/monitor_filters.h"
 #include "interpose/core/monitor_launch.h"
-#include "interpose/core/monitor_link.h"
+#include "interpose/core/monitor_verdict.h"
 #include "interpose/core/slots.h"
 #include "interpose/core/threads.h"
 #include "interpose/platform/libc.h"
@@ -25,6 +26,7 @@ namespace {
 
 uint64_t last_epoch;  // Survives fork, unlike the fork page.
 bool constructor_has_run;
+int quick_exit_status;
 
 void StartProgram() {
   ResolveRealSymbols();
@@ -36,7 +38,7 @@ void StartProgram() {
 
 void StartLedger() {
   if (!CreateLedger()) return;
-  LedgerRoot().parent_pid = Sys(SYS_getppid);
+  LedgerRoot().parent_pid = std::max(Sys(SYS_getppid), 0L);
   ResetSlots();
   ResetDepot();
   hooks::OnNewLedger();
@@ -50,6 +52,11 @@ void OnExit(int status, void* /*unused*/) {
   if (const Recording recording; recording) UpdateModules(recording);
   const int final_status = StatusAtExit(status);
   if (final_status != status) exit(final_status);
+}
+
+void OnQuickExit() {
+  const int final_status = StatusAtExit(quick_exit_status);
+  if (final_status != quick_exit_status) ExitNow(final_status);
 }
 
 // A command that does not fit is left out.
@@ -81,6 +88,7 @@ __attribute__((constructor)) void StartShim(int argc, char** argv) {
   AdvertiseMonitor();
   WatchForks();
   on_exit(OnExit, nullptr);
+  at_quick_exit(OnQuickExit);
 }
 
 }  // namespace
@@ -91,17 +99,15 @@ bool EnsureProcessStarted() {
   if (last_epoch == 0 && environ == nullptr && !constructor_has_run) return false;
   if (!CompareAndSwap(fork_page.starting, 0, 1)) return false;
   const int saved_errno = errno;
-  if (last_epoch++ == 0) StartProgram();
+  const bool is_new_program = last_epoch++ == 0;
+  if (is_new_program) InheritFilters();
+  ResetGate();
+  if (is_new_program) StartProgram();
   StartLedger();
   errno = saved_errno;
   return fork_page.epoch != 0;
 }
 
-int StatusAtExit(int status) {
-  static bool has_asked;
-  if (!IsFirstProcess() || !CompareAndSwap(has_asked, false, true)) return status;
-  const bool has_failed = AskMonitor(protocol::Request::kFirstExits) != 0;
-  return has_failed && (status & 0xff) == 0 ? protocol::kFindingsStatus : status;
-}
+void ExpectQuickExit(int status) { quick_exit_status = status; }
 
 }  // namespace waitgraph::shim

@@ -7,8 +7,7 @@ namespace waitgraph::shim {
 // wrapper before the shim's own constructor has run.
 bool EnsureProcessStarted();
 
-// Under a bare preload, has the monitor finish its report when the first process exits. Returns the
-// status to exit with.
-int StatusAtExit(int status);
+// The handlers of quick_exit are not told its status.
+void ExpectQuickExit(int status);
 
 }  // namespace waitgraph::shim

@@ -5,29 +5,28 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <ctime>
 
 #include "interpose/platform/arch.h"
+#include "interpose/platform/sandbox.h"
 #include "interpose/platform/words.h"
 
 namespace waitgraph::shim {
 
 inline constexpr size_t kPageSize = 4096;  // The smallest.
 
-// Returns the result, or the negated error number.
+// Returns the result, or the negated error number. Any call can fail: see sandbox.h.
 template <typename... Args>
 WG_INLINE long Sys(long number, Args... args) {
   const uint64_t words[6] = {AsWord(args)...};
-  return EnterKernel(number, words);
+  return CallThroughGate(number, words);
 }
 
-inline int32_t OwnPid() { return static_cast<int32_t>(Sys(SYS_getpid)); }
-inline int32_t OwnTid() { return static_cast<int32_t>(Sys(SYS_gettid)); }
-
 [[noreturn]] inline void ExitNow(int status) {
-  Sys(SYS_exit_group, status);
+  EnterKernel(SYS_exit_group, {AsWord(status)});
   __builtin_unreachable();
 }
 
@@ -49,11 +48,12 @@ bool YieldUntil(Condition holds) {
   return false;
 }
 
-// These two go through libc, which reads the clock without a system call.
+// These two go through libc, which reads the coarse clock without a system call. For the fine one
+// it may need the call, or an instruction that seccomp's strict mode forbids.
 
 inline uint64_t NowUs() {
   timespec now{};
-  clock_gettime(CLOCK_MONOTONIC, &now);
+  clock_gettime(MayCall(SYS_clock_gettime) ? CLOCK_MONOTONIC : CLOCK_MONOTONIC_COARSE, &now);
   return AsWord(now.tv_sec) * 1'000'000 + AsWord(now.tv_nsec) / 1000;
 }
 
@@ -61,6 +61,21 @@ inline uint64_t CoarseNowMs() {
   timespec now{};
   clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
   return AsWord(now.tv_sec) * 1000 + AsWord(now.tv_nsec) / 1'000'000;
+}
+
+// Counts its naps rather than the time, which also passes while the whole process is stopped.
+template <typename Condition>
+bool SleepUntil(Condition holds, int timeout_ms) {
+  constexpr timespec kNap{0, 1'000'000};
+  for (int left = timeout_ms; left > 0; --left) {
+    if (holds()) return true;
+    if (Sys(SYS_nanosleep, &kNap, nullptr) == 0 || MayCall(SYS_nanosleep)) continue;
+    const uint64_t start = CoarseNowMs();
+    uint64_t now = start;
+    for (; now == start; now = CoarseNowMs()) Sys(SYS_sched_yield);
+    left -= static_cast<int>(std::min<uint64_t>(now - start, 10)) - 1;
+  }
+  return holds();
 }
 
 }  // namespace waitgraph::shim

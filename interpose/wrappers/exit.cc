@@ -6,11 +6,13 @@
 
 #include "interpose/annotations/notices.h"
 #include "interpose/core/modules.h"
+#include "interpose/core/monitor_verdict.h"
 #include "interpose/core/process.h"
 #include "interpose/platform/loader.h"
 #include "interpose/platform/real.h"
 
 WG_REAL(_exit);
+WG_REAL(quick_exit);
 WG_REAL(dlclose);
 
 namespace waitgraph::shim {
@@ -21,6 +23,12 @@ WG_EXPORT void _exit(int status) {
 }
 
 WG_EXPORT void _Exit(int status) noexcept { _exit(status); }
+
+WG_EXPORT void quick_exit(int status) noexcept {
+  ExpectQuickExit(status);
+  real_quick_exit(status);
+  __builtin_unreachable();
+}
 
 // A report may need the library's symbols after it is gone.
 WG_EXPORT int dlclose(void* handle) {

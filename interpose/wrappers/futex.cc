@@ -1,10 +1,11 @@
-// Futexes through libc's syscall(): how futures, latches and atomic waits arrive.
+// libc's syscall(): how futures, latches and atomic waits arrive, and libseccomp's filters.
 #include <linux/futex.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "interpose/core/bare_waits.h"
 #include "interpose/platform/real.h"
+#include "interpose/wrappers/seccomp.h"
 
 WG_REAL(syscall);
 
@@ -18,6 +19,8 @@ long Syscall(long number, long word, long operation, long value, long timeout, l
   const auto forward = [=] {
     return real_syscall(number, word, operation, value, timeout, fifth, sixth);
   };
+  if (number == SYS_seccomp || number == SYS_prctl) [[unlikely]]
+    return WatchForFilter(number, word, operation, value, forward);
   if (number != SYS_futex) return forward();
   const int command = static_cast<int>(operation) & FUTEX_CMD_MASK;
   if (command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET) {

@@ -1,5 +1,8 @@
 #include "libwaitgraph/capture/capture.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "libwaitgraph/capture/builder.h"
 #include "libwaitgraph/capture/history/incidents.h"
 #include "libwaitgraph/capture/history/order_cycles.h"
@@ -23,10 +26,29 @@ void ApplyLabels(CaptureBuilder& builder, ExecutorTables& executors) {
   }
 }
 
+constexpr std::pair<ledger::Gap, BlindSpotKind> kLedgerGaps[] = {
+    {ledger::Gap::kSandboxed, BlindSpotKind::kSandboxed},
+    {ledger::Gap::kInterrupted, BlindSpotKind::kInterruptedRecording},
+    {ledger::Gap::kUnlistedModules, BlindSpotKind::kUnlistedModules},
+    {ledger::Gap::kForgottenHolders, BlindSpotKind::kForgottenHolders},
+    {ledger::Gap::kMissingFunction, BlindSpotKind::kMissingFunction},
+};
+
 void NoteLedgerGaps(CaptureBuilder& builder, ProcessId process) {
   const Ledger& ledger = *builder.target(process).ledger;
   if (ledger.DroppedCount() > 0) builder.NoteBlindSpot(BlindSpotKind::kFullLedger, process);
   if (!ledger.CanTrustOwners()) builder.NoteBlindSpot(BlindSpotKind::kUntrustedOwners, process);
+  uint64_t gaps = ledger.Gaps();
+  for (const auto& [gap, kind] : kLedgerGaps) {
+    if ((gaps & static_cast<uint64_t>(gap)) != 0) builder.NoteBlindSpot(kind, process);
+    gaps &= ~static_cast<uint64_t>(gap);
+  }
+  const auto has_unknown_holds = [](const ThreadState& thread) {
+    return thread.recorded && thread.recorded->has_unknown_holds;
+  };
+  if (gaps != 0 || std::ranges::any_of(builder.target(process).threads, has_unknown_holds)) {
+    builder.NoteBlindSpot(BlindSpotKind::kUnknownRecords, process);
+  }
 }
 
 }  // namespace

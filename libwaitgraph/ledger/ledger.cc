@@ -19,22 +19,27 @@ constexpr size_t kMaxDependencies = 4096;
 constexpr size_t kMaxSliceSize = size_t{1} << 20;
 constexpr int kReadAttempts = 3;
 
-std::vector<ledger::Hold> ReadHolds(const Records& records, const Slot& slot) {
-  std::vector<ledger::Hold> holds;
+void ReadHolds(const Records& records, const Slot& slot, LedgerThread& thread) {
   const size_t capacity = std::min<size_t>(slot.hold_capacity, kMaxHolds);
   for (size_t done = 0, batch = 4; done < capacity; done += batch, batch *= 4) {
     const size_t wanted = std::min(batch, capacity - done);
     const auto read = records.ReadArray<ledger::Hold>(
         Address{slot.holds} + done * records.SizeOf<ledger::Hold>(), wanted);
     for (const ledger::Hold& hold : read) {
-      if (hold.lock.state == ledger::HoldState::kFree) return holds;
-      if (hold.lock.state == ledger::HoldState::kHeld && HasOwner(hold.lock.kind)) {
-        holds.push_back(hold);
-      }
+      if (hold.lock.state == ledger::HoldState::kFree) return;
+      if (hold.lock.state != ledger::HoldState::kHeld) continue;
+      if (HasOwner(hold.lock.kind)) thread.holds.push_back(hold);
+      thread.has_unknown_holds |=
+          hold.lock.kind != ledger::Kind::kNone && TraitsOf(hold.lock.kind) == 0;
     }
     if (read.size() < wanted) break;
   }
-  return holds;
+}
+
+// A thread that glibc started can end without the shim's knowing.
+ledger::SlotState StateOf(ledger::SlotState recorded, uint64_t life_word) {
+  const bool has_died = recorded == ledger::SlotState::kRunning && ledger::HasDied(life_word);
+  return has_died ? ledger::SlotState::kExiting : recorded;
 }
 
 uint64_t ReadWaitToken(const Memory& memory, Address slot, uint32_t depth) {
@@ -83,8 +88,9 @@ std::optional<LedgerThread> Ledger::ReadThread(Address address) const {
     const auto before = memory().Read<uint64_t>(address + offsetof(Slot, sequence));
     const std::optional<Slot> slot = records_.Read<Slot>(address);
     if (!slot || slot->state == ledger::SlotState::kFree) return std::nullopt;
-    LedgerThread thread{address, slot->thread, slot->state, Address{slot->handle},
-                        ReadHolds(records_, *slot)};
+    LedgerThread thread{address, slot->thread, StateOf(slot->state, slot->life[0]),
+                        Address{slot->handle}};
+    ReadHolds(records_, *slot, thread);
     for (const ledger::ServedQueue& served : slot->served) {
       if (served.queue.kind != ledger::Kind::kNone) thread.services.push_back(served.queue);
     }
@@ -117,7 +123,12 @@ std::vector<SlotGlance> Ledger::Glance() const {
     Slot head;
     const auto bytes = std::as_writable_bytes(std::span(&head, 1)).first(offsetof(Slot, served));
     if (memory().ReadSome(address, bytes) != bytes.size()) continue;
-    glances.push_back({address, head.state, ReadWaitToken(memory(), address, head.wait_depth),
+    const uint64_t life_word =
+        records_.SizeOf<Slot>() > offsetof(Slot, life)
+            ? memory().Read<uint64_t>(address + offsetof(Slot, life)).value_or(0)
+            : 0;
+    glances.push_back({address, StateOf(head.state, life_word),
+                       ReadWaitToken(memory(), address, head.wait_depth),
                        Address{head.first_log_block}});
   }
   return glances;
@@ -282,6 +293,8 @@ bool Ledger::CanTrustOwners() const {
 }
 
 uint64_t Ledger::DroppedCount() const { return RootField<uint64_t>(offsetof(Root, dropped)); }
+
+uint64_t Ledger::Gaps() const { return RootField<uint64_t>(offsetof(Root, gaps)); }
 
 int32_t Ledger::ParentPid() const { return RootField<int32_t>(offsetof(Root, parent_pid)); }
 

@@ -28,6 +28,7 @@ struct LedgerThread {
   ledger::Object task{};
   ledger::Object owner{};
   std::vector<ledger::Object> visits;
+  bool has_unknown_holds = false;  // Of kinds from a later release, which `holds` leaves out.
 };
 
 // The few words of a slot that tell whether anything has happened to it.
@@ -108,6 +109,7 @@ class Ledger {
   std::vector<ledger::Object> HandedOverLocks() const;
   bool CanTrustOwners() const;
   uint64_t DroppedCount() const;
+  uint64_t Gaps() const;  // Bits of ledger::Gap.
   bool HasForked() const;
   int32_t ParentPid() const;
   std::vector<std::string> FolderAndCommand() const;  // Empty if unknown.

@@ -32,6 +32,10 @@ inline constexpr uint32_t kHidesNoFinding = 1;
   ROW(kUnreadableLedger, "unreadable-ledger")         /* pid, detail */ \
   ROW(kFullLedger, "full-ledger")                     /* name, pid */ \
   ROW(kUnknownRecords, "unknown-records")             /* name, pid */ \
+  ROW(kInterruptedRecording, "interrupted-recording") /* name, pid */ \
+  ROW(kUnlistedModules, "unlisted-modules", kHidesNoFinding) /* name, pid */ \
+  ROW(kForgottenHolders, "forgotten-holders")         /* name, pid */ \
+  ROW(kMissingFunction, "missing-function")           /* name, pid */ \
   ROW(kUntrustedOwners, "untrusted-owners")           /* name, pid */ \
   ROW(kTooManyObjects, "too-many-objects")            /* name, pid, count, limit */ \
   ROW(kTooManyOrders, "too-many-orders")              /* name, pid, limit in bytes */ \

@@ -4,10 +4,14 @@
 #include <absl/status/statusor.h>
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "interpose/abi/protocol.h"
+#include "libwaitgraph/ledger/chunks.h"
+#include "libwaitgraph/model/blind_spot.h"
+#include "libwaitgraph/monitor/shared_board.h"
 #include "libwaitgraph/util/file.h"
 
 namespace waitgraph {
@@ -16,10 +20,14 @@ struct Call {
   protocol::Request request{};
   pid_t pid = 0;
   UniqueFd connection;
-  UniqueFd chunk;
+  protocol::Board* board = nullptr;  // If it came that way instead.
+  std::optional<ChunkFile> file;     // With each kChunk, and only then.
 
-  void Reply(bool answer) const;
+  void Reply(protocol::Reply reply) const;
 };
+
+// `pid` is 0 if it is not known.
+BlindSpot LostRecords(pid_t pid, int error);
 
 class Listener {
  public:
@@ -31,14 +39,37 @@ class Listener {
   // The descriptors on which a call may arrive.
   std::vector<int> Descriptors() const;
 
-  // Never blocks. Drops whatever lacks the secret.
+  // Empties the kernel's queue into ours, since callers have to wait once that is full. Never
+  // blocks. Drops whatever lacks the secret.
+  void Collect();
+
+  // Collects, and hands over everything collected.
   std::vector<Call> TakeCalls();
 
+  // What has been lost on the way here since the last call.
+  std::vector<BlindSpot> TakeGaps();
+
  private:
+  void Accept(const UniqueFd& socket);
+  void Read(UniqueFd connection);
+  void ReadSilent();
+  void Take(UniqueFd connection);
+  void DropOldestSilent();
+  void NoteLoss(pid_t pid, int error);
+  void ReserveDescriptors();
+
   UniqueFd socket_;
+  UniqueFd path_socket_;  // For other network namespaces. Its file has no name but `path_`.
+  UniqueFd path_;
   std::string name_;
   std::string secret_;
+  SharedBoard board_;
+  std::vector<UniqueFd> spares_;  // Given up while a call comes in, so that one always can.
   std::vector<UniqueFd> silent_;  // Connected, but with no message yet.
+  std::vector<Call> calls_;
+  std::vector<BlindSpot> gaps_;
+  std::vector<int> noted_errors_;
+  bool is_accept_failing_ = false;
 };
 
 }  // namespace waitgraph

@@ -85,7 +85,7 @@ void Monitor::LookIfDue() {
 void Monitor::AnswerLookRequests() {
   std::erase_if(look_requests_, [&](const LookRequest& request) {
     if (!hangs_.HasJudged(request.since)) return false;
-    request.call.Reply(false);
+    request.call.Reply(0);
     return true;
   });
   if (!look_requests_.empty()) hangs_.schedule().Nudge();
@@ -119,22 +119,30 @@ void Monitor::Wait(int wake_fd) {
   poll(descriptors.data(), descriptors.size(), static_cast<int>(timeout));
 }
 
+std::vector<Call> Monitor::TakeCalls() {
+  std::vector<Call> calls = listener_.TakeCalls();
+  for (const BlindSpot& gap : listener_.TakeGaps()) reporter_.Note(gap);
+  return calls;
+}
+
 void Monitor::HandleCalls() {
-  for (Call& call : listener_.TakeCalls()) {
+  for (Call& call : TakeCalls()) {
     switch (call.request) {
       case protocol::Request::kChunk:
-        AddChunk(call.pid, call.chunk);
+        AddFile(call.pid, *std::move(call.file));
         break;
+      case protocol::Request::kNoLedger:
+        break;  // The listener has made it a gap.
       case protocol::Request::kAboutToDie:
         if (const auto caller = watched_.find(call.pid); caller != watched_.end()) {
           ProposeHistory(caller->second);
           reporter_.Flush();
-          call.Reply(false);
+          call.Reply(0);
         }
         break;
       case protocol::Request::kFirstExits:
         Finish();
-        call.Reply(HasFailed());
+        call.Reply(HasFailed() ? protocol::kFindingsStatus : 0);
         break;
       case protocol::Request::kAwaitLook:
         look_requests_.push_back({std::move(call), clock_.Now()});
@@ -143,18 +151,16 @@ void Monitor::HandleCalls() {
   }
 }
 
-void Monitor::AddChunk(pid_t pid, const UniqueFd& fd) {
-  std::optional<Chunk> chunk = MapChunk(fd.get());
-  if (!chunk) return;
+void Monitor::AddFile(pid_t pid, ChunkFile file) {
   if (pid == first_.pid()) has_first_ledger_ = true;
   const auto known = watched_.find(pid);
-  if (known != watched_.end() && known->second.ledger().header().nonce == chunk->header.nonce) {
-    return known->second.AddChunk(*std::move(chunk));
+  if (known != watched_.end() && known->second.ledger().header().nonce == file.header().nonce) {
+    return known->second.AddFile(std::move(file));
   }
   if (known != watched_.end()) Retire(pid);  // It has called exec.
-  const Address base{chunk->header.base};
+  const Address base{file.header().base};
   auto memory = std::make_shared<ChunkMemory>();
-  memory->Add(*std::move(chunk));
+  memory->Add(std::move(file));
   absl::StatusOr<Ledger> ledger = Ledger::Open(memory, base);
   if (ledger.ok()) {
     watched_.try_emplace(pid, pid, std::move(memory), *std::move(ledger));
@@ -166,7 +172,11 @@ void Monitor::AddChunk(pid_t pid, const UniqueFd& fd) {
 }
 
 void Monitor::ProposeHistory(WatchedProcess& process) {
-  if (!process.CatchUp(options_.order_memory)) return;
+  const bool has_news = process.CatchUp(options_.order_memory);
+  if (const int error = process.MappingError()) {
+    reporter_.Note(LostRecords(process.handle().pid(), error));
+  }
+  if (!has_news) return;
   reporter_.Propose(HistoryKey(process),
                     pipeline_.History(process.TargetFromLedger(false), process.orders(),
                                       {.lists_ruled_out = options_.strict,
@@ -183,6 +193,7 @@ void Monitor::Retire(pid_t pid) {
   if (process.ledger().HasForked()) forks_due_by_ = clock_.Now() + kForkPatience;
   test_names_.Remember(LaunchOf(process));
   watched_.erase(pid);
+  listener_.Collect();  // Retiring thousands in a row takes long.
 }
 
 void Monitor::RetireExited() {
@@ -210,8 +221,8 @@ void Monitor::End(const std::vector<pid_t>& pids) {
 }
 
 void Monitor::Finish() {
-  for (const Call& call : listener_.TakeCalls()) {
-    if (call.request == protocol::Request::kChunk) AddChunk(call.pid, call.chunk);
+  for (Call& call : TakeCalls()) {
+    if (call.file) AddFile(call.pid, *std::move(call.file));
   }
   hangs_.CloseSuspicions();
   for (auto& [pid, process] : watched_) ProposeHistory(process);

@@ -48,7 +48,8 @@ class Monitor {
 
   void Wait(int wake_fd);
   void HandleCalls();
-  void AddChunk(pid_t pid, const UniqueFd& fd);
+  std::vector<Call> TakeCalls();
+  void AddFile(pid_t pid, ChunkFile file);
   void Glance();
   void DrainLogs();
   void LookIfDue();

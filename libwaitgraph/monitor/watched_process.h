@@ -25,7 +25,10 @@ class WatchedProcess {
 
   const ProcessHandle& handle() const { return handle_; }
   const Ledger& ledger() const { return ledger_; }
-  void AddChunk(Chunk chunk) { memory_->Add(std::move(chunk)); }
+  void AddFile(ChunkFile file) { memory_->Add(std::move(file)); }
+
+  // The error with which a chunk could not be mapped, or 0.
+  int MappingError() const { return memory_->Error(); }
 
   // Consumes part of the log, and keeps its lock orders within `budget` bytes. Returns whether more
   // is likely to be waiting.

@@ -59,6 +59,18 @@ std::string_view SentenceFor(BlindSpotKind kind) {
     case BlindSpotKind::kUnknownRecords:
       return "the ledger of {process} has records of a kind that this waitgraph does not know, and "
              "they are left out; use a newer release";
+    case BlindSpotKind::kInterruptedRecording:
+      return "a signal handler of {process} jumped out of the shim, so one lock operation may have "
+             "gone unrecorded";
+    case BlindSpotKind::kUnlistedModules:
+      return "libraries that {process} loaded later could not be listed, so places in them have no "
+             "names";
+    case BlindSpotKind::kForgottenHolders:
+      return "some holders of locks in {process} are not known: too many threads ended with locks "
+             "held, or a forked child could not tell whether a lock is shared";
+    case BlindSpotKind::kMissingFunction:
+      return "{process} called a framework's function that no loaded library defines, and the call "
+             "did nothing";
     case BlindSpotKind::kUntrustedOwners:
       return "{process} often releases locks on other threads than took them, so no owner is "
              "trusted";

@@ -4,7 +4,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -20,15 +19,6 @@ UniqueFd::~UniqueFd() {
   const int saved_errno = errno;
   if (fd_ >= 0) close(fd_);
   errno = saved_errno;
-}
-
-SharedMapping::SharedMapping(int fd, size_t size, int protection) {
-  void* start = mmap(nullptr, size, protection, MAP_SHARED, fd, 0);
-  if (start != MAP_FAILED) bytes_ = {static_cast<std::byte*>(start), size};
-}
-
-SharedMapping::~SharedMapping() {
-  if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
 }
 
 UniqueFd OpenRegularFile(const std::string& path) {

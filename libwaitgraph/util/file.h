@@ -30,23 +30,6 @@ class UniqueFd {
   int fd_ = -1;
 };
 
-class SharedMapping {
- public:
-  // Empty if it fails.
-  SharedMapping(int fd, size_t size, int protection);
-  SharedMapping(SharedMapping&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
-  SharedMapping& operator=(SharedMapping&& other) noexcept {
-    std::swap(bytes_, other.bytes_);
-    return *this;
-  }
-  ~SharedMapping();
-
-  std::span<std::byte> bytes() const { return bytes_; }
-
- private:
-  std::span<std::byte> bytes_;
-};
-
 // Opens only a regular file: a path from another process may name a pipe, which would block.
 UniqueFd OpenRegularFile(const std::string& path);
 

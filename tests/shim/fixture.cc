@@ -8,8 +8,10 @@
 
 #include "interpose/core/holds.h"
 #include "interpose/core/hooks.h"
+#include "interpose/core/monitor_filters.h"
 #include "interpose/core/monitor_launch.h"
 #include "interpose/core/monitor_link.h"
+#include "interpose/core/monitor_verdict.h"
 #include "interpose/core/threads.h"
 #include "interpose/evidence/incidents.h"
 #include "interpose/evidence/labels.h"
@@ -89,7 +91,7 @@ WithLedger::WithLedger() {
   has_fake_monitor = true;
   libc::is_next_in_line = true;  // The sanitizers have no interest in locks.
   thread_state.tid_before_fork = 0;
-  fork_page = {};                // As a fork does.
+  fork_page = {};  // As a fork does.
   const Recording recording;
   Calls();
 }
@@ -101,11 +103,13 @@ bool has_fake_monitor;
 void FindOrStartMonitor() {}
 void AdvertiseMonitor() {}
 bool HasMonitor() { return has_fake_monitor; }
-bool IsFirstProcess() { return false; }
-void SendChunk(int /*fd*/) {}
-int AskMonitor(protocol::Request /*request*/) {
+void InheritFilters() {}
+int StatusAtExit(int status) { return status; }
+void SendLedger(int /*fd*/) {}
+bool SendFile(int /*fd*/) { return true; }
+std::optional<protocol::Reply> AskMonitor(protocol::Request /*request*/) {
   NoteBlockingCall("AskMonitor");
-  return 0;
+  return std::nullopt;
 }
 
 // The tests of a feature call it themselves, so features are told here only when to start afresh.

@@ -135,6 +135,12 @@ TEST_F(RecordedLocks, AreAllDistrustedAfterTooManyHandOversAndSaySo) {
               testing::ElementsAre(BlindSpot{BlindSpotKind::kUntrustedOwners, "bank", kMain}));
 }
 
+TEST_F(RecordedLocks, OfAnUnknownKindLeaveABlindSpotEvenIfOnlyHeld) {
+  ledger_.Hold(kWorker, Recorded(static_cast<ResourceKind>(127), rwlock_));
+  EXPECT_THAT(Observe().blind_spots,
+              testing::ElementsAre(BlindSpot{BlindSpotKind::kUnknownRecords, "bank", kMain}));
+}
+
 TEST_F(RecordedLocks, OfAnUnknownKindLeaveOneBlindSpot) {
   constexpr auto kFromALaterRelease = static_cast<ResourceKind>(127);
   ledger_.Wait(kMain, Recorded(kFromALaterRelease, rwlock_));

@@ -1,0 +1,62 @@
+#include "libwaitgraph/monitor/shared_board.h"
+
+#include <sys/shm.h>
+#include <sys/stat.h>
+
+#include <atomic>
+#include <utility>
+
+#include "libwaitgraph/ledger/ledger.h"
+
+namespace waitgraph {
+
+SharedBoard::SharedBoard(std::string_view secret, std::string_view socket_path) {
+  const int id = shmget(IPC_PRIVATE, sizeof(protocol::Board), S_IRUSR | S_IWUSR);
+  if (id < 0) return;
+  void* start = shmat(id, nullptr, 0);
+  // Linux lets others attach it still, and frees it when the last has gone.
+  shmctl(id, IPC_RMID, nullptr);
+  if (reinterpret_cast<intptr_t>(start) == -1) return;
+  board_.reset(static_cast<protocol::Board*>(start));
+  secret.copy(board_->secret, sizeof(board_->secret));
+  socket_path.copy(board_->socket_path, sizeof(board_->socket_path) - 1);
+  pthread_mutexattr_t attributes;
+  pthread_mutexattr_init(&attributes);
+  pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+  pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+  // Without a lifeline, the tree would take the monitor for dead.
+  if (pthread_mutex_init(&board_->lifeline, &attributes) == 0 &&
+      pthread_mutex_lock(&board_->lifeline) == 0) {
+    id_ = id;
+  }
+}
+
+void SharedBoard::Detach::operator()(protocol::Board* board) const {
+  pthread_mutex_unlock(&board->lifeline);
+  shmdt(board);
+}
+
+void SharedBoard::CountCall() {
+  if (board_) std::atomic_ref(board_->calls_taken).fetch_add(1);
+}
+
+std::vector<BlindSpot> SharedBoard::TakeLosses() {
+  // In the order of protocol::Loss.
+  constexpr std::array<BlindSpotKind, protocol::kLossCount> kKinds = {
+      BlindSpotKind::kLedgerNotCreated, BlindSpotKind::kMonitorNotReached,
+      BlindSpotKind::kSandboxed};
+  std::vector<BlindSpot> losses;
+  for (size_t i = 0; board_ && i < kKinds.size(); ++i) {
+    protocol::Board::Notice& notice = board_->losses[i];
+    if (std::atomic_ref(notice.is_posted).load() != 0 && !std::exchange(is_taken_[i], true)) {
+      losses.push_back({.kind = kKinds[i], .name = TextOf(notice.name)});
+    }
+  }
+  return losses;
+}
+
+protocol::Board* SharedBoard::TakeFirstExit() {
+  return board_ && std::atomic_ref(board_->first_exits).exchange(0) != 0 ? board_.get() : nullptr;
+}
+
+}  // namespace waitgraph

@@ -1,0 +1,41 @@
+// The monitor's end of protocol::Board.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "interpose/abi/protocol.h"
+#include "libwaitgraph/model/blind_spot.h"
+
+namespace waitgraph {
+
+// To be used by one thread. Where the system gives no segment, it is empty and does nothing.
+class SharedBoard {
+ public:
+  SharedBoard() = default;
+  SharedBoard(std::string_view secret, std::string_view socket_path);
+
+  // As protocol::kMonitorVariable has it.
+  int64_t id_plus_one() const { return id_ + int64_t{1}; }
+
+  void CountCall();
+
+  // Each kind of loss once.
+  std::vector<BlindSpot> TakeLosses();
+
+  // Once, after the first process has posted its exit: where to put the reply. Otherwise null.
+  protocol::Board* TakeFirstExit();
+
+ private:
+  struct Detach {
+    void operator()(protocol::Board* board) const;
+  };
+
+  int id_ = -1;
+  std::unique_ptr<protocol::Board, Detach> board_;
+  std::array<bool, protocol::kLossCount> is_taken_{};
+};
+
+}  // namespace waitgraph
