@@ -1,5 +1,7 @@
 #include "interpose/core/arena.h"
 
+#include <sys/auxv.h>
+
 #include <algorithm>
 
 #include "interpose/core/ledger_file.h"
@@ -39,6 +41,14 @@ struct Arena {
 };
 
 constinit Arena arena{};
+
+// New with each exec.
+uint64_t RandomWord() {
+  uint64_t word = 0;
+  if (const void* bytes = At<void>(getauxval(AT_RANDOM)))
+    __builtin_memcpy(&word, bytes, sizeof(word));
+  return word;
+}
 
 ChunkHeader* WriteHeader(const FilePart& part, size_t used) {
   auto* chunk = At<ChunkHeader>(part.base);
@@ -131,7 +141,7 @@ void* AllocateInNewChunk(size_t size, Purpose purpose) {
 
 bool CreateLedger() {
   DetachInheritedChunks();
-  arena.nonce = Mix(Mix(NowUs(), AsWord(&arena)), arena.nonce);
+  arena.nonce = Mix(NowUs(), RandomWord());
   ledger_root = nullptr;
   arena.total_size = arena.chunk_count = 0;
   arena.backoff = 0;

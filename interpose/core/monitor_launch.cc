@@ -121,6 +121,7 @@ void AdvertiseMonitor() {
   if (advertisement[0] == '\0') return;
   if (char** edited = EditedEnvironment(protocol::kMonitorVariable, advertisement))
     environ = edited;
+  BequeathFilters(environ);  // An earlier constructor may have installed one.
 }
 
 }  // namespace waitgraph::shim

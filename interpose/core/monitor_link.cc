@@ -34,6 +34,14 @@ struct Link {
 
 Link monitor_link;
 
+// Once the monitor is gone, another user could listen on its name. In a user namespace, our own
+// user has another number, and all that it does not map share one.
+bool IsTrusted(uid_t listener) {
+  constexpr uid_t kUnmapped = 65'534;
+  return listener == monitor_link.address.uid ||
+         (listener != kUnmapped && listener == Sys(SYS_geteuid));
+}
+
 // Returns a connected socket, or the negated error number.
 long ConnectTo(std::string_view name, bool is_abstract) {
   const long fd = Sys(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -45,8 +53,7 @@ long ConnectTo(std::string_view name, bool is_abstract) {
   socklen_t peer_size = sizeof(peer);
   long result = Sys(SYS_connect, fd, &address, offsetof(sockaddr_un, sun_path) + 1 + name.size());
   if (result == 0) result = Sys(SYS_getsockopt, fd, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size);
-  // Once the monitor is gone, another user could listen on its name.
-  if (result == 0 && peer.uid != monitor_link.address.uid) result = -EACCES;
+  if (result == 0 && !IsTrusted(peer.uid)) result = -EACCES;
   if (result != 0) {
     Sys(SYS_close, fd);
     return result;

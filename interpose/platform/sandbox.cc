@@ -53,6 +53,7 @@ constexpr CallShape kShapes[] = {
     {SYS_getcwd},
     {SYS_getpid},
     {SYS_getppid},
+    {SYS_geteuid},
     {SYS_gettid},
     {SYS_tgkill},
     {SYS_rt_sigprocmask},

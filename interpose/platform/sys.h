@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <ctime>
@@ -69,7 +70,8 @@ bool SleepUntil(Condition holds, int timeout_ms) {
   constexpr timespec kNap{0, 1'000'000};
   for (int left = timeout_ms; left > 0; --left) {
     if (holds()) return true;
-    if (Sys(SYS_nanosleep, &kNap, nullptr) == 0 || MayCall(SYS_nanosleep)) continue;
+    const long result = Sys(SYS_nanosleep, &kNap, nullptr);
+    if (result == 0 || result == -EINTR) continue;
     const uint64_t start = CoarseNowMs();
     uint64_t now = start;
     for (; now == start; now = CoarseNowMs()) Sys(SYS_sched_yield);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "interpose/core/bare_waits.h"
+#include "interpose/core/monitor_verdict.h"
 #include "interpose/platform/real.h"
 #include "interpose/wrappers/seccomp.h"
 
@@ -16,6 +17,8 @@ WG_EXPORT long Syscall(long number, long word, long operation, long value, long 
                        long sixth) asm("syscall");
 long Syscall(long number, long word, long operation, long value, long timeout, long fifth,
              long sixth) {
+  if (number == SYS_exit_group) [[unlikely]]
+    word = StatusAtExit(static_cast<int>(word));
   const auto forward = [=] {
     return real_syscall(number, word, operation, value, timeout, fifth, sixth);
   };

@@ -120,10 +120,26 @@ TEST(Link, SurvivesWhatADaemonGivesUp) {
   ExpectUnharmedWithGap({"no-network", "chroot", "fork", "invert"}, "has not reached this monitor");
 }
 
+TEST(Link, ReachesTheMonitorFromAUserNamespace) {
+  const Words unshare = {"unshare", "--map-user=1234"};
+  if (Execute(unshare + Words{"true"}).status != 0) GTEST_SKIP() << "no user namespaces here";
+  EXPECT_THAT(Watch(unshare + Confined({"invert"})).kinds, ElementsAre("lock-order"));
+}
+
 TEST(Link, AShortLivedChildThatCannotReportLeavesAGap) {
   ExpectUnharmedWithGap({"descriptors=0", "fork", "invert"}, "could not create its ledger");
   ExpectUnharmedWithGap({"descriptors=1", "fork", "invert"}, "has not reached this monitor");
   ExpectUnharmedWithGap({"no-files", "fork", "invert"}, "could not create its ledger");
+}
+
+TEST(Link, EachCallThatFailsForBothSidesLeavesAGapOrLosesNothing) {
+  for (const long call : {SYS_memfd_create, SYS_ftruncate, SYS_connect, SYS_sendmsg, SYS_getsockopt,
+                          SYS_accept4, SYS_recvmsg, SYS_mremap, SYS_shmget, SYS_shmat}) {
+    const Result result = Execute(Confined({WithCalls("fail", {call}), "run"}) +
+                                  Words{kCli, "run", "--fail-if-blind", "--"} +
+                                  Confined({"fork", "threads", "invert"}));
+    EXPECT_THAT(result.status, testing::AnyOf(66, 125)) << call << ": " << result.err;
+  }
 }
 
 TEST(Link, ABacklogLargerThanTheMonitorsDescriptorsIsTakenIn) {
@@ -183,8 +199,15 @@ TEST(BarePreload, SaysAtExitThatItsMonitorDidNotStart) {
   EXPECT_THAT(result.err, HasSubstr("this run is incomplete"));
 }
 
-TEST(BarePreload, GetsItsVerdictAtAQuickExit) {
+TEST(BarePreload, FailsAnIncompleteRunIfAsked) {
+  const Words command = Confined({"descriptors=0", "fork", "nest"});
+  EXPECT_EQ(Execute(Preloaded("fail-if-blind") + command).status, 125);
+  EXPECT_EQ(Execute(Preloaded("fail-if-blind") + Confined({"fork", "nest"})).status, 0);
+}
+
+TEST(BarePreload, GetsItsVerdictWhereNoExitHandlerRuns) {
   EXPECT_EQ(Execute(Preloaded() + Confined({"invert", "quick-exit"})).status, 66);
+  EXPECT_EQ(Execute(Preloaded() + Confined({"invert", "exit-group"})).status, 66);
 }
 
 }  // namespace

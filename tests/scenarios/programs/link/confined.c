@@ -176,6 +176,7 @@ static void TakeStep(char** steps) {
   STEP("read") getchar();
   STEP("exit") exit(atoi(value));
   STEP("exit-thread") syscall(SYS_exit, 0);
+  STEP("exit-group") syscall(SYS_exit_group, 0);
   STEP("quick-exit") quick_exit(0);
 }
 
