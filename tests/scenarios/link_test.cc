@@ -61,6 +61,12 @@ TEST(Seccomp, AProcessThatForbidsOurCallsIsStillRecorded) {
                         "threads"});
 }
 
+TEST(Seccomp, AFilterForAllThreadsCatchesNoCallOnItsWay) {
+  const std::string filter = WithCalls("kill-in-all-threads", {SYS_gettid, SYS_getpid, SYS_prctl});
+  for (int i = 0; i < 10; ++i)
+    EXPECT_EQ(Watch(Confined({"churn", "threads", filter, "threads"})).status, 0);
+}
+
 TEST(Seccomp, ThroughLibseccomp) {
   if (dlopen("libseccomp.so.2", RTLD_LAZY) == nullptr) GTEST_SKIP() << "it is not installed";
   ExpectInversionFound({"libseccomp", "threads"});

@@ -65,6 +65,21 @@ static void RunThreads(void) {
   for (int i = 0; i < kCount; ++i) pthread_join(threads[i], NULL);
 }
 
+static void* Return(void* unused) { return unused; }
+
+// The shim makes system calls in each new thread.
+static void* StartThreadsForEver(void* unused) {
+  for (pthread_t thread; pthread_create(&thread, NULL, Return, NULL) == 0;) {
+    pthread_join(thread, NULL);
+  }
+  return unused;
+}
+
+static void Churn(void) {
+  pthread_t thread;
+  for (int i = 0; i < 4; ++i) pthread_create(&thread, NULL, StartThreadsForEver, NULL);
+}
+
 static int StatusOfChild(void) {
   int status = 0;
   Check(wait(&status) > 0, "wait");
@@ -154,6 +169,7 @@ static void TakeStep(char** steps) {
   STEP("invert") Invert();
   STEP("nest") Nest(&first, &second);
   STEP("threads") RunThreads();
+  STEP("churn") Churn();
   STEP("children") RunChildren(atoi(value));
   STEP("kill") Filter(value, kill, allow, InstallByPrctl);
   STEP("kill-in-all-threads") Filter(value, kill, allow, InstallInAllThreads);
