@@ -233,8 +233,9 @@ std::vector<Call> Listener::TakeCalls() {
   if (first_exit != nullptr) {
     calls.push_back({.request = protocol::Request::kFirstExits, .board = first_exit});
   }
-  std::ranges::stable_partition(
-      calls, [](const Call& call) { return call.request != protocol::Request::kFirstExits; });
+  std::stable_partition(calls.begin(), calls.end(), [](const Call& call) {
+    return call.request != protocol::Request::kFirstExits;
+  });
   return calls;
 }
 
