@@ -141,10 +141,11 @@ TEST(Link, AShortLivedChildThatCannotReportLeavesAGap) {
 TEST(Link, EachCallThatFailsForBothSidesLeavesAGapOrLosesNothing) {
   for (const long call : {SYS_memfd_create, SYS_ftruncate, SYS_connect, SYS_sendmsg, SYS_getsockopt,
                           SYS_accept4, SYS_recvmsg, SYS_mremap, SYS_shmget, SYS_shmat}) {
-    const Result result = Execute(Confined({WithCalls("fail", {call}), "run"}) +
-                                  Words{kCli, "run", "--fail-if-blind", "--"} +
-                                  Confined({"fork", "threads", "invert"}));
-    EXPECT_THAT(result.status, testing::AnyOf(66, 125)) << call << ": " << result.err;
+    const Outcome outcome = WithReport(Execute(Confined({WithCalls("fail", {call}), "run"}) +
+                                               Words{kCli, "run", "-o", "report.json", "--"} +
+                                               Confined({"fork", "threads", "invert"})));
+    EXPECT_EQ(outcome.status, outcome.report.snapshot.blind_spots.empty() ? 66 : 0)
+        << call << ": " << outcome.err;
   }
 }
 
@@ -203,12 +204,6 @@ TEST(BarePreload, SaysAtExitThatItsMonitorDidNotStart) {
               Confined({"nest"}));
   EXPECT_EQ(result.status, 125);
   EXPECT_THAT(result.err, HasSubstr("this run is incomplete"));
-}
-
-TEST(BarePreload, FailsAnIncompleteRunIfAsked) {
-  const Words command = Confined({"descriptors=0", "fork", "nest"});
-  EXPECT_EQ(Execute(Preloaded("fail-if-blind") + command).status, 125);
-  EXPECT_EQ(Execute(Preloaded("fail-if-blind") + Confined({"fork", "nest"})).status, 0);
 }
 
 TEST(BarePreload, GetsItsVerdictWhereNoExitHandlerRuns) {
