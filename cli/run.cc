@@ -11,6 +11,7 @@
 #include "cli/own_process.h"
 #include "cli/shim_path.h"
 #include "libwaitgraph/monitor/monitor.h"
+#include "libwaitgraph/process/unseen_holders.h"
 
 namespace waitgraph::cli {
 namespace {
@@ -40,6 +41,7 @@ int StartFailure(const absl::Status& error) {
 }  // namespace
 
 int Run(const Options& options, const std::vector<std::string>& command) {
+  RememberInheritedFiles();
   const absl::StatusOr<std::string> shim = FindShim();
   if (!shim.ok()) return Fail(shim.status());
   absl::StatusOr<OutputFiles> outputs = OutputFiles::Prepare(options.outputs);

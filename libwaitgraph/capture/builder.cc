@@ -30,6 +30,7 @@ CaptureBuilder::CaptureBuilder(std::vector<std::shared_ptr<Target>> targets) {
 void CaptureBuilder::AddTarget(ProcessId process) {
   Target& source = target(process);
   std::ranges::copy(source.blind_spots, std::back_inserter(snapshot().blind_spots));
+  std::ranges::copy(source.view().gaps(), std::back_inserter(snapshot().blind_spots));
   if (!source.ledger_problem.ok()) {
     snapshot().blind_spots.push_back({.kind = BlindSpotKind::kUnreadableLedger,
                                       .pid = source.pid,

@@ -36,4 +36,17 @@ void Sampler::CompareWithLastLook(Target& target) {
   }
 }
 
+BlindSpot WhyUnread(const Target& target) {
+  const std::vector<BlindSpot>& gaps = target.view().gaps();
+  return gaps.empty() ? BlindSpot{.kind = BlindSpotKind::kAccessDenied, .pid = target.pid}
+                      : gaps.front();
+}
+
+BlindSpot WhyUnread(pid_t pid, const absl::Status& failure) {
+  return {.kind = BlindSpotKind::kUnreadableProcFile,
+          .pid = pid,
+          .path = "status",
+          .detail = std::string(failure.message())};
+}
+
 }  // namespace waitgraph

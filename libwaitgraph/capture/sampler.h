@@ -34,4 +34,8 @@ class Sampler {
   absl::flat_hash_map<pid_t, Observations> processes_;
 };
 
+// For a target with no memory, and for a look that was Unavailable.
+BlindSpot WhyUnread(const Target& target);
+BlindSpot WhyUnread(pid_t pid, const absl::Status& failure);
+
 }  // namespace waitgraph

@@ -7,12 +7,13 @@
 namespace waitgraph {
 namespace {
 
-Activity FutexActivity(const ProcessView& process, const FutexWait& futex) {
+Activity FutexActivity(const ProcessView& process, const FutexWait& futex, bool is_stopped) {
   if (futex.has_timeout) return Activity::kTimer;
-  // A core is one look, so only the word shows that the thread was just being woken.
-  if (process.machine() == nullptr && !futex.inherits_priority && process.memory() != nullptr &&
+  // In a core or a stopped thread, only the word shows that it was just being woken.
+  if ((process.machine() == nullptr || is_stopped) && !futex.inherits_priority &&
+      process.memory() != nullptr &&
       process.memory()->Read<uint32_t>(futex.word).value_or(futex.expected) != futex.expected) {
-    return Activity::kRunning;
+    return is_stopped ? Activity::kStopped : Activity::kRunning;
   }
   // Another process can wake a futex in shared memory.
   const Mapping* mapping = futex.is_private ? nullptr : process.MappingAt(futex.word);
@@ -21,15 +22,23 @@ Activity FutexActivity(const ProcessView& process, const FutexWait& futex) {
 
 }  // namespace
 
+bool IsHaltedInUserCode(const ThreadFacts& thread) {
+  return !thread.call && (thread.state == RunState::kStopped ||
+                          (thread.registers && thread.state != RunState::kRunning));
+}
+
 const ledger::Wait* RecordedWait(const ThreadState& thread) {
   if (!thread.recorded || thread.recorded->waits.empty() || thread.state == RunState::kExited) {
     return nullptr;
   }
   const ledger::Wait& wait = thread.recorded->waits.back();
   const ledger::Kind kind = wait.object.kind;
-  const bool may_spin = kind == ledger::Kind::kSpinlock || kind == ledger::Kind::kCustomLock ||
-                        kind == ledger::Kind::kExecutor || kind == ledger::Kind::kTrackedObject ||
-                        kind == ledger::Kind::kStep;
+  // Its wait is recorded only once a try has failed, and never sleeps.
+  if (kind == ledger::Kind::kSpinlock)
+    return thread.call && thread.state == RunState::kSleeping ? nullptr : &wait;
+  if (IsHaltedInUserCode(thread)) return nullptr;
+  const bool may_spin = kind == ledger::Kind::kCustomLock || kind == ledger::Kind::kExecutor ||
+                        kind == ledger::Kind::kTrackedObject || kind == ledger::Kind::kStep;
   if (may_spin || wait.retries > 0) return &wait;
   // The thread is about to leave the wait, has left it by longjmp, or is in a signal handler.
   const bool is_elsewhere =
@@ -55,7 +64,8 @@ Activity ActivityOf(const ProcessView& process, const ThreadState& thread) {
   if (thread.state == RunState::kRunning) return Activity::kRunning;
   if (thread.has_woken && !thread.is_settled) return Activity::kPolling;
   if (thread.call) {
-    if (const auto futex = AsFutexWait(*thread.call)) return FutexActivity(process, *futex);
+    if (const auto futex = AsFutexWait(*thread.call))
+      return FutexActivity(process, *futex, thread.state == RunState::kStopped);
     if (thread.state == RunState::kStopped) return Activity::kStopped;
     return MayTimeOut(*thread.call) ? Activity::kTimer : Activity::kInput;
   }

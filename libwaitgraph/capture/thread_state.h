@@ -17,6 +17,9 @@ struct ThreadState : ThreadFacts {
   std::optional<uint64_t> waited_ms;
 };
 
+// Stopped or frozen outside any system call. It may have been anywhere, and goes on from there.
+bool IsHaltedInUserCode(const ThreadFacts& thread);
+
 // The innermost wait in the ledger, unless the kernel shows that the thread is elsewhere.
 const ledger::Wait* RecordedWait(const ThreadState& thread);
 

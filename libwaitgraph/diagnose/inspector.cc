@@ -39,8 +39,6 @@ bool HasYoungClaim(const Snapshot& snapshot) {
   });
 }
 
-BlindSpot Denied(pid_t pid) { return {.kind = BlindSpotKind::kAccessDenied, .pid = pid}; }
-
 }  // namespace
 
 absl::StatusOr<Targets> Inspector::Sample() {
@@ -52,10 +50,11 @@ absl::StatusOr<Targets> Inspector::Sample() {
     const pid_t pid = machine_.ProcessOfThread(id).value_or(id);
     if (is_sampled(pid)) continue;
     absl::StatusOr<std::shared_ptr<Target>> target = sampler_.Look(pid);
-    if (!target.ok() && has_looked_) return ExitedWhileRead(pid);
+    if (!target.ok() && !absl::IsUnavailable(target.status()) && has_looked_)
+      return ExitedWhileRead(pid);
     if (!target.ok()) return target.status();
     if ((*target)->memory == nullptr)
-      return absl::PermissionDeniedError(DescribeBlindSpot(Denied(pid)));
+      return absl::PermissionDeniedError(DescribeBlindSpot(WhyUnread(**target)));
     if (const absl::Status& problem = (*target)->ledger_problem; absl::IsUnimplemented(problem)) {
       return absl::UnimplementedError(
           fmt::format("cannot read process {}: {}", pid, std::string(problem.message())));
@@ -63,10 +62,11 @@ absl::StatusOr<Targets> Inspector::Sample() {
     targets.push_back(*std::move(target));
   }
   has_looked_ = true;
-  denied_.clear();
+  unread_.clear();
   for (const pid_t pid : followed_) {
     absl::StatusOr<std::shared_ptr<Target>> target = sampler_.Look(pid);
-    if (target.ok() && (*target)->memory == nullptr) denied_.push_back(pid);
+    if (absl::IsUnavailable(target.status())) unread_.push_back(WhyUnread(pid, target.status()));
+    if (target.ok() && (*target)->memory == nullptr) unread_.push_back(WhyUnread(**target));
     if (target.ok() && (*target)->memory != nullptr) targets.push_back(*std::move(target));
   }
   return targets;
@@ -111,7 +111,7 @@ absl::StatusOr<Report> Inspector::Dump(const ResolveOptions& options) {
   const Targets targets = capture->targets;
   Report report = Pipeline(options).Dump(*std::move(capture));
   Snapshot& snapshot = report.snapshot;
-  for (const pid_t pid : denied_) snapshot.blind_spots.push_back(Denied(pid));
+  std::ranges::copy(unread_, std::back_inserter(snapshot.blind_spots));
   if (auto problem = database_.TakeProblem()) snapshot.blind_spots.push_back(*std::move(problem));
   database_.NoteUnknownSessions(snapshot);
   for (const std::shared_ptr<Target>& target : targets) {

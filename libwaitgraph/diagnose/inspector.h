@@ -30,7 +30,7 @@ class Inspector {
   std::vector<pid_t> requested_;
   Database database_;
   std::vector<pid_t> followed_;
-  std::vector<pid_t> denied_;  // Those followed that the last sample could not read.
+  std::vector<BlindSpot> unread_;  // Those followed that the last sample could not read.
   Sampler sampler_{machine_};
   bool has_looked_ = false;
   bool wants_sessions_ = true;  // At first, so that a server that cannot be read always shows.

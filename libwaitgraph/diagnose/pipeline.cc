@@ -17,10 +17,18 @@
 namespace waitgraph {
 namespace {
 
+// A survey takes for proven what a search of the machine may leave only inferred.
+std::string OccurrenceIfProven(const Snapshot& snapshot, Finding finding) {
+  finding.confidence = Confidence::kProven;
+  return OccurrenceOf(snapshot, finding);
+}
+
 std::vector<Finding> FindOccurrence(const Snapshot& snapshot, const std::string& occurrence) {
   std::vector<Finding> findings = FindStuck(snapshot);
-  std::erase_if(findings,
-                [&](const Finding& each) { return OccurrenceOf(snapshot, each) != occurrence; });
+  std::erase_if(findings, [&](const Finding& each) {
+    return OccurrenceOf(snapshot, each) != occurrence &&
+           OccurrenceIfProven(snapshot, each) != occurrence;
+  });
   return findings;
 }
 
@@ -58,6 +66,13 @@ Survey SurveyHangs(Targets targets, const DatabaseSessions* sessions) {
   return survey;
 }
 
+Survey ConfirmHang(Targets targets, const DatabaseSessions* sessions,
+                   const std::string& occurrence) {
+  Survey survey{BuildCapture(std::move(targets), {.objects = true, .sessions = sessions})};
+  survey.hangs = FindOccurrence(survey.capture.snapshot, occurrence);
+  return survey;
+}
+
 Capture CaptureForDump(Targets targets, const DatabaseSessions* sessions) {
   return BuildCapture(std::move(targets), {.history = true, .objects = true, .sessions = sessions});
 }
@@ -85,11 +100,9 @@ Report Pipeline::Dump(Capture capture) const {
              [](Report& report) { report = AnalyzeDump(std::move(report.snapshot)); });
 }
 
-std::optional<Report> Pipeline::Hang(Targets targets, const DatabaseSessions* sessions,
-                                     const std::string& occurrence, bool is_hopeless) const {
-  Capture capture = BuildCapture(std::move(targets), {.objects = true, .sessions = sessions});
-  if (FindOccurrence(capture.snapshot, occurrence).empty()) return std::nullopt;
-  return Run(std::move(capture), /*may_stop=*/is_hopeless, [&](Report& report) {
+Report Pipeline::Hang(Survey confirmed, bool may_stop) const {
+  const std::string occurrence = OccurrenceOf(confirmed.capture.snapshot, confirmed.hangs.front());
+  return Run(std::move(confirmed.capture), may_stop, [&](Report& report) {
     report.findings = FindOccurrence(report.snapshot, occurrence);
     report.chains = WaitChains(report.snapshot, report.findings);
   });
@@ -106,7 +119,8 @@ TimeoutReport Pipeline::Timeout(Targets targets, const DatabaseSessions* session
     report.chains = WaitChains(snapshot, report.findings);
     report.shutdowns = ListShutdowns(snapshot);
     std::erase_if(report.findings, [&](const Finding& finding) {
-      const auto known = reported.find(OccurrenceOf(snapshot, finding));
+      auto known = reported.find(OccurrenceOf(snapshot, finding));
+      if (known == reported.end()) known = reported.find(OccurrenceIfProven(snapshot, finding));
       if (known != reported.end()) still_standing.push_back(*known);
       return known != reported.end();
     });

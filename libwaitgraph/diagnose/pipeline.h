@@ -31,6 +31,11 @@ struct Survey {
 // may be missing, and with it what would end a hang.
 Survey SurveyHangs(Targets targets, const DatabaseSessions* sessions);
 
+// One hang of a survey, from the processes that are in it and a search of the rest of the machine.
+// That may show that it can end, which leaves no hang, or that it is only inferred.
+Survey ConfirmHang(Targets targets, const DatabaseSessions* sessions,
+                   const std::string& occurrence);
+
 // The first stage of Pipeline::Dump, for a caller that may yet choose to look again.
 Capture CaptureForDump(Targets targets, const DatabaseSessions* sessions);
 
@@ -60,10 +65,8 @@ class Pipeline {
   // Everything, for someone who suspects a hang.
   Report Dump(Capture capture) const;
 
-  // One hang of a survey, from the processes that are in it. Null if the rest of the machine shows
-  // that it can end. No thread is stopped for a mere suspicion.
-  std::optional<Report> Hang(Targets targets, const DatabaseSessions* sessions,
-                             const std::string& occurrence, bool is_hopeless) const;
+  // The hang that ConfirmHang has found. No thread should be stopped for a mere suspicion.
+  Report Hang(Survey confirmed, bool may_stop) const;
 
   // What is stuck and not `reported` yet or, if nothing is stuck, a stall.
   TimeoutReport Timeout(Targets targets, const DatabaseSessions* sessions,

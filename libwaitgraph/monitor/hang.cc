@@ -4,17 +4,22 @@
 
 namespace waitgraph {
 
-Hang::Hang(Confidence confidence, Instant now)
-    : due_(confidence == Confidence::kProven ? now : now + kSuspicionDelay) {}
+Hang::Hang(Confidence confidence, Instant now, Duration grace)
+    : grace_(grace),
+      due_(confidence == Confidence::kProven ? now : now + kSuspicionDelay),
+      grace_ends_(now + grace) {}
 
-bool Hang::NeedsCheck(bool seems_hopeless, Instant now) const {
+bool Hang::NeedsCheck(Prospect prospect, Instant now) const {
+  if (prospect == Prospect::kPaused || now < due_) return false;
   switch (state_) {
     case HangState::kSighted:
     case HangState::kRefuted:
-      return now >= due_;
+      return true;
     case HangState::kSuspected:
     case HangState::kDisputed:
-      return now >= due_ && seems_hopeless;
+      return prospect != Prospect::kOpen;
+    case HangState::kInGrace:
+      return prospect == Prospect::kHopeless || IsGraceOver(now);
     case HangState::kTolerated:
     case HangState::kCondemned:
       break;
@@ -25,11 +30,17 @@ bool Hang::NeedsCheck(bool seems_hopeless, Instant now) const {
 void Hang::Advance(HangCheck check, Instant now) {
   switch (check) {
     case HangCheck::kCanEnd:
-      state_ = IsSuspicion() ? HangState::kDisputed : HangState::kRefuted;
-      due_ = now + kSuspicionDelay;
+      CheckAgainLater(IsSuspicion() ? HangState::kDisputed : HangState::kRefuted, now);
+      break;
+    case HangCheck::kDoubted:
+      CheckAgainLater(has_been_doubted_ || IsSuspicion() ? HangState::kDisputed : state_, now);
+      has_been_doubted_ = true;
       break;
     case HangCheck::kStands:
       state_ = HangState::kSuspected;
+      break;
+    case HangCheck::kMayDissolve:
+      state_ = HangState::kInGrace;
       break;
     case HangCheck::kExcused:
       state_ = HangState::kTolerated;
@@ -40,8 +51,20 @@ void Hang::Advance(HangCheck check, Instant now) {
   }
 }
 
+void Hang::CheckAgainLater(HangState state, Instant now) {
+  state_ = state;
+  due_ = now + kSuspicionDelay;
+  grace_ends_ = due_ + grace_;
+}
+
+void Hang::Postpone(Duration time) {
+  due_ += time;
+  grace_ends_ += time;
+}
+
 bool Hang::IsSuspicion() const {
-  return state_ == HangState::kSuspected || state_ == HangState::kDisputed;
+  return state_ == HangState::kSuspected || state_ == HangState::kInGrace ||
+         state_ == HangState::kDisputed;
 }
 
 bool Hang::IsReported() const {
@@ -49,7 +72,8 @@ bool Hang::IsReported() const {
 }
 
 bool Hang::IsUndecided() const {
-  return state_ == HangState::kSighted || state_ == HangState::kSuspected;
+  return state_ == HangState::kSighted || state_ == HangState::kSuspected ||
+         state_ == HangState::kInGrace;
 }
 
 }  // namespace waitgraph

@@ -1,5 +1,7 @@
 #include "libwaitgraph/monitor/hang_watch.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 
@@ -9,6 +11,9 @@
 
 namespace waitgraph {
 namespace {
+
+// A signal keeps a waiter out of a look or two. For longer, its handler may have jumped away.
+constexpr int kMaxMissedLooks = 3;
 
 Targets TargetsOf(const Capture& capture, const Finding& finding) {
   std::set<ProcessId> processes;
@@ -25,6 +30,7 @@ Targets TargetsOf(const Capture& capture, const Finding& finding) {
 
 std::vector<pid_t> HangWatch::Look() {
   look_before_ = std::exchange(latest_look_, clock_.Now());
+  const Duration lateness = schedule_.Lateness();
   const Duration cpu_before = clock_.CpuTime();
   const Database::Sessions sessions = database_.Recent();
   const Survey survey = SurveyHangs(tree_.Sample(), sessions.get());
@@ -36,18 +42,33 @@ std::vector<pid_t> HangWatch::Look() {
   for (const Finding& finding : survey.hangs) {
     const std::string occurrence = OccurrenceOf(snapshot, finding);
     hangs_.insert(unseen.extract(occurrence));
-    auto& [hang, waiters] =
-        hangs_.try_emplace(occurrence, Followed{Hang(finding.confidence, clock_.Now())})
-            .first->second;
-    const bool seems_hopeless = IsHopeless(snapshot, finding);
-    if (!hang.NeedsCheck(seems_hopeless, clock_.Now())) continue;
-    const HangCheck check = CheckAndReport(survey.capture, finding, sessions.get(), seems_hopeless);
-    hang.Advance(check, clock_.Now());
-    if (check != HangCheck::kCanEnd) waiters = Waiters(survey.capture, finding);
+    const auto [entry, is_new] = hangs_.try_emplace(
+        occurrence, Followed{.hang = Hang(finding.confidence, latest_look_, grace_),
+                             .is_proven = finding.confidence == Confidence::kProven});
+    Followed& followed = entry->second;
+    Hang& hang = followed.hang;
+    if (hang.IsReported() && !hang.IsSuspicion()) continue;
+    const Prospect prospect = ProspectOf(survey.capture, finding);
+    // Only the time between two looks that both show it standing counts.
+    const bool is_paused = prospect == Prospect::kPaused;
+    const bool has_stood = followed.missed_looks == 0 && !followed.was_paused && !is_paused;
+    if (!is_new) hang.Postpone(has_stood ? lateness : latest_look_ - look_before_);
+    followed.missed_looks = 0;
+    followed.was_paused = is_paused;
+    if (!hang.NeedsCheck(prospect, latest_look_)) continue;
+    const HangCheck check = CheckAndReport(survey.capture, finding, hang, prospect, sessions.get());
+    hang.Advance(check, latest_look_);
+    if (check != HangCheck::kCanEnd) followed.waiters = Waiters(survey.capture, finding);
     if (hang.state() == HangState::kCondemned)
-      std::ranges::copy(waiters.Pids(), std::back_inserter(condemned));
+      std::ranges::copy(followed.waiters.Pids(), std::back_inserter(condemned));
   }
-  DropDissolved(unseen, snapshot);
+  DropDissolved(std::move(unseen), survey.capture);
+  NoteGaps(survey.capture.targets);
+  // Ctrl-Z may as well come in the middle of a look.
+  const Duration off_cpu = (clock_.Now() - latest_look_) - (clock_.CpuTime() - cpu_before);
+  for (auto& [occurrence, followed] : hangs_) {
+    followed.hang.Postpone(std::max(off_cpu, Duration::zero()));
+  }
 
   const bool is_undecided =
       database_.Follow(snapshot) ||
@@ -57,27 +78,73 @@ std::vector<pid_t> HangWatch::Look() {
 }
 
 HangCheck HangWatch::CheckAndReport(const Capture& capture, const Finding& finding,
-                                    const DatabaseSessions* sessions, bool seems_hopeless) {
+                                    const Hang& hang, Prospect prospect,
+                                    const DatabaseSessions* sessions) {
   const std::string occurrence = OccurrenceOf(capture.snapshot, finding);
-  std::optional<Report> report =
-      pipeline_.Hang(TargetsOf(capture, finding), sessions, occurrence, seems_hopeless);
-  if (!report) return HangCheck::kCanEnd;
-  const bool is_suppressed = std::ranges::all_of(report->findings, [&](const Finding& each) {
-    return triage_.Suppresses(report->snapshot, each);
-  });
-  reporter_.Propose(occurrence, *std::move(report));
-  if (!seems_hopeless) return HangCheck::kStands;
+  Targets targets = TargetsOf(capture, finding);
+  std::ranges::copy(departed_.BlamedBy(capture.snapshot, finding), std::back_inserter(targets));
+  Survey confirmed = ConfirmHang(std::move(targets), sessions, occurrence);
+  if (confirmed.hangs.empty()) return HangCheck::kCanEnd;
+  if (confirmed.hangs.front().confidence != finding.confidence) {
+    if (hang.HasBeenDoubted() && !hang.IsReported())
+      reporter_.Propose(occurrence, pipeline_.Hang(std::move(confirmed), /*may_stop=*/false));
+    return HangCheck::kDoubted;
+  }
+  if (prospect == Prospect::kOpen) {
+    reporter_.Propose(occurrence, pipeline_.Hang(std::move(confirmed), /*may_stop=*/false));
+    return HangCheck::kStands;
+  }
+  const bool is_final = prospect == Prospect::kHopeless || hang.IsGraceOver(latest_look_);
+  Report report = pipeline_.Hang(std::move(confirmed), /*may_stop=*/true);
+  const bool is_excused =
+      finding.time_left_ms || std::ranges::all_of(report.findings, [&](const Finding& each) {
+        return triage_.Suppresses(report.snapshot, each);
+      });
+  if (!is_final && !is_excused) {
+    reporter_.ProposeWithoutHook(occurrence, std::move(report));
+    AnnounceGrace();
+    return HangCheck::kMayDissolve;
+  }
+  reporter_.Propose(occurrence, std::move(report));
   reporter_.Keep(occurrence);
-  return is_suppressed || finding.time_left_ms ? HangCheck::kExcused : HangCheck::kHopeless;
+  return is_excused ? HangCheck::kExcused : HangCheck::kHopeless;
 }
 
-void HangWatch::DropDissolved(const Hangs& unseen, const Snapshot& snapshot) {
-  for (const auto& [occurrence, followed] : unseen) {
-    if (followed.waiters.HaveNotMoved(snapshot)) {
-      hangs_.emplace(occurrence, followed);
+void HangWatch::AnnounceGrace() {
+  if (std::exchange(has_announced_grace_, true)) return;
+  Say(fmt::format("another thread or a signal could yet undo this, so it has {:g} s (--grace)",
+                  std::chrono::duration<double>(grace_).count()));
+}
+
+void HangWatch::DropDissolved(Hangs unseen, const Capture& capture) {
+  for (auto& [occurrence, followed] : unseen) {
+    const Waiters::Whereabouts waiters = followed.waiters.Find(capture, tree_);
+    // What is inferred comes and goes with the doings of other threads. A proof does not.
+    const bool has_lost_proof = waiters == Waiters::Whereabouts::kAsleep && followed.is_proven &&
+                                followed.hang.IsSuspicion();
+    if (waiters != Waiters::Whereabouts::kMoved && !has_lost_proof) {
+      ++followed.missed_looks;
+      followed.hang.Postpone(latest_look_ - look_before_);
+      hangs_.emplace(occurrence, std::move(followed));
     } else if (followed.hang.IsSuspicion()) {
       reporter_.Withdraw(occurrence);
     }
+  }
+}
+
+// A process that is exiting or running exec can fail one read, so a gap counts at its second look.
+void HangWatch::NoteGaps(const Targets& targets) {
+  const std::set<BlindSpot> before = std::exchange(latest_gaps_, {});
+  for (const std::shared_ptr<Target>& target : targets) {
+    if (target == nullptr) continue;
+    latest_gaps_.insert(target->view().gaps().begin(), target->view().gaps().end());
+    // One that only its ledger shows was not looked into at all.
+    if (target->memory == nullptr && !target->view().threads().empty())
+      latest_gaps_.insert(WhyUnread(*target));
+  }
+  for (const BlindSpot& gap : latest_gaps_) {
+    // A program may make itself undumpable, and the ledger still shows its locks.
+    if (before.contains(gap)) reporter_.Note(gap, gap.kind != BlindSpotKind::kAccessDenied);
   }
 }
 
@@ -109,11 +176,14 @@ std::vector<pid_t> HangWatch::LookAtTimeout(std::chrono::duration<double> limit)
 }
 
 void HangWatch::CloseSuspicions(std::optional<pid_t> only_of) {
+  if (const WatchedProcess* ended = only_of ? tree_.Find(*only_of) : nullptr)
+    departed_.Consider(*ended);
   std::erase_if(hangs_, [&](const auto& entry) {
     const auto& [occurrence, followed] = entry;
     const bool is_involved = !only_of || std::ranges::count(followed.waiters.Pids(), *only_of) > 0;
     if (!followed.hang.IsSuspicion() || !is_involved) return false;
-    if (followed.waiters.AreStillRecorded(tree_)) {
+    const bool may_have_jumped = followed.is_proven && followed.missed_looks > kMaxMissedLooks;
+    if (!may_have_jumped && followed.waiters.AreStillRecorded(tree_)) {
       reporter_.Keep(occurrence);
     } else {
       reporter_.Withdraw(occurrence);

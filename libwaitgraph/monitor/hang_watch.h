@@ -5,6 +5,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@
 #include "libwaitgraph/diagnose/pipeline.h"
 #include "libwaitgraph/diagnose/reporter.h"
 #include "libwaitgraph/monitor/clock.h"
+#include "libwaitgraph/monitor/departed_holders.h"
 #include "libwaitgraph/monitor/hang.h"
 #include "libwaitgraph/monitor/look_schedule.h"
 #include "libwaitgraph/monitor/process_tree.h"
@@ -22,13 +24,14 @@ namespace waitgraph {
 class HangWatch {
  public:
   HangWatch(Clock& clock, ProcessTree& tree, Database& database, const Pipeline& pipeline,
-            const Triage& triage, Reporter& reporter)
+            const Triage& triage, Reporter& reporter, Duration grace)
       : clock_(clock),
         tree_(tree),
         database_(database),
         pipeline_(pipeline),
         triage_(triage),
         reporter_(reporter),
+        grace_(grace),
         schedule_(clock) {}
 
   LookSchedule& schedule() { return schedule_; }
@@ -50,12 +53,17 @@ class HangWatch {
   struct Followed {
     Hang hang;
     Waiters waiters;  // Once it has been reported.
+    bool is_proven = false;
+    int missed_looks = 0;     // Since one showed it.
+    bool was_paused = false;  // At the latest look that showed it.
   };
   using Hangs = std::map<std::string, Followed>;  // By occurrence.
 
-  HangCheck CheckAndReport(const Capture& capture, const Finding& finding,
-                           const DatabaseSessions* sessions, bool seems_hopeless);
-  void DropDissolved(const Hangs& unseen, const Snapshot& snapshot);
+  HangCheck CheckAndReport(const Capture& capture, const Finding& finding, const Hang& hang,
+                           Prospect prospect, const DatabaseSessions* sessions);
+  void AnnounceGrace();
+  void DropDissolved(Hangs unseen, const Capture& capture);
+  void NoteGaps(const Targets& targets);
 
   Clock& clock_;
   ProcessTree& tree_;
@@ -63,8 +71,12 @@ class HangWatch {
   const Pipeline& pipeline_;
   const Triage& triage_;
   Reporter& reporter_;
+  Duration grace_;
   LookSchedule schedule_;
   Hangs hangs_;
+  DepartedHolders departed_;
+  std::set<BlindSpot> latest_gaps_;
+  bool has_announced_grace_ = false;
   Instant latest_look_;
   Instant look_before_;
 };

@@ -23,6 +23,11 @@ void LookSchedule::Alert() {
 
 void LookSchedule::Nudge() { next_ = std::min(next_, earliest_nudged_); }
 
+Duration LookSchedule::Lateness() const {
+  constexpr Duration kTimeToWake = std::chrono::milliseconds(50);
+  return std::max(clock_.Now() - next_ - kTimeToWake, Duration::zero());
+}
+
 void LookSchedule::Record(const Look& look) {
   const Instant now = clock_.Now();
   urgent_looks_ = look.saw_hang ? 0 : std::max(urgent_looks_ - 1, 0);

@@ -26,6 +26,10 @@ class LookSchedule {
 
   void Record(const Look& look);
 
+  // How much later than planned it is, beyond what waking takes. The monitor has then been stopped
+  // or starved, and so perhaps has the tree.
+  Duration Lateness() const;
+
  private:
   const Clock& clock_;
   Instant next_;

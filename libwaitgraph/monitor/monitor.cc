@@ -39,7 +39,8 @@ Monitor::Monitor(MonitorOptions options, OutputFiles outputs, Listener listener,
       reporter_(options_, std::move(outputs)),
       database_(options_),
       tree_(ThisMachine(), clock_, watched_, first_pid, reporter_),
-      hangs_(clock_, tree_, database_, pipeline_, options_.triage, reporter_),
+      hangs_(clock_, tree_, database_, pipeline_, options_.triage, reporter_,
+             std::chrono::duration_cast<Duration>(options_.grace)),
       ender_(clock_, first_pid, options_.on_deadlock == OnDeadlock::kAbort) {
   if (options_.publish)
     publishing_.emplace(clock_, *options_.publish, reporter_, watched_, database_);

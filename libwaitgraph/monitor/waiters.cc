@@ -27,7 +27,9 @@ Waiters::Waiters(const Capture& capture, const Finding& hang) {
     const auto thread = std::ranges::find(target.threads, actor.tid, &ThreadState::tid);
     const bool is_recorded = actor.kind == ActorKind::kThread && thread->recorded;
     waiters_.push_back({target.pid, actor.kind, actor.tid,
-                        is_recorded ? thread->recorded->name.serial : 0, actor.wait_token});
+                        is_recorded ? thread->recorded->name.serial : 0, actor.wait_token,
+                        is_recorded ? thread->recorded->holds.size() : 0,
+                        target.ledger ? target.ledger->HandedOverLocks().size() : 0});
   }
 }
 
@@ -38,19 +40,48 @@ std::vector<pid_t> Waiters::Pids() const {
   return pids;
 }
 
-bool Waiters::HaveNotMoved(const Snapshot& snapshot) const {
-  return !waiters_.empty() && std::ranges::all_of(waiters_, [&](const Waiter& waiter) {
-    return std::ranges::any_of(snapshot.actors.rows, [&](const Actor& actor) {
-      return actor.tid == waiter.tid && actor.wait_token == waiter.token;
-    });
-  });
+Waiters::Whereabouts Waiters::Find(const Capture& capture, const ProcessTree& tree,
+                                   const Waiter& waiter) {
+  for (const Actor& actor : capture.snapshot.actors.rows) {
+    if (actor.kind != waiter.kind || actor.tid != waiter.tid ||
+        capture.snapshot.processes[actor.process].pid != waiter.pid) {
+      continue;
+    }
+    if (actor.wait_token == waiter.token) {
+      const bool is_asleep = actor.is_settled && actor.activity != Activity::kStopped;
+      return is_asleep ? Whereabouts::kAsleep : Whereabouts::kRoused;
+    }
+    if (actor.wait_token != 0) return Whereabouts::kMoved;
+  }
+  // It runs, is stopped or is being killed, so only the ledger can tell.
+  const WatchedProcess* process = tree.Find(waiter.pid);
+  return waiter.kind == ActorKind::kThread && process != nullptr &&
+                 IsStillRecorded(*process, waiter)
+             ? Whereabouts::kRoused
+             : Whereabouts::kMoved;
+}
+
+Waiters::Whereabouts Waiters::Find(const Capture& capture, const ProcessTree& tree) const {
+  Whereabouts all = waiters_.empty() ? Whereabouts::kMoved : Whereabouts::kAsleep;
+  for (const Waiter& waiter : waiters_) all = std::min(all, Find(capture, tree, waiter));
+  return all;
+}
+
+// A longjmp leaves the wait in the ledger, and the process may exit before a hand-over has woken
+// its waiter. So the locks must be as they were too.
+bool Waiters::IsStillRecorded(const WatchedProcess& process, const Waiter& waiter) {
+  if (process.ledger().HandedOverLocks().size() != waiter.hand_over_count) return false;
+  if (waiter.kind != ActorKind::kThread) return true;
+  return process.IsInWait(waiter.serial, waiter.token) &&
+         std::ranges::none_of(process.ledger().Threads(), [&](const LedgerThread& thread) {
+           return thread.name.serial == waiter.serial && thread.holds.size() != waiter.hold_count;
+         });
 }
 
 bool Waiters::AreStillRecorded(const ProcessTree& tree) const {
   return std::ranges::all_of(waiters_, [&](const Waiter& waiter) {
     const WatchedProcess* process = tree.Find(waiter.pid);
-    return process != nullptr &&
-           (waiter.kind != ActorKind::kThread || process->IsInWait(waiter.serial, waiter.token));
+    return process != nullptr && IsStillRecorded(*process, waiter);
   });
 }
 

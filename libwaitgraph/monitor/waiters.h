@@ -19,9 +19,13 @@ class Waiters {
   // Their processes, some perhaps more than once.
   std::vector<pid_t> Pids() const;
 
-  // A thread that a signal or a debugger has roused drops out of one look's hangs, but is in the
-  // same wait.
-  bool HaveNotMoved(const Snapshot& snapshot) const;
+  // For a hang that a look does not show.
+  enum class Whereabouts {
+    kMoved,
+    kRoused,  // By a signal, a debugger or the end of its process, but none has left its wait.
+    kAsleep,  // As before, so it is something else that has changed.
+  };
+  Whereabouts Find(const Capture& capture, const ProcessTree& tree) const;
 
   // The ledger knows even if the threads went on a moment before their process exited.
   bool AreStillRecorded(const ProcessTree& tree) const;
@@ -33,7 +37,12 @@ class Waiters {
     pid_t tid;
     uint32_t serial;
     uint64_t token;
+    size_t hold_count;
+    size_t hand_over_count;  // In its process.
   };
+
+  static Whereabouts Find(const Capture& capture, const ProcessTree& tree, const Waiter& waiter);
+  static bool IsStillRecorded(const WatchedProcess& process, const Waiter& waiter);
 
   std::vector<Waiter> waiters_;
 };

@@ -46,7 +46,7 @@ class Descriptors {
   Descriptors& operator=(const Descriptors&) = delete;
   virtual ~Descriptors() = default;
 
-  // The name of each one's file. Null without permission.
+  // The name of each one's file. Null if they cannot all be read, as without permission.
   virtual std::optional<std::map<int, std::string>> List(pid_t pid) = 0;
 
   virtual std::optional<std::string> NameOf(Descriptor descriptor) = 0;
@@ -61,6 +61,13 @@ class Descriptors {
   // The other end of a connected Unix or loopback socket of `pid`. Null for another kind, or if the
   // peer is on another host or not yet accepted.
   virtual std::optional<SocketPeer> PeerOf(pid_t pid, std::string_view socket) = 0;
+
+  // Whether descriptors have been sent to this socket, and not yet received.
+  virtual bool HasQueuedFiles(Descriptor socket) = 0;
+
+  // The process that presumably made this pipe or socket: its holder, or an ancestor. Null if it is
+  // another user's, or came from further up than we can see.
+  virtual std::optional<pid_t> MakerOf(Descriptor descriptor) = 0;
 
   // Null if that cannot be told.
   virtual std::optional<bool> HasSocketTimeout(Descriptor descriptor, Direction direction) = 0;

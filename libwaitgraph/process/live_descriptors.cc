@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "libwaitgraph/process/procfs.h"
+#include "libwaitgraph/process/unseen_holders.h"
 #include "libwaitgraph/util/file.h"
 #include "libwaitgraph/util/text.h"
 
@@ -31,10 +32,15 @@ std::string LiveDescriptors::InfoOf(Descriptor descriptor) {
 std::optional<std::map<int, std::string>> LiveDescriptors::List(pid_t pid) {
   const std::string folder = FolderOf(pid) + "/fd";
   const std::optional<std::vector<int>> numbers = ListNumbers(folder);
-  if (!numbers && errno == EACCES) return std::nullopt;
+  // One that has exited has nothing open, and its folder is root's.
+  if (!numbers && !MeansGone(errno) && !HasExited(pid)) return std::nullopt;
   std::map<int, std::string> names;
   for (const int fd : numbers.value_or(std::vector<int>())) {
-    if (std::optional<std::string> name = NameOf({pid, fd})) names.emplace(fd, *std::move(name));
+    if (std::optional<std::string> name = NameOf({pid, fd})) {
+      names.emplace(fd, *std::move(name));
+    } else if (!MeansGone(errno) && errno != ENAMETOOLONG && !HasExited(pid)) {
+      return std::nullopt;
+    }
   }
   return names;
 }
@@ -66,6 +72,14 @@ std::optional<SocketPeer> LiveDescriptors::PeerOf(pid_t pid, std::string_view so
   const std::vector<std::string_view> parts = Split(socket, "[]");
   const auto inode = parts.size() == 2 ? ParseNumber<uint64_t>(parts[1]) : std::nullopt;
   return inode ? sockets_.Find(FolderOf(pid), *inode) : std::nullopt;
+}
+
+bool LiveDescriptors::HasQueuedFiles(Descriptor socket) {
+  return ParseNumber<int>(FieldOf(InfoOf(socket), "scm_fds")).value_or(0) > 0;
+}
+
+std::optional<pid_t> LiveDescriptors::MakerOf(Descriptor descriptor) {
+  return FindMaker(descriptor.pid, LinkOf(descriptor));
 }
 
 std::optional<bool> LiveDescriptors::HasSocketTimeout(Descriptor descriptor, Direction direction) {

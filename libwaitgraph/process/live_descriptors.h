@@ -16,6 +16,8 @@ class LiveDescriptors final : public Descriptors {
   std::optional<Direction> SoleDirectionOf(Descriptor descriptor) override;
   std::vector<HeldFileLock> LocksOf(Descriptor descriptor) override;
   std::optional<SocketPeer> PeerOf(pid_t pid, std::string_view socket) override;
+  bool HasQueuedFiles(Descriptor socket) override;
+  std::optional<pid_t> MakerOf(Descriptor descriptor) override;
   std::optional<bool> HasSocketTimeout(Descriptor descriptor, Direction direction) override;
 
  private:

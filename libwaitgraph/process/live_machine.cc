@@ -21,6 +21,12 @@ class LiveMachine final : public Machine {
 
   std::optional<std::vector<pid_t>> ListProcesses() override { return ListNumbers("/proc"); }
 
+  Horizon FindHorizon() override {
+    constexpr std::string_view kOutermost = "pid:[4026531836]";  // PROC_PID_INIT_INO
+    return {.has_outer_namespace = ReadLink("/proc/self/ns/pid") != kOutermost,
+            .hides_other_users = StatusOf(1).empty()};
+  }
+
   std::vector<pid_t> ChildrenOf(pid_t pid) override {
     static const bool kernel_lists_children = ReadFile("/proc/thread-self/children").has_value();
     std::vector<pid_t> children;
@@ -51,10 +57,18 @@ class LiveMachine final : public Machine {
     if (!status) return std::nullopt;
     ThreadFacts thread = ParseThreadStatus(tid, *status);
     if (thread.state != RunState::kRunning && thread.state != RunState::kExited) {
-      ParseSystemCall(ReadFile(folder + "syscall").value_or(""), thread);
+      const std::optional<std::string> call = ReadFile(folder + "syscall");
+      const int error = errno;
+      if (call) {
+        ParseSystemCall(*call, thread);
+      } else if (!MeansGone(error) || ReadFile(folder + "status")) {
+        thread.call_error = error;
+      }
     }
     return thread;
   }
+
+  bool IsFrozen(pid_t pid) override { return IsInFrozenCgroup(pid); }
 
   bool SharePidNamespace(pid_t one, pid_t other) override {
     const std::optional<std::string> name = ReadLink(fmt::format("/proc/{}/ns/pid", one));

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "libwaitgraph/process/loaded_files.h"
 #include "libwaitgraph/process/procfs.h"
@@ -23,6 +24,18 @@ constexpr uint64_t kKernelThread = 0x200000;
 
 constexpr uint64_t kMaxStackCopy = uint64_t{256} << 10;
 constexpr int kSampleAttempts = 5;
+
+BlindSpot UnreadableFile(const ProcessFacts& process, std::string file, int error) {
+  return {.kind = BlindSpotKind::kUnreadableProcFile,
+          .name = process.name,
+          .pid = process.pid,
+          .path = std::move(file),
+          .detail = std::strerror(error)};
+}
+
+bool IsExiting(pid_t tid) {
+  return (StatField(tid, kFlagsField).value_or(kExiting) & kExiting) != 0;
+}
 
 // Unlike process_vm_readv, the file stays bound to one program: it never reads what exec put there.
 class ProcessMemory final : public Memory {
@@ -50,11 +63,13 @@ class LiveProcess final : public ProcessView {
 
   // It may have started after the threads were listed.
   bool MayHaveThread(pid_t inner_tid) const override {
-    return std::ranges::any_of(ListThreads(facts().pid), [&](pid_t tid) {
-      if (facts().pid == facts().inner_pid && tid != inner_tid) return false;
-      const std::optional<ThreadFacts> thread = ReadAgain(tid);
-      return thread && thread->inner_tid == inner_tid && thread->state != RunState::kExited;
-    });
+    const std::vector<pid_t> tids = ListThreads(facts().pid);
+    return tids.empty() || std::ranges::any_of(tids, [&](pid_t tid) {
+             if (facts().pid == facts().inner_pid && tid != inner_tid) return false;
+             const std::optional<ThreadFacts> thread = ReadAgain(tid);
+             if (!thread) return !MeansGone(errno);
+             return thread->inner_tid == inner_tid && thread->state != RunState::kExited;
+           });
   }
 
   std::optional<ThreadSample> SampleWithoutStopping(const ThreadFacts& thread) const override {
@@ -83,7 +98,10 @@ class LiveProcess final : public ProcessView {
 
  private:
   std::vector<Mapping> ReadMappings() const override {
-    return ParseMappings(ReadFile(LiveTaskFolder(facts().pid) + "/maps").value_or(""));
+    const std::optional<std::string> maps = ReadFile(LiveTaskFolder(facts().pid) + "/maps");
+    if (!maps && !MeansGone(errno) && errno != EACCES)
+      NoteGap(UnreadableFile(facts(), "maps", errno));
+    return ParseMappings(maps.value_or(""));
   }
 
   std::optional<ThreadFacts> ReadAgain(pid_t tid) const {
@@ -114,6 +132,37 @@ class LiveProcess final : public ProcessView {
   std::string root_;
 };
 
+// Returns the errno if some may be missing.
+int ReadThreads(Machine& machine, ProcessView::Basics& process) {
+  const pid_t pid = process.facts.pid;
+  const std::optional<std::vector<int>> tids = ListNumbers(fmt::format("/proc/{}/task", pid));
+  if (!tids) return MeansGone(errno) ? 0 : errno;
+  int error = 0;
+  for (const pid_t tid : *tids) {
+    if (auto thread = machine.ReadThread(pid, tid)) {
+      process.threads.push_back(*std::move(thread));
+    } else if (!MeansGone(errno)) {
+      error = errno;
+    }
+  }
+  return error;
+}
+
+void NoteUnreadCalls(ProcessView::Basics& process) {
+  const auto unread = std::ranges::find_if(process.threads, [](const ThreadFacts& thread) {
+    return thread.call_error != 0 && !IsExiting(thread.tid);
+  });
+  if (unread == process.threads.end()) return;
+  process.gaps.push_back({.kind = BlindSpotKind::kNoSystemCalls,
+                          .name = process.facts.name,
+                          .pid = process.facts.pid,
+                          .detail = std::strerror(unread->call_error)});
+}
+
+absl::Status CannotRead(pid_t pid, int error) {
+  return absl::UnavailableError(fmt::format("cannot read /proc/{}: {}", pid, std::strerror(error)));
+}
+
 // A thread that is on its way out has no memory, which must not be taken for a lack of permission.
 // Returns null if all of them are.
 std::unique_ptr<ProcessView> OpenThroughAThread(ProcessView::Basics process) {
@@ -121,11 +170,16 @@ std::unique_ptr<ProcessView> OpenThroughAThread(ProcessView::Basics process) {
     if (thread.state == RunState::kExited) continue;
     const std::string folder = fmt::format("/proc/{}/task/{}", process.facts.pid, thread.tid);
     UniqueFd memory(open((folder + "/mem").c_str(), O_RDONLY | O_CLOEXEC));
-    if (!memory && (StatField(thread.tid, kFlagsField).value_or(kExiting) & kExiting) != 0)
-      continue;
+    const int error = memory ? 0 : errno;
+    if (!memory && IsExiting(thread.tid)) continue;
     if (memory) process.memory = std::make_shared<ProcessMemory>(std::move(memory));
     if (const std::optional<std::string> program = ReadLink(folder + "/exe")) {
       process.facts.name = BaseName(WithoutDeletedMark(*program));
+    }
+    if (error == 0) {
+      NoteUnreadCalls(process);
+    } else if (error != EACCES && error != EPERM) {
+      process.gaps.push_back(UnreadableFile(process.facts, "mem", error));
     }
     return std::make_unique<LiveProcess>(std::move(process), folder + "/root");
   }
@@ -135,7 +189,9 @@ std::unique_ptr<ProcessView> OpenThroughAThread(ProcessView::Basics process) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<ProcessView>> ReadLiveProcess(Machine& machine, pid_t pid) {
-  const std::string status = StatusOf(pid);
+  const std::optional<std::string> read = ReadFile(fmt::format("/proc/{}/status", pid));
+  if (!read && !MeansGone(errno)) return CannotRead(pid, errno);
+  const std::string status = read.value_or("");
   if (status.empty()) {
     return absl::NotFoundError(fmt::format("there is no process {}; look its pid up with ps", pid));
   }
@@ -149,11 +205,12 @@ absl::StatusOr<std::unique_ptr<ProcessView>> ReadLiveProcess(Machine& machine, p
                 .inner_pid = InnermostId(status, pid),
                 .name = NameInStatus(status),
                 .forked_without_exec = (flags & kForkedWithoutExec) != 0,
-                .caught_signals = ParseNumber<uint64_t>(FieldOf(status, "SigCgt"), 16).value_or(0)},
+                .caught_signals = ParseNumber<uint64_t>(FieldOf(status, "SigCgt"), 16).value_or(0),
+                .timer_signals =
+                    ParseTimerSignals(ReadFile(fmt::format("/proc/{}/timers", pid)).value_or(""))},
       .machine = &machine};
-  for (const pid_t tid : ListThreads(pid)) {
-    if (auto thread = machine.ReadThread(pid, tid)) process.threads.push_back(*std::move(thread));
-  }
+  // A thread that is left out would be taken for one that has exited.
+  if (const int error = ReadThreads(machine, process); error != 0) return CannotRead(pid, error);
   if (std::ranges::all_of(process.threads, [](const ThreadFacts& thread) {
         return thread.state == RunState::kExited;
       })) {

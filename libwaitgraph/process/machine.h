@@ -15,6 +15,12 @@
 
 namespace waitgraph {
 
+// Which processes are missing from a machine's list.
+struct Horizon {
+  bool has_outer_namespace = false;  // We are in a container.
+  bool hides_other_users = false;    // /proc is mounted with hidepid.
+};
+
 class Machine {
  public:
   using Time = std::chrono::steady_clock::time_point;
@@ -27,11 +33,13 @@ class Machine {
   // By the clock that the shim uses too.
   virtual Time Now() = 0;
 
-  // Disturbs nothing. An error means that there is no such process, or that it has exited.
+  // Disturbs nothing. Unavailable means that it could not be read. Any other error means that there
+  // is no such process, or that it has exited.
   virtual absl::StatusOr<std::unique_ptr<ProcessView>> Look(pid_t pid) = 0;
 
   // Null if they cannot be listed.
   virtual std::optional<std::vector<pid_t>> ListProcesses() = 0;
+  virtual Horizon FindHorizon() = 0;
   virtual std::vector<pid_t> ChildrenOf(pid_t pid) = 0;
   virtual std::string NameOf(pid_t pid) = 0;
 
@@ -40,6 +48,9 @@ class Machine {
 
   // Null once the thread is gone.
   virtual std::optional<ThreadFacts> ReadThread(pid_t pid, pid_t tid) = 0;
+
+  // By its cgroup. Its threads then seem to be asleep.
+  virtual bool IsFrozen(pid_t pid) = 0;
 
   virtual bool SharePidNamespace(pid_t one, pid_t other) = 0;
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "libwaitgraph/model/address_space.h"
+#include "libwaitgraph/model/blind_spot.h"
 #include "libwaitgraph/platform/architecture.h"
 #include "libwaitgraph/symbols/symbolizer.h"
 
@@ -20,6 +21,9 @@ class Machine;
 
 enum class RunState { kUnknown, kRunning, kSleeping, kUninterruptible, kStopped, kExited };
 
+// Its place in a set of signals.
+constexpr uint64_t SignalBit(int signal) { return uint64_t{1} << (signal - 1); }
+
 struct ThreadFacts {
   pid_t tid = 0;
   pid_t inner_tid = 0;  // In the process's own PID namespace, as owner fields have it.
@@ -28,6 +32,8 @@ struct ThreadFacts {
   uint64_t sleeps = 0;  // Voluntary context switches.
   std::optional<SystemCall> call;
   std::optional<Registers> registers;
+  uint64_t blocked_signals = 0;
+  int call_error = 0;  // The errno, if its call could not be read.
 };
 
 // PF_FORKNOEXEC, among the kernel's flags for a task.
@@ -38,9 +44,10 @@ struct ProcessFacts {
   pid_t inner_pid = 0;
   std::string name;
   bool forked_without_exec = false;
-  uint64_t caught_signals = 0;  // Bit n - 1 for signal n.
+  uint64_t caught_signals = 0;
+  uint64_t timer_signals = 0;  // What its POSIX timers send. Those of alarm() cannot be seen.
 
-  bool Catches(int signal) const { return (caught_signals >> (signal - 1) & 1) != 0; }
+  bool Catches(int signal) const { return (caught_signals & SignalBit(signal)) != 0; }
 };
 
 struct Mapping {
@@ -77,6 +84,7 @@ class ProcessView {
     std::vector<ThreadFacts> threads;
     std::shared_ptr<const Memory> memory;
     Machine* machine = nullptr;
+    std::vector<BlindSpot> gaps;
   };
 
   explicit ProcessView(Basics basics) : basics_(std::move(basics)) {}
@@ -92,6 +100,9 @@ class ProcessView {
 
   // Where it runs, among its peers. Null if this is a record of the past.
   Machine* machine() const { return basics_.machine; }
+
+  // What could not be read so far, other than for want of permission.
+  const std::vector<BlindSpot>& gaps() const { return basics_.gaps; }
 
   const std::vector<Mapping>& mappings() const;
   const Mapping* MappingAt(Address address) const;
@@ -115,12 +126,13 @@ class ProcessView {
 
  protected:
   Basics& basics() { return basics_; }
+  void NoteGap(BlindSpot gap) const { basics_.gaps.push_back(std::move(gap)); }
 
  private:
   // In rising order.
   virtual std::vector<Mapping> ReadMappings() const = 0;
 
-  Basics basics_;
+  mutable Basics basics_;
   mutable std::optional<std::vector<Mapping>> mappings_;
 };
 

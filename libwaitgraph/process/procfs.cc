@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cerrno>
+
 #include "libwaitgraph/util/file.h"
 #include "libwaitgraph/util/text.h"
 
@@ -63,7 +66,8 @@ ThreadFacts ParseThreadStatus(pid_t tid, std::string_view status) {
           .inner_tid = InnermostId(status, tid),
           .name = NameInStatus(status),
           .state = StateFrom(FieldOf(status, "State")),
-          .sleeps = ParseNumber<uint64_t>(FieldOf(status, "voluntary_ctxt_switches")).value_or(0)};
+          .sleeps = ParseNumber<uint64_t>(FieldOf(status, "voluntary_ctxt_switches")).value_or(0),
+          .blocked_signals = ParseNumber<uint64_t>(FieldOf(status, "SigBlk"), 16).value_or(0)};
 }
 
 // "NUMBER ARG0 ... ARG5 SP PC", or "-1 SP PC" outside a call, or "running".
@@ -121,6 +125,29 @@ std::vector<HeldFileLock> ParseFileLocks(std::string_view fdinfo) {
   return locks;
 }
 
+// Each has the lines "signal: 34/0000000000000000" and then "notify: signal/pid.4121".
+uint64_t ParseTimerSignals(std::string_view timers) {
+  uint64_t signals = 0;
+  int signal = 0;
+  for (const std::string_view line : Lines(timers)) {
+    const std::vector<std::string_view> words = Split(line, " /");
+    if (words.size() < 2) continue;
+    if (words[0] == "signal:") signal = ParseNumber<int>(words[1]).value_or(0);
+    if (words[0] == "notify:" && words[1] != "none" && signal > 0 && signal <= 64)
+      signals |= SignalBit(signal);
+  }
+  return signals;
+}
+
+bool MeansGone(int error) { return error == ENOENT || error == ESRCH; }
+
+bool HasExited(pid_t pid) {
+  const std::optional<std::string> status = ReadFile(fmt::format("/proc/{}/status", pid));
+  if (!status) return MeansGone(errno);
+  return StateFrom(FieldOf(*status, "State")) == RunState::kExited &&
+         FieldOf(*status, "Threads") == "1";
+}
+
 // The name in the second field may hold anything, so fields count from the last parenthesis.
 std::optional<uint64_t> StatField(pid_t pid, size_t number) {
   const std::string stat = ReadFile(fmt::format("/proc/{}/stat", pid)).value_or("");
@@ -148,5 +175,20 @@ std::string LiveTaskFolder(pid_t pid) {
 }
 
 bool IsDumpingCore(pid_t pid) { return FieldOf(StatusOf(pid), "CoreDumping") == "1"; }
+
+// Its lines are "6:freezer:/path" in version 1, and "0::/path" in version 2.
+bool IsInFrozenCgroup(pid_t pid) {
+  const std::string groups = ReadFile(fmt::format("/proc/{}/cgroup", pid)).value_or("");
+  return std::ranges::any_of(Lines(groups), [](std::string_view line) {
+    const std::string_view path = line.substr(std::min(line.find('/'), line.size()));
+    const auto has = [&](std::string_view mount, std::string_view file, std::string_view text) {
+      const std::string name = fmt::format("/sys/fs/cgroup{}{}/{}", mount, path, file);
+      return Contains(ReadFile(name).value_or(""), text);
+    };
+    if (Contains(line, ":freezer:")) return has("/freezer", "freezer.state", "FROZEN");
+    return line.starts_with("0::") &&
+           (has("", "cgroup.events", "frozen 1") || has("/unified", "cgroup.events", "frozen 1"));
+  });
+}
 
 }  // namespace waitgraph

@@ -24,6 +24,15 @@ void ParseSystemCall(std::string_view text, ThreadFacts& thread);
 std::vector<Mapping> ParseMappings(std::string_view text);
 std::vector<HeldFileLock> ParseFileLocks(std::string_view fdinfo);
 
+// The signals that the timers in /proc/PID/timers send.
+uint64_t ParseTimerSignals(std::string_view timers);
+
+// Whether a failure with this errno shows only that the process, thread or descriptor is gone.
+bool MeansGone(int error);
+
+// Also true of a zombie.
+bool HasExited(pid_t pid);
+
 // Fields are numbered as in proc(5).
 std::optional<uint64_t> StatField(pid_t pid, size_t number);
 
@@ -35,5 +44,6 @@ std::vector<pid_t> ListThreads(pid_t pid);
 std::string LiveTaskFolder(pid_t pid);
 
 bool IsDumpingCore(pid_t pid);
+bool IsInFrozenCgroup(pid_t pid);
 
 }  // namespace waitgraph

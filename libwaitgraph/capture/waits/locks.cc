@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "libwaitgraph/capture/waits/unseen_ends.h"
+
 namespace waitgraph {
 namespace {
 
@@ -20,7 +22,8 @@ bool MayBeSameLock(const ledger::Object& held, const ledger::Object& wanted) {
 
 }  // namespace
 
-LockTable::LockTable(CaptureBuilder& builder) : builder_(builder) {
+LockTable::LockTable(CaptureBuilder& builder, bool searches_machine)
+    : builder_(builder), searches_machine_(searches_machine) {
   for (const ProcessId process : builder.target_ids()) {
     const std::optional<Ledger>& ledger = builder.target(process).ledger;
     handed_over_.push_back(ledger ? ledger->HandedOverLocks() : std::vector<ledger::Object>());
@@ -90,8 +93,39 @@ std::vector<Hold> LockTable::HoldsOfOwner(const Subject& waiter, const ledger::O
   auto match = std::ranges::find_if(holders, is_owner);
   if (match == holders.end()) match = std::ranges::find_if(holders, is_heir);
   if (match != holders.end()) return {HoldFrom(*match)};
-  if (const auto actor = FindOwner(waiter, owner, IsProcessShared(lock))) return {Hold{*actor}};
+  if (const auto actor = FindOwner(waiter, owner, IsProcessShared(lock)))
+    return {UnrecordedHold(waiter, Address{lock.address}, *actor, owner)};
   return {};
+}
+
+// For an owner that only the lock's own field names. In shared memory, that id may be from any PID
+// namespace.
+Hold LockTable::UnrecordedHold(const Subject& waiter, Address lock, ActorId owner,
+                               pid_t inner_tid) {
+  const Mapping* memory = searches_machine_ ? waiter.target.view().MappingAt(lock) : nullptr;
+  if (memory == nullptr || !memory->is_shared) return {owner};
+  if (IsGone(builder_[owner])) {
+    if (const Recorded* departed = FindDepartedHolder(lock, inner_tid)) return HoldFrom(*departed);
+  }
+  const Subject* thread = builder_.SubjectOf(owner);
+  const bool is_plausible = thread != nullptr && thread != &waiter && !thread->target.ledger &&
+                            AlsoMaps(thread->target.view(), *memory);
+  const bool is_in_doubt = !is_plausible && MayBeOwnedOutOfSight(waiter.target, lock, inner_tid);
+  return {.actor = owner, .confidence = is_in_doubt ? Confidence::kInferred : Confidence::kProven};
+}
+
+// The mappings of a process end with it, so only the offset in a page is left to compare.
+const LockTable::Recorded* LockTable::FindDepartedHolder(Address lock, pid_t inner_tid) const {
+  for (const Place& place : places_) {
+    for (const Recorded& each : holds_.at(place)) {
+      if (!each.holder->target.is_live() && each.holder->thread.inner_tid == inner_tid &&
+          IsProcessShared(each.hold->lock) &&
+          each.hold->lock.address % kPageSize == Raw(lock) % kPageSize) {
+        return &each;
+      }
+    }
+  }
+  return nullptr;
 }
 
 ResourceId LockTable::Awaited(const Subject& waiter, const ledger::Object& lock) {
@@ -111,7 +145,8 @@ ResourceId LockTable::Awaited(const Subject& waiter, const ledger::Object& lock)
   if (owner && field->overrules_ledger) {
     holds = HoldsOfOwner(waiter, lock, holders, *owner);
   } else if (owner && holders.empty()) {
-    if (const auto actor = builder_.LiveThread(waiter.process, *owner)) holds = {{*actor}};
+    if (const auto actor = builder_.LiveThread(waiter.process, *owner))
+      holds = {UnrecordedHold(waiter, address, *actor, *owner)};
   } else {
     for (const Recorded& holder : holders) holds.push_back(HoldFrom(holder));
   }
@@ -138,7 +173,7 @@ void LockTable::SetOwner(const Subject& waiter, ResourceId lock, pid_t inner_tid
   const std::optional<ActorId> owner = FindOwner(waiter, inner_tid, is_process_shared);
   if (!owner) return;
   const Place place = builder_.PlaceOf(waiter.process, builder_[lock].address, is_process_shared);
-  Hold hold{*owner};
+  Hold hold = UnrecordedHold(waiter, builder_[lock].address, *owner, inner_tid);
   if (const auto recorded = holds_.find(place); recorded != holds_.end()) {
     for (const Recorded& each : recorded->second) {
       if (each.holder->actor == *owner) hold = HoldFrom(each);

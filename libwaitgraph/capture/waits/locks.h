@@ -12,7 +12,7 @@ namespace waitgraph {
 
 class LockTable {
  public:
-  explicit LockTable(CaptureBuilder& builder);
+  LockTable(CaptureBuilder& builder, bool searches_machine);
 
   // A lock that `waiter` needs, with its holders.
   ResourceId Awaited(const Subject& waiter, const ledger::Object& lock);
@@ -38,11 +38,14 @@ class LockTable {
   std::vector<Recorded> RecordedHolders(const Place& place, const ledger::Object& lock) const;
   std::vector<Hold> HoldsOfOwner(const Subject& waiter, const ledger::Object& lock,
                                  const std::vector<Recorded>& holders, pid_t owner);
+  Hold UnrecordedHold(const Subject& waiter, Address lock, ActorId owner, pid_t inner_tid);
+  const Recorded* FindDepartedHolder(Address lock, pid_t inner_tid) const;
   std::optional<ActorId> FindOwner(const Subject& waiter, pid_t inner_tid, bool is_process_shared);
   std::optional<ActorId> FindOwnerElsewhere(const Subject& waiter, pid_t inner_tid);
   bool IsHandedOver(ProcessId process, const ledger::Object& lock) const;
 
   CaptureBuilder& builder_;
+  bool searches_machine_;
   absl::flat_hash_map<Place, std::vector<Recorded>> holds_;
   std::vector<Place> places_;  // The keys of `holds_`, in an order that is the same on every run.
   std::vector<std::vector<ledger::Object>> handed_over_;  // By ProcessId.

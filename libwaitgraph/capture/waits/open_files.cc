@@ -1,15 +1,14 @@
 #include "libwaitgraph/capture/waits/open_files.h"
 
-#include <algorithm>
-
 namespace waitgraph {
 
 OpenFiles::OpenFiles(Descriptors& descriptors, const std::vector<pid_t>& pids) {
   for (const pid_t pid : pids) {
     if (std::optional<std::map<int, std::string>> names = descriptors.List(pid)) {
       for (auto& [fd, name] : *names) files_.emplace(std::move(name), Descriptor{pid, fd});
+      read_.insert(pid);
     } else {
-      denied_.push_back(pid);
+      has_unread_ = true;
     }
   }
 }
@@ -29,8 +28,12 @@ std::vector<Descriptor> OpenFiles::OnDisk() const {
   return on_disk;
 }
 
-bool OpenFiles::WasDenied(pid_t pid) const {
-  return std::ranges::find(denied_, pid) != denied_.end();
+std::vector<Descriptor> OpenFiles::Sockets() const {
+  std::vector<Descriptor> sockets;
+  for (const auto& [name, file] : files_) {
+    if (IsSocketName(name)) sockets.push_back(file);
+  }
+  return sockets;
 }
 
 }  // namespace waitgraph

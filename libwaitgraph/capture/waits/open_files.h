@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,11 +19,15 @@ class OpenFiles {
   // Those that have a path.
   std::vector<Descriptor> OnDisk() const;
 
-  bool WasDenied(pid_t pid) const;
+  std::vector<Descriptor> Sockets() const;
+
+  bool WasRead(pid_t pid) const { return read_.contains(pid); }
+  bool HasUnread() const { return has_unread_; }
 
  private:
   std::multimap<std::string, Descriptor> files_;
-  std::vector<pid_t> denied_;
+  std::set<pid_t> read_;
+  bool has_unread_ = false;
 };
 
 }  // namespace waitgraph

@@ -3,23 +3,11 @@
 #include <absl/hash/hash.h>
 
 #include <algorithm>
-#include <csignal>
 
+#include "libwaitgraph/capture/signals.h"
 #include "libwaitgraph/capture/waits/file_locks.h"
 
 namespace waitgraph {
-namespace {
-
-// Apart from crashes, and from the two signals that glibc keeps for itself.
-bool HandlesSignals(const Target& target) {
-  uint64_t handled = target.caught_signals;
-  for (const int signal : {SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV, SIGSYS, 32, 33}) {
-    handled &= ~(uint64_t{1} << (signal - 1));
-  }
-  return handled != 0;
-}
-
-}  // namespace
 
 void ProcessWaits::Add(const Subject& waiter) {
   const ThreadState& thread = waiter.thread;
@@ -81,10 +69,9 @@ void ProcessWaits::AddTransferWait(const Subject& waiter, const Transfer& transf
     return;
   }
   // A daemon idles on a pipe to itself, to which its signal handlers write.
-  if (reads && dependency.processes.contains(target.pid) && HandlesSignals(target)) return;
-  // A child that we may not read could hold the other end too.
-  if (std::ranges::any_of(machine_->ChildrenOf(target.pid),
-                          [&](pid_t child) { return files().WasDenied(child); })) {
+  if (reads && dependency.processes.contains(target.pid) && MayRunHandler(target)) return;
+  if (searches_machine_ && !dependency.processes.empty() &&
+      unseen_ends().MayExistOf(own, dependency.processes)) {
     dependency.confidence = Confidence::kInferred;
   }
   Depend(waiter, std::move(dependency));
@@ -95,8 +82,24 @@ void ProcessWaits::AddFileLockWait(const Subject& waiter, const FileLockRequest&
   const std::string path(WithoutDeletedMark(descriptors_->NameOf({pid, request.fd}).value_or("?")));
   std::vector<std::set<pid_t>> locks = FindConflictingLocks(pid, request, files(), *descriptors_);
   if (locks.empty()) locks.emplace_back();
-  for (std::set<pid_t>& holders : locks)
-    Depend(waiter, {ResourceKind::kFileLock, path, std::move(holders)});
+  for (std::set<pid_t>& holders : locks) {
+    Dependency dependency{ResourceKind::kFileLock, path, std::move(holders)};
+    if (searches_machine_ && !dependency.processes.empty() &&
+        unseen_ends().MayHaveComeFrom(dependency.processes)) {
+      dependency.confidence = Confidence::kInferred;
+    }
+    Depend(waiter, std::move(dependency));
+  }
+}
+
+// A handler of the waiter's interrupts the call, and one at the other end may write, close or exit.
+bool ProcessWaits::MayBeEndedBySignal(const Subject& waiter, const Dependency& dependency) const {
+  std::set<pid_t> parties = dependency.processes;
+  parties.insert(waiter.target.pid);
+  return std::ranges::any_of(builder_.target_ids(), [&](ProcessId id) {
+    const Target& target = builder_.target(id);
+    return parties.contains(target.pid) && MayRunHandler(target, parties);
+  });
 }
 
 void ProcessWaits::Depend(const Subject& waiter, Dependency dependency) {
@@ -114,8 +117,7 @@ void ProcessWaits::Depend(const Subject& waiter, Dependency dependency) {
     builder_[id].need = holds.empty() ? Need::kUnknown : Need::kAny;
     builder_[id].holds = std::move(holds);
   }
-  // alarm() is the usual timeout for these calls, and cannot be seen from outside.
-  if (waiter.target.Catches(SIGALRM)) dependency.confidence = Confidence::kInferred;
+  if (MayBeEndedBySignal(waiter, dependency)) dependency.confidence = Confidence::kInferred;
   builder_[waiter.actor].waits.push_back(
       {.resource = id, .patience = dependency.patience, .confidence = dependency.confidence});
 }
@@ -124,10 +126,16 @@ const OpenFiles& ProcessWaits::files() {
   if (!files_) {
     std::vector<pid_t> pids;
     for (const ProcessId id : builder_.target_ids()) pids.push_back(builder_.target(id).pid);
-    files_.emplace(*descriptors_,
-                   searches_machine_ ? machine_->ListProcesses().value_or(pids) : pids);
+    // If the machine cannot be listed, no other end is known.
+    if (searches_machine_) pids = machine_->ListProcesses().value_or(std::vector<pid_t>());
+    files_.emplace(*descriptors_, pids);
   }
   return *files_;
+}
+
+UnseenEnds& ProcessWaits::unseen_ends() {
+  if (!unseen_ends_) unseen_ends_.emplace(*machine_, *descriptors_, files());
+  return *unseen_ends_;
 }
 
 }  // namespace waitgraph

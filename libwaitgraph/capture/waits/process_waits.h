@@ -7,6 +7,7 @@
 
 #include "libwaitgraph/capture/builder.h"
 #include "libwaitgraph/capture/waits/open_files.h"
+#include "libwaitgraph/capture/waits/unseen_ends.h"
 #include "libwaitgraph/process/system_calls.h"
 
 namespace waitgraph {
@@ -31,14 +32,17 @@ class ProcessWaits {
   void AddTransferWait(const Subject& waiter, const Transfer& transfer);
   void AddFileLockWait(const Subject& waiter, const FileLockRequest& request);
   std::set<pid_t> OtherEndOfPipe(const std::string& pipe, Direction direction);
+  bool MayBeEndedBySignal(const Subject& waiter, const Dependency& dependency) const;
   void Depend(const Subject& waiter, Dependency dependency);
   const OpenFiles& files();
+  UnseenEnds& unseen_ends();
 
   CaptureBuilder& builder_;
   bool searches_machine_;
   Machine* machine_ = nullptr;  // That of the live targets, once one has been seen.
   std::unique_ptr<Descriptors> descriptors_;
   std::optional<OpenFiles> files_;
+  std::optional<UnseenEnds> unseen_ends_;
 };
 
 }  // namespace waitgraph

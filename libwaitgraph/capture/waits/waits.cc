@@ -20,7 +20,10 @@ void RecheckWaiters(CaptureBuilder& builder, const PolledLocks& polled, const Cl
     const bool has_edge = std::ranges::any_of(actor.waits, [&](const Wait& wait) {
       return !builder[wait.resource].holds.empty() && !polled.Contains(wait.resource);
     });
-    if (actor.is_settled && has_edge && !claims.Explains(subject.actor)) {
+    if (!actor.is_settled || !has_edge) continue;
+    if (claims.Explains(subject.actor)) {
+      actor.is_settled = !IsHaltedInUserCode(subject.thread);
+    } else {
       actor.is_settled = subject.target.IsStillWaiting(subject.thread);
     }
   }
@@ -29,7 +32,7 @@ void RecheckWaiters(CaptureBuilder& builder, const PolledLocks& polled, const Cl
 }  // namespace
 
 void AddWaits(CaptureBuilder& builder, ExecutorTables& executors, bool is_thorough) {
-  LockTable locks(builder);
+  LockTable locks(builder, /*searches_machine=*/is_thorough);
   PolledLocks polled(builder, locks);
   ProcessWaits between_processes(builder, /*searches_machine=*/is_thorough);
   for (const Subject& subject : builder.subjects()) {

@@ -227,6 +227,20 @@ TEST_F(OwnerFields, OfASharedMutexMeanNothingInAnotherNamespace) {
   EXPECT_EQ(WaitsOf(Observe({kMain, 200}), kMain), "mutex");
 }
 
+TEST_F(OwnerFields, OfASharedMutexProveNothingIfAnotherNamespaceMayHaveThatThread) {
+  process_.WaitForMutex(kMain, SharedMutex(process_, kMain));
+  EXPECT_TRUE(HasProvenHang(Observe()));
+  machine_.horizon.has_outer_namespace = true;
+  EXPECT_FALSE(HasProvenHang(Observe()));
+  machine_.horizon = {};
+  FakeProcess& peer = machine_.Start(200, "peer");
+  peer.pid_namespace = 1;
+  peer.threads[200].inner_tid = kMain;
+  EXPECT_TRUE(HasProvenHang(Observe()));
+  SharedMutex(peer, kMain);
+  EXPECT_FALSE(HasProvenHang(Observe()));
+}
+
 TEST_F(OwnerFields, AreOfOneMutexWhereverItIsMapped) {
   FakeProcess& peer = machine_.Start(200, "peer");
   process_.WaitForMutex(kMain, SharedMutex(process_, kWorker));

@@ -110,6 +110,40 @@ TEST_F(BetweenProcesses, AnAlarmHandlerMakesAWaitInferred) {
   EXPECT_EQ(MainWaits(), "pipe-data (inferred) of process 200");
 }
 
+TEST_F(BetweenProcesses, SoDoesAnyHandlerAtEitherEndThatCanRun) {
+  ReadFromChild();
+  process_.Catch(SIGCHLD);
+  EXPECT_EQ(MainWaits(), "pipe-data of process 200");
+  child_.Catch(SIGTERM);
+  EXPECT_EQ(MainWaits(), "pipe-data (inferred) of process 200");
+  child_.threads[kChild].blocked_signals = SignalBit(SIGTERM);
+  EXPECT_EQ(MainWaits(), "pipe-data of process 200");
+  machine_.Start(201, "second", kMain);  // Its exit would send SIGCHLD.
+  EXPECT_EQ(MainWaits(), "pipe-data (inferred) of process 200");
+}
+
+TEST_F(BetweenProcesses, APipeFromOutsideMakesAWaitInferredIfAnyProcessIsHidden) {
+  ReadFromChild();
+  outsider_.is_denied = true;
+  EXPECT_EQ(MainWaits(), "pipe-data of process 200");
+  process_.files[kFd].is_from_outside = true;
+  EXPECT_EQ(MainWaits(), "pipe-data (inferred) of process 200");
+  outsider_.is_denied = false;
+  EXPECT_EQ(MainWaits(), "pipe-data of process 200");
+  machine_.horizon.has_outer_namespace = true;
+  EXPECT_EQ(MainWaits(), "pipe-data (inferred) of process 200");
+}
+
+TEST_F(BetweenProcesses, FilesInFlightMakeAWaitInferredUnlessAStrangerSentThem) {
+  ReadFromChild();
+  outsider_.files[kFd] = {
+      .name = "socket:[1]", .peer = SocketPeer{"socket:[2]"}, .has_queued_files = true};
+  outsider_.files[kFd + 1].name = "socket:[2]";
+  EXPECT_EQ(MainWaits(), "pipe-data of process 200");
+  child_.files[kFd + 1].name = "socket:[2]";
+  EXPECT_EQ(MainWaits(), "pipe-data (inferred) of process 200");
+}
+
 TEST_F(BetweenProcesses, AChildThatCannotBeReadMakesAWaitInferred) {
   ReadFromChild();
   machine_.Start(201, "setuid", kMain).is_denied = true;

@@ -57,6 +57,20 @@ TEST_F(Sampling, DisbelievesARecordedWaitOfAThreadThatIsElsewhere) {
   EXPECT_EQ(RecordedWait(LookAtMain()), nullptr);
 }
 
+TEST_F(Sampling, DisbelievesARecordedWaitOfAThreadThatIsHaltedInUserCode) {
+  FakeLedger ledger(process_);
+  for (const ResourceKind kind : {ResourceKind::kOpenMpLock, ResourceKind::kCustomLock}) {
+    ledger.Wait(kMain, Recorded(kind, mutex_));
+    ThreadFacts& thread = process_.threads[kMain];
+    thread.state = RunState::kStopped;
+    EXPECT_NE(RecordedWait(LookAtMain()), nullptr);
+    thread.call.reset();
+    EXPECT_EQ(RecordedWait(LookAtMain()), nullptr);
+    thread.state = RunState::kSleeping;  // As in a frozen cgroup.
+    EXPECT_EQ(RecordedWait(LookAtMain()), nullptr);
+  }
+}
+
 TEST_F(Sampling, StartsAfreshWithAForgottenProcess) {
   process_.WaitForMutex(kMain, mutex_);
   LookAtMain();

@@ -20,6 +20,7 @@ using testing::UnorderedElementsAre;
 // Far from the pid of this test, which the tree leaves out.
 constexpr pid_t kBank = 4'000'100;
 constexpr pid_t kTeller = kBank + 1;
+constexpr pid_t kHeartbeat = kBank + 2;
 constexpr pid_t kChild = 4'000'200;
 constexpr pid_t kOutsider = 4'000'300;
 
@@ -36,6 +37,11 @@ class HangWatchTest : public testing::Test {
     bank_.AddThread(kTeller, "teller");
     bank_.WaitForMutex(kBank, bank_.NewMutex(kTeller, "audit_mu"));
     bank_.WaitForMutex(kTeller, bank_.NewMutex(kBank, "ledger_mu"));
+  }
+
+  void DeadlockBesideAThread() {
+    Deadlock();
+    bank_.AddThread(kHeartbeat, "heartbeat");
   }
 
   // The parent waits for a child that has filled their pipe.
@@ -61,7 +67,16 @@ class HangWatchTest : public testing::Test {
     return result;
   }
 
+  // Also whenever a look is due before that.
   std::set<pid_t> LookAfter(Duration time) {
+    std::set<pid_t> condemned;
+    for (Duration gap = Gap(); gap > 0ms && gap < time; time -= gap, gap = Gap())
+      condemned.merge(LookOnlyAfter(gap));
+    condemned.merge(LookOnlyAfter(time));
+    return condemned;
+  }
+
+  std::set<pid_t> LookOnlyAfter(Duration time) {
     machine_.Advance(time);
     const std::vector<pid_t> pids = Recording([&] { return watch_.Look(); });
     return {pids.begin(), pids.end()};
@@ -94,7 +109,7 @@ class HangWatchTest : public testing::Test {
   Database database_{options_};
   const Pipeline pipeline_{ResolveOptions()};
   ProcessTree tree_{machine_, clock_, watched_, kBank, reporter_};
-  HangWatch watch_{clock_, tree_, database_, pipeline_, options_.triage, reporter_};
+  HangWatch watch_{clock_, tree_, database_, pipeline_, options_.triage, reporter_, 5s};
   std::string printed_;
 };
 
@@ -102,9 +117,91 @@ TEST_F(HangWatchTest, CondemnsAProvenCycleAtOnceAndOnlyOnce) {
   Deadlock();
   EXPECT_THAT(Sight(), ElementsAre(kBank));
   EXPECT_THAT(std::exchange(printed_, ""), HasSubstr("waitgraph: deadlock between 2 threads"));
-  EXPECT_THAT(LookAfter(1h), IsEmpty());
+  EXPECT_THAT(LookAfter(10s), IsEmpty());
   EXPECT_THAT(printed_, IsEmpty());
   EXPECT_EQ(reporter_.Merged().findings.at(0).count, 1U);
+}
+
+TEST_F(HangWatchTest, PrintsAProofAtOnceButGivesItGraceIfAThreadCouldAct) {
+  DeadlockBesideAThread();
+  EXPECT_THAT(Sight(), IsEmpty());
+  EXPECT_THAT(std::exchange(printed_, ""), HasSubstr("waitgraph: deadlock between 2 threads"));
+  EXPECT_THAT(LookAfter(4999ms), IsEmpty());
+  EXPECT_THAT(LookAfter(1ms), ElementsAre(kBank));
+  EXPECT_THAT(printed_, IsEmpty());
+  EXPECT_EQ(reporter_.Merged().findings.at(0).count, 1U);
+}
+
+TEST_F(HangWatchTest, CutsTheGraceShortOnceOnlyAStuckThreadCouldWakeTheRest) {
+  DeadlockBesideAThread();
+  Sight();
+  bank_.WaitOnFutex(kHeartbeat, {.word = bank_.Allocate(4), .is_private = true}, {{"main"}});
+  EXPECT_THAT(Sight(), ElementsAre(kBank));
+}
+
+TEST_F(HangWatchTest, GivesGraceForAHandlerUnlessEveryThreadBlocksIt) {
+  Deadlock();
+  bank_.Catch(SIGTERM);
+  bank_.threads[kBank].blocked_signals = SignalBit(SIGTERM);
+  EXPECT_THAT(Sight(), IsEmpty());
+  bank_.threads[kTeller].blocked_signals = SignalBit(SIGTERM);
+  EXPECT_THAT(LookAfter(1ms), ElementsAre(kBank));
+}
+
+TEST_F(HangWatchTest, GivesGraceForATimerButNotForHandlersThatNeedPrompting) {
+  Deadlock();
+  for (const int signal : {SIGSEGV, SIGPIPE, SIGCHLD, 33}) bank_.Catch(signal);
+  bank_.facts.timer_signals = SignalBit(SIGALRM);
+  EXPECT_THAT(Sight(), IsEmpty());
+  bank_.facts.timer_signals = 0;
+  EXPECT_THAT(LookAfter(1ms), ElementsAre(kBank));
+}
+
+TEST_F(HangWatchTest, WithdrawsAProofThatIsLostWhileItsThreadsSleepOn) {
+  bank_.AddThread(kTeller, "teller");
+  const Address mutex = bank_.NewMutex(kBank, "ledger_mu");
+  bank_.WaitForMutex(kBank, mutex);
+  Sight();
+  EXPECT_THAT(Findings(), ElementsAre(FindingKind::kDeadlock));
+  bank_.SetMutex(mutex, kTeller);
+  EXPECT_THAT(LookAfter(10s), IsEmpty());
+  EXPECT_THAT(Findings(), IsEmpty());
+}
+
+TEST_F(HangWatchTest, CountsNoTimeWhileTheProcessOrTheMonitorIsHalted) {
+  DeadlockBesideAThread();
+  Sight();
+  bank_.threads[kHeartbeat].state = RunState::kStopped;
+  EXPECT_THAT(LookAfter(10s), IsEmpty());
+  bank_.Run(kHeartbeat);
+  bank_.is_frozen = true;
+  EXPECT_THAT(LookAfter(10s), IsEmpty());
+  bank_.is_frozen = false;
+  LookAfter(1ms);
+  EXPECT_THAT(LookOnlyAfter(1h), IsEmpty());
+  EXPECT_THAT(LookAfter(4500ms), IsEmpty());
+  EXPECT_THAT(LookAfter(500ms), ElementsAre(kBank));
+}
+
+TEST_F(HangWatchTest, OnlySuspectsACycleWhoseOtherEndMayBeUnseen) {
+  DeadlockOnAPipe();
+  Start(kOutsider, "setuid", kChild).is_denied = true;
+  Sight();
+  LookAfter(1999ms);
+  EXPECT_THAT(printed_, IsEmpty());
+  EXPECT_THAT(LookAfter(10s), IsEmpty());
+  EXPECT_THAT(printed_, HasSubstr("suspected deadlock"));
+  TimeOut();
+  ASSERT_THAT(Findings(), ElementsAre(FindingKind::kDeadlock));
+  EXPECT_EQ(reporter_.Merged().findings[0].count, 1U);
+}
+
+TEST_F(HangWatchTest, NotesAFailedReadAtItsSecondLook) {
+  bank_.gaps = {{.kind = BlindSpotKind::kNoSystemCalls, .name = "bank", .pid = kBank}};
+  LookAfter(0ms);
+  EXPECT_THAT(printed_, IsEmpty());
+  LookAfter(30ms);
+  EXPECT_THAT(printed_, HasSubstr("the system calls of"));
 }
 
 TEST_F(HangWatchTest, CondemnsOnlyTheProcessesInTheCycle) {
@@ -129,7 +226,7 @@ TEST_F(HangWatchTest, PrintsASuspicionAfterTwoSecondsAndEndsNobody) {
   EXPECT_THAT(printed_, IsEmpty());
   EXPECT_THAT(LookAfter(1ms), IsEmpty());
   EXPECT_THAT(std::exchange(printed_, ""), HasSubstr("suspected deadlock"));
-  EXPECT_THAT(LookAfter(1h), IsEmpty());
+  EXPECT_THAT(LookAfter(10s), IsEmpty());
   EXPECT_THAT(printed_, IsEmpty());
   EXPECT_THAT(bank_.stopped_threads, IsEmpty());
 }
@@ -195,7 +292,7 @@ TEST_F(HangWatchTest, LeavesASuppressedCycleToTheTimeout) {
   options_.triage.suppressions = {{"deadlock", "audit_mu"}};
   Deadlock();
   EXPECT_THAT(Sight(), IsEmpty());
-  EXPECT_THAT(LookAfter(1h), IsEmpty());
+  EXPECT_THAT(LookAfter(10s), IsEmpty());
   EXPECT_THAT(TimeOut(), ElementsAre(kBank));
   EXPECT_THAT(printed_, IsEmpty());
   EXPECT_EQ(reporter_.Merged().suppressions.at(0).count, 1U);

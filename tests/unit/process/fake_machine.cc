@@ -77,6 +77,12 @@ class FakeMachine::Files final : public Descriptors {
     return std::nullopt;
   }
 
+  bool HasQueuedFiles(Descriptor socket) override { return At(socket).has_queued_files; }
+
+  std::optional<pid_t> MakerOf(Descriptor descriptor) override {
+    return At(descriptor).is_from_outside ? std::nullopt : std::optional(descriptor.pid);
+  }
+
   std::optional<bool> HasSocketTimeout(Descriptor descriptor, Direction /*direction*/) override {
     return At(descriptor).has_timeout;
   }
@@ -105,7 +111,7 @@ const FakeProcess* FakeMachine::Find(pid_t pid) const {
 absl::StatusOr<std::unique_ptr<ProcessView>> FakeMachine::Look(pid_t pid) {
   const FakeProcess* process = Find(pid);
   if (process == nullptr) return absl::NotFoundError("there is no such process");
-  ProcessView::Basics basics{.facts = process->facts, .machine = this};
+  ProcessView::Basics basics{.facts = process->facts, .machine = this, .gaps = process->gaps};
   if (!process->is_denied) basics.memory = process->memory;
   for (const auto& [tid, thread] : process->threads) {
     basics.threads.push_back(ReadThread(pid, tid).value_or(thread));

@@ -19,13 +19,17 @@ class FakeMachine final : public Machine {
   Time Now() override { return now_; }
   absl::StatusOr<std::unique_ptr<ProcessView>> Look(pid_t pid) override;
   std::optional<std::vector<pid_t>> ListProcesses() override;
+  Horizon FindHorizon() override { return horizon; }
   std::vector<pid_t> ChildrenOf(pid_t pid) override;
   std::string NameOf(pid_t pid) override;
   std::optional<pid_t> ProcessOfThread(pid_t tid) override;
   std::optional<ThreadFacts> ReadThread(pid_t pid, pid_t tid) override;
+  bool IsFrozen(pid_t pid) override { return Find(pid) != nullptr && Find(pid)->is_frozen; }
   bool SharePidNamespace(pid_t one, pid_t other) override;
   std::optional<pid_t> PidAsSeenBy(pid_t parent, pid_t child) override;
   std::unique_ptr<Descriptors> OpenDescriptors() override;
+
+  Horizon horizon;
 
  private:
   class View;

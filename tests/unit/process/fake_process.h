@@ -20,6 +20,8 @@ struct FakeFile {
   std::vector<HeldFileLock> locks;
   std::optional<SocketPeer> peer;
   std::optional<bool> has_timeout = false;  // Null if that cannot be told.
+  bool has_queued_files = false;
+  bool is_from_outside = false;
 };
 
 class FakeProcess {
@@ -29,7 +31,7 @@ class FakeProcess {
 
   void AddThread(pid_t tid, const std::string& name = "");
   void EndThread(pid_t tid) { threads.erase(tid); }
-  void Catch(int signal) { facts.caught_signals |= uint64_t{1} << (signal - 1); }
+  void Catch(int signal) { facts.caught_signals |= SignalBit(signal); }
 
   // Its pthread_t, and its stack pointer.
   Address HandleOf(pid_t tid) const { return StackOf(tid) + kStackSize; }
@@ -68,6 +70,8 @@ class FakeProcess {
   pid_t parent = 0;
   int pid_namespace = 0;
   bool is_denied = false;  // We have no permission to read it.
+  bool is_frozen = false;
+  std::vector<BlindSpot> gaps;
   std::map<pid_t, ThreadFacts> threads;
   std::shared_ptr<FakeMemory> memory = std::make_shared<FakeMemory>();
   std::vector<Mapping> mappings;

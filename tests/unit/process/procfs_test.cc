@@ -59,5 +59,11 @@ TEST(Procfs, FdinfoGivesAdvisoryLocks) {
             std::tuple(FileLockFamily::kOpenFile, true, 10, 19));
 }
 
+TEST(Procfs, TimersSendTheirSignalsUnlessTheyNotifyNobody) {
+  EXPECT_EQ(ParseTimerSignals("ID: 1\nsignal: 34/00007f\nnotify: signal/pid.41\nClockID: 1\n"
+                              "ID: 0\nsignal: 14/000000\nnotify: none/pid.41\nClockID: 1\n"),
+            SignalBit(34));
+}
+
 }  // namespace
 }  // namespace waitgraph

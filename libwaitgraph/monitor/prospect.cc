@@ -1,0 +1,94 @@
+#include "libwaitgraph/monitor/prospect.h"
+
+#include <algorithm>
+#include <set>
+
+#include "libwaitgraph/analysis/hangs/stuck.h"
+#include "libwaitgraph/capture/signals.h"
+#include "libwaitgraph/capture/waits/unseen_ends.h"
+
+namespace waitgraph {
+namespace {
+
+// The culprits' processes, and those that could release their locks in shared memory.
+std::set<ProcessId> ProcessesWithASay(const Capture& capture, const Finding& hang) {
+  const Snapshot& snapshot = capture.snapshot;
+  std::set<ProcessId> processes;
+  for (const ActorId id : hang.culprits) {
+    const Actor& culprit = snapshot.actors[id];
+    if (capture.targets[Index(culprit.process)] == nullptr) continue;
+    processes.insert(culprit.process);
+    for (const Wait& wait : culprit.waits) {
+      const Resource& lock = snapshot.resources[wait.resource];
+      const Target* home = capture.targets[Index(lock.process)].get();
+      if (home == nullptr || !IsLock(lock.kind) || IsGlobal(lock.kind)) continue;
+      const Mapping* memory = home->view().MappingAt(lock.address);
+      if (memory == nullptr || !memory->is_shared) continue;
+      for (const ProcessId other : snapshot.processes.ids()) {
+        const Target* target = capture.targets[Index(other)].get();
+        if (target != nullptr && AlsoMaps(target->view(), *memory)) processes.insert(other);
+      }
+    }
+  }
+  return processes;
+}
+
+bool HasThreadThatIs(const Target& target, RunState state) {
+  return std::ranges::count(target.threads, state, &ThreadState::state) > 0;
+}
+
+bool IsPaused(const Target& target) {
+  return HasThreadThatIs(target, RunState::kStopped) ||
+         (target.is_live() && target.view().machine()->IsFrozen(target.pid));
+}
+
+// Of a process that only its ledger shows, the handlers are unknown.
+bool MayBeRoused(const Target& target, const std::set<pid_t>& stuck) {
+  return target.timer_signals != 0 || HasThreadThatIs(target, RunState::kUnknown) ||
+         MayRunHandler(target, stuck);
+}
+
+// A thread that runs inside a recorded wait may be on its way through a recursive lock.
+bool IsHeldFast(const Snapshot& snapshot, const Actor& thread) {
+  return std::ranges::any_of(thread.waits, [&](const Wait& wait) {
+    return wait.patience == Patience::kForever && wait.confidence == Confidence::kProven &&
+           (thread.activity != Activity::kRunning ||
+            snapshot.resources[wait.resource].kind == ResourceKind::kSpinlock);
+  });
+}
+
+// One that only another thread can wake cannot be the first to act.
+bool CanAThreadAct(const Snapshot& snapshot, const Finding& hang,
+                   const std::set<ProcessId>& processes) {
+  std::set<ActorId> stuck(hang.culprits.begin(), hang.culprits.end());
+  for (const Fact& wait : hang.blocked) stuck.insert(wait.actor);
+  return std::ranges::any_of(snapshot.actors.ids(), [&](ActorId id) {
+    const Actor& actor = snapshot.actors[id];
+    if (actor.kind != ActorKind::kThread || IsGone(actor) || !processes.contains(actor.process))
+      return false;
+    if (!actor.is_settled) return true;
+    return actor.activity != Activity::kBlocked &&
+           !(stuck.contains(id) && IsHeldFast(snapshot, actor));
+  });
+}
+
+}  // namespace
+
+Prospect ProspectOf(const Capture& capture, const Finding& hang) {
+  const Snapshot& snapshot = capture.snapshot;
+  const std::set<ProcessId> processes = ProcessesWithASay(capture, hang);
+  std::set<pid_t> pids;
+  for (const ProcessId id : processes) pids.insert(snapshot.processes[id].pid);
+  bool may_be_roused = false;
+  for (const ProcessId id : processes) {
+    const Target& target = *capture.targets[Index(id)];
+    if (IsPaused(target)) return Prospect::kPaused;
+    may_be_roused = may_be_roused || MayBeRoused(target, pids);
+  }
+  if (hang.confidence != Confidence::kProven)
+    return !may_be_roused && IsHopeless(snapshot, hang) ? Prospect::kHopeless : Prospect::kOpen;
+  return may_be_roused || CanAThreadAct(snapshot, hang, processes) ? Prospect::kMayDissolve
+                                                                   : Prospect::kHopeless;
+}
+
+}  // namespace waitgraph

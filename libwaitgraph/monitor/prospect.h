@@ -1,0 +1,18 @@
+// Whether anything could yet undo a hang. It decides when, if ever, the hang's processes are ended.
+#pragma once
+
+#include "libwaitgraph/capture/capture.h"
+#include "libwaitgraph/model/finding.h"
+
+namespace waitgraph {
+
+enum class Prospect {
+  kPaused,       // A thread is stopped or frozen, so there is no telling.
+  kOpen,         // It is inferred, and something may be meant to end it.
+  kMayDissolve,  // It is proven, but a hand-over, a cancellation or a longjmp could still come.
+  kHopeless,     // No thread, timer or signal handler could act.
+};
+
+Prospect ProspectOf(const Capture& capture, const Finding& hang);
+
+}  // namespace waitgraph

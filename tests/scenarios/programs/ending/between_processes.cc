@@ -1,0 +1,133 @@
+// Waits that a signal, or a process that cannot be seen, is meant to end.
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstring>
+
+#include "tests/scenarios/programs/scenario.h"
+
+namespace {
+
+using Ends = std::array<int, 2>;
+
+pid_t Spawn(const std::function<void()>& run) {
+  const pid_t child = fork();
+  if (child != 0) return child;
+  run();
+  _exit(0);
+}
+
+void Interrupts(int signal) {
+  struct sigaction action {};
+  action.sa_handler = [](int) {};
+  sigaction(signal, &action, nullptr);
+}
+
+pthread_mutex_t* MapMutex() {
+  const int fd = open("mutex", O_RDWR | O_CREAT, 0600);
+  Check(ftruncate(fd, sizeof(pthread_mutex_t)) == 0, "ftruncate");
+  return static_cast<pthread_mutex_t*>(
+      mmap(nullptr, sizeof(pthread_mutex_t), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0));
+}
+
+VISIBLE void TakeNewSharedMutex(pthread_mutex_t* mutex) {
+  pthread_mutexattr_t attributes;
+  pthread_mutexattr_init(&attributes);
+  pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+  pthread_mutex_init(mutex, &attributes);
+  pthread_mutex_lock(mutex);
+}
+
+}  // namespace
+
+SCENARIO(supervisor_until_sigterm) {
+  static Ends commands;
+  const pid_t supervisor = getpid();
+  Spawn([=] {
+    AwaitTest();
+    kill(supervisor, SIGTERM);
+  });
+  Check(pipe(commands.data()) == 0, "pipe");
+  std::signal(SIGTERM, [](int) { close(commands[1]); });
+  const pid_t worker = Spawn([] {
+    std::signal(SIGTERM, SIG_DFL);
+    close(commands[1]);
+    for (char command = 0; read(commands[0], &command, 1) > 0;) continue;
+  });
+  Check(waitpid(worker, nullptr, 0) == worker, "waitpid");
+}
+
+SCENARIO(timer_interrupts_flock) {
+  flock(open("index", O_RDWR | O_CREAT, 0600), LOCK_EX);
+  Interrupts(SIGRTMIN);
+  sigevent event{};
+  event.sigev_notify = SIGEV_SIGNAL;
+  event.sigev_signo = SIGRTMIN;
+  timer_t timer{};
+  timer_create(CLOCK_MONOTONIC, &event, &timer);
+  const itimerspec every_second{{1, 0}, {1, 0}};
+  timer_settime(timer, 0, &every_second, nullptr);
+  Check(flock(open("index", O_RDWR), LOCK_EX) != 0 && errno == EINTR, "an interrupted flock");
+}
+
+SCENARIO(descriptor_in_flight) {
+  Ends channel{};
+  Ends reply{};
+  char byte = 0;
+  iovec data{&byte, 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr message{.msg_iov = &data,
+                 .msg_iovlen = 1,
+                 .msg_control = control.data(),
+                 .msg_controllen = control.size()};
+  cmsghdr* rights = CMSG_FIRSTHDR(&message);
+  socketpair(AF_UNIX, SOCK_STREAM, 0, channel.data());
+  Spawn([&] {
+    AwaitTest();
+    recvmsg(channel[1], &message, 0);
+    std::memcpy(&reply[1], CMSG_DATA(rights), sizeof(int));
+    Check(write(reply[1], "x", 1) == 1, "write");
+  });
+  Check(pipe(reply.data()) == 0, "pipe");
+  *rights = {.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+  std::memcpy(CMSG_DATA(rights), &reply[1], sizeof(int));
+  sendmsg(channel[0], &message, 0);
+  Say("sent");
+  Check(read(reply[0], &byte, 1) == 1, "read");
+}
+
+SCENARIO(holds_shared_mutex) {
+  pthread_mutex_t* mutex = MapMutex();
+  TakeNewSharedMutex(mutex);
+  Say("holding");
+  AwaitTest();
+  pthread_mutex_unlock(mutex);
+}
+
+SCENARIO(needs_shared_mutex) { pthread_mutex_lock(MapMutex()); }
+
+SCENARIO(shared_mutex_handed_to_a_child) {
+  pthread_mutex_t* mutex = MapMutex();
+  TakeNewSharedMutex(mutex);
+  Spawn([=] {
+    AwaitTest();
+    pthread_mutex_unlock(mutex);
+  });
+  pthread_mutex_lock(mutex);
+}
+
+SCENARIO(shared_mutex_holder_killed) {
+  const pid_t holder = Spawn([] {
+    TakeNewSharedMutex(MapMutex());
+    raise(SIGKILL);
+  });
+  waitpid(holder, nullptr, 0);
+  pthread_mutex_lock(MapMutex());
+}
