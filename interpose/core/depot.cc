@@ -7,7 +7,7 @@
 #include "interpose/core/record_table.h"
 #include "interpose/core/site.h"
 #include "interpose/core/threads.h"
-#include "interpose/platform/loader.h"
+#include "interpose/platform/foreign_memory.h"
 
 namespace waitgraph::shim {
 namespace {
@@ -21,41 +21,42 @@ RecordTable<SavedSite, 16> sites;
 uint32_t last_site_id;
 size_t slice_bytes;
 
-const ledger::Module* ModuleOf(const Recording& recording, uint64_t pc) {
-  ThreadState& thread = recording.thread();
-  const ledger::Module* module = thread.recent_module;
-  const bool nothing_unloaded = thread.recent_module_unloads == UnloadCount();
-  if (module != nullptr && pc >= module->start && pc < module->end && nothing_unloaded) [[likely]] {
-    return module;
+// The window misses a guard page that was made by a raw system call, so the kernel copies if it
+// will.
+size_t CopyStack(uint64_t* to, uint64_t sp, size_t size) {
+  size_t done = 0;
+  while (done < size) {
+    const size_t part = std::min(size - done, kPageSize - (sp + done) % kPageSize);
+    uint64_t* const into = to + done / sizeof(uint64_t);
+    const Copied result = CopySafely(into, sp + done, part);
+    if (result == Copied::kUnreadable) break;
+    // Word by word, because a sanitizer's memcpy would object to the red zones between frames.
+    const auto* from = At<const volatile uint64_t>(sp + done);
+    for (size_t i = 0; result == Copied::kRefused && i < part / sizeof(uint64_t); ++i)
+      into[i] = from[i];
+    done += part;
   }
-  module = nothing_unloaded ? FindModule(pc) : nullptr;
-  if (module == nullptr) {
-    thread.recent_module_unloads = UnloadCount();
-    UpdateModules(recording);
-    module = FindModule(pc);
-  }
-  return thread.recent_module = module;
+  return done;
 }
 
 SavedSite* NewSite(const Recording& recording, const ledger::Site& site, size_t slice_size) {
   UpdateModules(recording);
   RefreshOwnName(recording);
   const ThreadState& thread = recording.thread();
-  const uint64_t stack_end = thread.stack_low + thread.stack_span + sizeof(site.trail);
-  const bool can_slice =
-      site.trail_kind() != ledger::Trail::kNone && Load(slice_bytes) < kSliceBudget;
+  const uint64_t low = thread.slot->stack_low;
+  const uint64_t span = Load(thread.slot->stack_span);
+  const uint64_t stack_end = low + span + sizeof(site.trail);
+  const bool can_slice = site.trail_kind() != ledger::Trail::kNone && site.sp() - low < span &&
+                         Load(slice_bytes) < kSliceBudget;
   slice_size = can_slice ? std::min<size_t>(slice_size, stack_end - site.sp()) : 0;
   auto* saved = NewRecord<SavedSite>(Purpose::kHistory, slice_size);
   if (saved == nullptr) return nullptr;
   Add(slice_bytes, slice_size);
   saved->id = Add(last_site_id, 1) + 1;
-  saved->slice_size = static_cast<uint32_t>(slice_size);
   saved->origin = thread.slot->origin;
   saved->site = site;
-  // Word by word, because a sanitizer's memcpy would object to the red zones between frames.
-  const auto* from = At<const volatile uint64_t>(site.sp());
-  auto* to = reinterpret_cast<uint64_t*>(saved + 1);
-  for (size_t i = 0; i < slice_size / sizeof(uint64_t); ++i) to[i] = from[i];
+  saved->slice_size = static_cast<uint32_t>(
+      CopyStack(reinterpret_cast<uint64_t*>(saved + 1), site.sp(), slice_size));
   Publish(LedgerRoot().sites, *saved);
   return saved;
 }
@@ -106,9 +107,8 @@ uint32_t SaveSite(const Recording& recording, uint64_t hash, const ledger::Site&
 uint64_t HashLiveSite(const Recording& recording, const ledger::Site& site) {
   const ThreadState& thread = recording.thread();
   // Library code hides the user's line from the trail; the depth of the stack tells paths apart.
-  const uint64_t depth = site.trail_kind() == ledger::Trail::kNone
-                             ? 0
-                             : thread.stack_low + thread.stack_span - site.sp();
+  const uint64_t depth =
+      site.trail_kind() == ledger::Trail::kNone ? 0 : thread.stack.high - site.sp();
   return Mix(HashSite(recording, site), depth);
 }
 

@@ -79,7 +79,7 @@ WG_INLINE int Hold(L lock, int mode) {
       [[unlikely]] {
     return LeaveFor<FromTheHold<L>>(lock, mode);
   }
-  const ledger::Object held = ObjectAt(lock.address(), L::kKind, mode, GenerationOf(stamp));
+  const ledger::Object held = StampedAt(lock.address(), L::kKind, mode, stamp);
   if (!PushHold(thread, held, ThisCaller())) [[likely]]
     return 0;
   return is_new ? RecordFirstAcquisition(lock.stamp()) : RecordNewChain();

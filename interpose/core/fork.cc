@@ -10,6 +10,7 @@
 #include "interpose/core/private_copy.h"
 #include "interpose/core/slots.h"
 #include "interpose/core/threads.h"
+#include "interpose/platform/mappings.h"
 
 namespace waitgraph::shim {
 namespace {
@@ -39,6 +40,19 @@ void ForEachInheritedHold(Visit visit) {
   });
 }
 
+// A lock in shared memory stays the parent's, whatever its kind. The program has said which mutexes
+// and rwlocks may be there, but the others have no room to say so.
+bool IsCopiedByFork(const Hold& hold) {
+  const ledger::Kind kind = hold.lock.kind;
+  if (kind == ledger::Kind::kMutex || kind == ledger::Kind::kRwlock) return true;
+  const Sharing sharing = SharingOf(hold.lock.address);
+  if (sharing == Sharing::kUnknown && kind == ledger::Kind::kSpinlock) {
+    NoteGap(ledger::Gap::kForgottenHolders);
+    return false;
+  }
+  return sharing != Sharing::kShared;
+}
+
 void AddLostThread(std::span<const SavedHold> saved) {
   ThreadSlot* slot = ClaimSlot();
   auto* holds = static_cast<Hold*>(Allocate(saved.size() * sizeof(Hold), Purpose::kLiveState));
@@ -57,6 +71,7 @@ void SaveStateBeforeFork() {
   if (!recording) return;
   Store(LedgerRoot().has_forked, 1);
   recording.thread().tid_before_fork = OwnSlot(recording).thread.tid;
+  if (Load(recording.slot().stack_span) == 0) recording.thread().window = {};
   saved_holds.Fill([](auto visit) { ForEachInheritedHold(visit); });
   hooks::BeforeFork(recording);
 }
@@ -80,6 +95,7 @@ void WatchForks() { pthread_atfork(SaveStateBeforeFork, ResumeParent, StartChild
 
 void RestoreStateAfterFork(const Recording& recording) {
   if (recording.thread().tid_before_fork == 0) return;
+  saved_holds.KeepIf([](const SavedHold& saved) { return IsCopiedByFork(saved.hold); });
   for (auto rest = saved_holds.records(); !rest.empty();) {
     const ledger::ThreadName& thread = rest.front().thread;
     const auto end = std::ranges::find_if(

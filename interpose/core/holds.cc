@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "interpose/core/arena.h"
+#include "interpose/core/freed_locks.h"
 #include "interpose/core/order_log.h"
 
 namespace waitgraph::shim {
@@ -11,11 +12,7 @@ namespace {
 using ledger::Hold;
 using ledger::HoldState;
 
-// True while a signal handler has interrupted PushHold or PopHold: entries must not move then.
-bool IsMidUpdate(const ThreadState& thread) {
-  return std::any_of(thread.holds, thread.top,
-                     [](const Hold& hold) { return hold.lock.state == HoldState::kFree; });
-}
+uint64_t claimed_hand_overs;
 
 void MarkReleased(ThreadState& thread, Hold& hold) {
   hold.lock.state = HoldState::kReleased;
@@ -31,7 +28,7 @@ void CloseGaps(ThreadState& thread) {
     if (hold->lock.state == HoldState::kReleased) continue;
     if (kept != hold) {
       *kept = *hold;
-      kept->lock.scratch = 0;
+      kept->lock.scratch &= kStamped;
       kept->chain = ChainOf(kept[-1].chain, kept->lock);
     }
     ++kept;
@@ -60,12 +57,19 @@ void DropHandedOverLocks(ThreadState& thread) {
 }
 
 bool GrowHolds(ThreadState& thread) {
-  if (IsMidUpdate(thread)) return false;
-  const auto capacity = 4 * static_cast<size_t>(thread.holds_end - thread.holds);
-  Hold* sentinel = NewRecord<Hold>(Purpose::kLiveState, (capacity + 1) * sizeof(Hold));
-  if (sentinel == nullptr) return false;
-  thread.top = std::copy(thread.holds, thread.top, sentinel + 1);
-  thread.holds = sentinel + 1;
+  ThreadSlot& slot = *thread.slot;
+  const auto size = static_cast<size_t>(thread.holds_end - thread.holds);
+  if (slot.grown_capacity <= size) {
+    Hold* sentinel = NewRecord<Hold>(Purpose::kLiveState, (4 * size + 1) * sizeof(Hold));
+    if (sentinel == nullptr) return false;
+    slot.grown_holds = sentinel + 1;
+    OrderForSignals();
+    slot.grown_capacity = 4 * size;
+  }
+  const size_t capacity = slot.grown_capacity;
+  for (Hold* old = slot.grown_holds; old->lock.state != HoldState::kFree; ++old) old->lock = {};
+  thread.top = std::copy(thread.holds, thread.top, slot.grown_holds);
+  thread.holds = slot.grown_holds;
   thread.holds_end = thread.holds + capacity;
   thread.release_hint = nullptr;
   Store(thread.slot->shared.holds, AsWord(thread.holds));
@@ -73,10 +77,33 @@ bool GrowHolds(ThreadState& thread) {
   return true;
 }
 
+// Each hold costs a system call to check, so the list must not be full again soon.
+void DropFreedLocksOrGrow(const Recording& recording) {
+  ThreadState& thread = recording.thread();
+  if (IsMidUpdate(thread)) return CountDrop();
+  const bool is_due = thread.unchecked_overflows == 0;
+  if (!is_due) {
+    --thread.unchecked_overflows;
+  } else {
+    const int32_t tid = thread.slot->has_inherited_holds ? 0 : thread.tid;
+    for (Hold* hold = thread.holds; hold != thread.top; ++hold) {
+      if (IsHoldOver({hold, thread.top}, tid)) MarkReleased(thread, *hold);
+    }
+  }
+  const size_t count = CurrentHolds(recording).size();
+  if (2 * count <= static_cast<size_t>(thread.holds_end - thread.holds)) return;
+  if (GrowHolds(thread)) {
+    thread.unchecked_overflows = 0;
+  } else if (is_due) {
+    thread.unchecked_overflows = count;
+  }
+}
+
 WG_NOINLINE bool MakeRoomSlowly(const Recording& recording) {
   ThreadState& thread = recording.thread();
   CurrentHolds(recording);
-  const bool has_room = thread.top < thread.holds_end || GrowHolds(thread);
+  if (thread.top == thread.holds_end) DropFreedLocksOrGrow(recording);
+  const bool has_room = thread.top < thread.holds_end;
   thread.limit = thread.has_gaps ? nullptr : thread.holds_end;
   return has_room;
 }
@@ -90,6 +117,38 @@ WG_INLINE bool MakeRoom(const Recording& recording) {
 
 }  // namespace
 
+bool IsMidUpdate(const ThreadState& thread) {
+  return std::any_of(thread.holds, thread.top,
+                     [](const Hold& hold) { return hold.lock.state == HoldState::kFree; });
+}
+
+void ResetHolds(ThreadState& thread) {
+  ThreadSlot& slot = *thread.slot;
+  for (Hold& hold : slot.inline_holds) hold.lock = {};
+  thread.top = thread.holds = slot.inline_holds + 1;
+  thread.limit = thread.holds_end = thread.holds + kInlineHolds;
+  thread.release_hint = nullptr;
+  thread.has_gaps = false;
+  Store(slot.shared.hold_capacity, kInlineHolds);
+  Store(slot.shared.holds, AsWord(thread.holds));
+}
+
+void RepairHolds(const Recording& recording) {
+  ThreadState& thread = recording.thread();
+  const ledger::Slot& slot = OwnSlot(recording);
+  NoteGap(ledger::Gap::kInterrupted);
+  thread.chain_seed = Mix(thread.chain_seed, 1);  // A chain may count as seen, and not be logged.
+  const bool may_have_been_moving = thread.has_gaps || slot.holds != AsWord(thread.holds) ||
+                                    thread.holds + slot.hold_capacity != thread.holds_end ||
+                                    thread.top < thread.holds || thread.top > thread.holds_end;
+  if (may_have_been_moving) return ResetHolds(thread);
+  for (Hold& hold : std::span(thread.holds, thread.top)) {
+    if (hold.lock.state == HoldState::kFree) MarkReleased(thread, hold);
+  }
+}
+
+void ResetHandOvers() { claimed_hand_overs = 0; }
+
 void AddHold(const Recording& recording, const ledger::Object& lock, const Caller& caller) {
   ThreadState& thread = recording.thread();
   if (MakeRoom(recording) && !IsHandedOver(lock) && PushHold(thread, lock, caller))
@@ -101,7 +160,8 @@ void InheritHold(const Recording& recording, const Hold& hold) {
   if (!MakeRoom(recording)) return;
   Hold& copy = *thread.top++;
   copy = hold;
-  copy.lock.scratch = 0;
+  copy.lock.scratch &= kStamped;
+  thread.slot->has_inherited_holds = true;
   copy.chain = ChainOf((&copy)[-1].chain, copy.lock);
 }
 
@@ -140,10 +200,8 @@ std::span<Hold> CurrentHolds(const Recording& recording) {
 void NoteHandedOver(const Recording& /*recording*/, const ledger::Object& lock) {
   if (IsHandedOver(lock)) return;
   ledger::Root& root = LedgerRoot();
-  static uint64_t claimed;
   // The entry is written before it is counted, since threads look only when the count changes.
-  if (Load(root.handed_over_count) == 0) Store(claimed, 0);
-  root.handed_over[Add(claimed, 1) % ledger::kHandedOverLocks] = lock;
+  root.handed_over[Add(claimed_hand_overs, 1) % ledger::kHandedOverLocks] = lock;
   Add(root.handed_over_count, 1);
 }
 

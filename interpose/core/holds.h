@@ -10,7 +10,7 @@
 
 namespace waitgraph::shim {
 
-// Bits of a hold's `scratch`.
+// A bit of a hold's `scratch`, beside kStamped.
 inline constexpr uint8_t kInLog = 1;  // The monitor's copy of this thread's list has it.
 
 WG_INLINE uint64_t ChainOf(uint64_t outer_chain, const ledger::Object& lock) {
@@ -19,7 +19,7 @@ WG_INLINE uint64_t ChainOf(uint64_t outer_chain, const ledger::Object& lock) {
 
 // Returns whether it is new.
 WG_INLINE bool MarkChainSeen(ThreadState& thread, uint64_t chain) {
-  uint64_t& seen = thread.seen_chains[chain >> (64 - kSeenChainBits)];
+  uint64_t& seen = thread.slot->seen_chains[chain >> (64 - kSeenChainBits)];
   if (seen == chain + thread.chain_seed) [[likely]]
     return false;
   seen = chain + thread.chain_seed;
@@ -67,6 +67,18 @@ inline bool CountsAsHeld(const ledger::Hold& hold) {
   return hold.lock.state == ledger::HoldState::kHeld && !RunsOnce(hold.lock.kind) &&
          hold.lock.kind != ledger::Kind::kDispatchQueue;
 }
+
+// True while a signal handler has interrupted PushHold or PopHold: entries must not move then.
+bool IsMidUpdate(const ThreadState& thread);
+
+// Makes the list sound again after an update that will never be finished.
+void RepairHolds(const Recording& recording);
+
+// Starts an empty list in the thread's slot.
+void ResetHolds(ThreadState& thread);
+
+// Call for each new ledger.
+void ResetHandOvers();
 
 // Takes over a hold from the parent process.
 void InheritHold(const Recording& recording, const ledger::Hold& hold);

@@ -6,6 +6,7 @@
 
 #include "interpose/abi/ledger.h"
 #include "interpose/core/recording.h"
+#include "interpose/platform/loader.h"
 
 namespace waitgraph::shim {
 
@@ -17,6 +18,19 @@ void UpdateModules(const Recording& recording);
 
 // The listed file that holds `address`, or null.
 const ledger::Module* FindModule(uint64_t address);
+
+// The same, but it lists new files first if that may change the answer.
+const ledger::Module* ModuleOfSlowly(const Recording& recording, uint64_t address);
+WG_INLINE const ledger::Module* ModuleOf(const Recording& recording, uint64_t address) {
+  const ThreadState& thread = recording.thread();
+  const ledger::Module* module = thread.recent_module;
+  const bool is_recent = module != nullptr && address >= module->start && address < module->end &&
+                         thread.recent_module_unloads == UnloadCount();
+  return is_recent ? module : ModuleOfSlowly(recording, address);
+}
+
+// Lets others list files again, if the thread was doing so when it abandoned a Recording.
+void AbandonListing(const Recording& recording);
 
 inline std::string_view PathOf(const ledger::Module& module) {
   return {reinterpret_cast<const char*>(&module + 1), module.path_size};

@@ -113,7 +113,7 @@ bool LogAcquisition(const Recording& recording, const ledger::Object& lock) {
   *entry = ledger::LockEntry(LogType::kAcquires, lock, depth, site);
   if (lock.address != 0) newest.lock.scratch |= kInLog;
   Commit(*thread.slot, count);
-  thread.has_logged_locks = true;
+  thread.slot->has_unnamed_log = true;
   return true;
 }
 
@@ -195,15 +195,15 @@ void LogOtherThread(const Recording& recording, LogType type, uint32_t other_ser
   if (!is_logged && HasMonitor()) Store(has_lost_sequence, true);
 }
 
-void LogThreadEnd(const Recording& recording) {
-  ThreadState& thread = recording.thread();
-  LogEntry* entries = thread.has_logged_locks ? Reserve(*thread.slot, 2) : nullptr;
+void LogThreadEnd(ThreadSlot& slot) {
+  LogEntry* entries = slot.has_unnamed_log ? Reserve(slot, 2) : nullptr;
+  slot.has_unnamed_log = false;
   if (entries == nullptr) return;
-  const ledger::ThreadName& own = OwnSlot(recording).thread;
+  const ledger::ThreadName& own = slot.shared.thread;
   entries[0] = ledger::ThreadEntry(LogType::kEnd, static_cast<uint32_t>(own.tid));
   static_assert(sizeof(own.name) == sizeof(LogEntry));
   __builtin_memcpy(&entries[1], own.name, sizeof(own.name));
-  Commit(*thread.slot, 2);
+  Commit(slot, 2);
 }
 
 }  // namespace waitgraph::shim

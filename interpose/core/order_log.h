@@ -20,6 +20,7 @@ int RecordFirstAcquisition(uint64_t& stamp);
 // kCreated or kJoined. Orders that were logged before count as new again after it.
 void LogOtherThread(const Recording& recording, ledger::LogType type, uint32_t other_serial);
 
-void LogThreadEnd(const Recording& recording);
+// By the thread itself, or by another once it is gone.
+void LogThreadEnd(ThreadSlot& slot);
 
 }  // namespace waitgraph::shim

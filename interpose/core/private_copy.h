@@ -26,6 +26,15 @@ class PrivateCopy {
     });
   }
 
+  template <typename Predicate>
+  void KeepIf(Predicate keeps) {
+    size_t kept = 0;
+    for (const Record& record : records()) {
+      if (keeps(record)) records_[kept++] = record;
+    }
+    size_ = kept;
+  }
+
   void Discard() {
     if (records_ != nullptr) Sys(SYS_munmap, records_, capacity_ * sizeof(Record));
     *this = {};

@@ -18,6 +18,7 @@
 #include "interpose/core/slots.h"
 #include "interpose/core/threads.h"
 #include "interpose/platform/libc.h"
+#include "interpose/platform/optional.h"
 #include "interpose/platform/real.h"
 #include "interpose/platform/sys.h"
 
@@ -32,7 +33,6 @@ void StartProgram() {
   ResolveRealSymbols();
   libc::Probe();
   Sys(SYS_madvise, &fork_page, sizeof(fork_page), MADV_WIPEONFORK);
-  WatchThreadExits();
   FindOrStartMonitor();
 }
 
@@ -85,6 +85,7 @@ __attribute__((constructor)) void StartShim(int argc, char** argv) {
     RefreshOwnName(recording);
     RecordCommand({argv, AsWord(argc)});
   }
+  HideAbsentFunctions();
   AdvertiseMonitor();
   WatchForks();
   on_exit(OnExit, nullptr);

@@ -26,7 +26,7 @@ class Mutex {
   static constexpr bool IsOrdinary(uint64_t /*stamp*/) { return true; }
 
   WG_INLINE ledger::Object Identify(int mode) const {
-    if (HasStamp()) return ObjectAt(mutex_, kKind, mode, GenerationOf(Load(stamp())));
+    if (HasStamp()) return StampedAt(mutex_, kKind, mode, Load(stamp()));
     if (libc::IsProcessShared(mutex_)) mode |= ledger::kProcessShared;
     return ObjectAt(mutex_, kKind, mode, CountedGeneration(mutex_));
   }
@@ -43,7 +43,7 @@ class Mutex {
     if (!HasStamp()) return {Identify(mode)};
     if (stamp() == 0) stamp() = NewStamp(recording.thread());
     if ((stamp() & kHandedOver) != 0) return {};
-    return {ObjectAt(mutex_, kKind, mode, GenerationOf(stamp())), &marks()};
+    return {StampedAt(mutex_, kKind, mode, stamp()), &marks()};
   }
 
   bool MarkHandedOver(const Recording& recording) const {
@@ -84,7 +84,7 @@ class Rwlock {
 
   ledger::Object Identify(int mode) const {
     if (libc::PrefersWriters(lock_)) mode |= ledger::kPrefersWriters;
-    if (HasStamp()) return ObjectAt(lock_, kKind, mode, GenerationOf(Load(stamp())));
+    if (HasStamp()) return StampedAt(lock_, kKind, mode, Load(stamp()));
     return ObjectAt(lock_, kKind, mode | ledger::kProcessShared, CountedGeneration(lock_));
   }
 

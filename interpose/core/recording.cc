@@ -1,6 +1,7 @@
 #include "interpose/core/recording.h"
 
 #include "interpose/core/fork.h"
+#include "interpose/core/jumps.h"
 #include "interpose/core/process.h"
 #include "interpose/core/slots.h"
 #include "interpose/core/threads.h"
@@ -10,22 +11,22 @@ namespace waitgraph::shim {
 constinit thread_local ThreadState thread_state;
 ForkPage fork_page;
 
-Recording::Recording(ThreadSlot& prepared) : open_(true) {
+Recording::Recording(ThreadSlot& prepared) {
   ThreadState& thread = thread_state;
-  thread.busy = true;
-  OrderForSignals();
+  thread.fast_epoch = kNoEpoch;
+  Claim();
   // A sanitizer's start-up code, or a signal handler, may have claimed a slot already.
-  if (thread.slot != nullptr) ReleaseSlot(*thread.slot);
-  thread.stack_span = 0;
+  if (thread.slot != nullptr) GiveUpEarlySlot(thread);
+  thread.stack = {};
   AdoptSlot(*this, prepared);
 }
 
-bool Recording::OpenSlowly() {
+WG_NOINLINE void Recording::OpenSlowly() {
   ThreadState& thread = thread_state;
-  if (thread.busy) return false;
-  thread.busy = true;
-  OrderForSignals();
-  return thread.epoch == fork_page.epoch || OpenFirstTime();
+  if (thread.busy && !CloseRecordingIfAbandoned(StackPointer())) return;
+  thread.fast_epoch = kNoEpoch;
+  Claim();
+  if (thread.epoch != fork_page.epoch && !OpenFirstTime()) mark_ = thread.opened_at = 0;
 }
 
 WG_NOINLINE bool Recording::OpenFirstTime() {

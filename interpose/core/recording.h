@@ -11,14 +11,15 @@ namespace waitgraph::shim {
 // keep one across a call that can block or run the program's code.
 class Recording {
  public:
+  // What an open one holds. A frame that was abandoned loses it once the stack is used again.
+  static constexpr uint64_t kOpenMark = 0x6e65'706f'6777'7f01;
+
   WG_INLINE Recording() {
     if (IsFast(thread_state)) [[likely]] {
       thread_state.fast_epoch = kNoEpoch;
-      thread_state.busy = true;
-      OrderForSignals();
-      open_ = true;
+      Claim();
     } else {
-      open_ = OpenSlowly();
+      OpenSlowly();
     }
   }
 
@@ -26,7 +27,9 @@ class Recording {
   explicit Recording(ThreadSlot& prepared);
 
   WG_INLINE ~Recording() {
-    if (!open_) return;
+    if (mark_ == 0) return;
+    OrderForSignals();
+    thread_state.opened_at = 0;
     OrderForSignals();
     thread_state.busy = false;
     thread_state.fast_epoch = thread_state.resume_epoch;
@@ -34,7 +37,7 @@ class Recording {
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
 
-  explicit operator bool() const { return open_; }
+  explicit operator bool() const { return mark_ != 0; }
 
   WG_INLINE ThreadState& thread() const { return thread_state; }
   WG_INLINE ThreadSlot& slot() const { return *thread_state.slot; }
@@ -42,12 +45,20 @@ class Recording {
  private:
   // Stands for the one that OpenFirstTime is opening, and closes nothing.
   struct Opening {};
-  explicit Recording(Opening /*tag*/) : open_(false) {}
+  explicit Recording(Opening /*tag*/) {}
 
-  static bool OpenSlowly();
+  WG_INLINE void Claim() {
+    mark_ = kOpenMark;
+    thread_state.busy = true;
+    OrderForSignals();
+    thread_state.opened_at = AsWord(&mark_);
+    OrderForSignals();
+  }
+
+  void OpenSlowly();
   static bool OpenFirstTime();
 
-  bool open_;
+  uint64_t mark_ = 0;
 };
 
 // The part of the thread's slot that readers see.

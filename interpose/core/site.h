@@ -15,8 +15,9 @@ namespace waitgraph::shim {
 WG_INLINE void CaptureSite(const ThreadState& thread, const Caller& caller, ledger::Site& site) {
   site.pc = caller.pc;
   site.fp = caller.fp;
-  const uint64_t room = thread.stack_span - (caller.sp - thread.stack_low);
-  if (room > thread.stack_span) [[unlikely]] {
+  const uint64_t span = thread.slot->stack_span;
+  const uint64_t room = span - (caller.sp - thread.slot->stack_low);
+  if (room >= span) [[unlikely]] {
     site.sp_and_trail = caller.sp;
     return;
   }

@@ -17,13 +17,17 @@ size_t ExtendSlots(size_t size);
 // A clean slot with a new serial and one user, or null.
 ThreadSlot* ClaimSlot();
 
-// Gives up one use. The last user frees the slot, unless its thread left locks behind.
+// Gives up one use. The last user frees the slot, or, if its thread left locks behind,
+// lets it linger for as long as they do.
 void ReleaseSlot(ThreadSlot& slot);
 
 // The thread is exiting. Its slot stays in use until it is joined or, if detached, is gone.
 void RetireSlot(ThreadSlot& slot);
 
 void MarkDetached(ThreadSlot& slot);
+
+// For a thread that no wrapper started, and whose exit runs no code of the shim's.
+void ReapWhenGone(ThreadSlot& slot);
 
 void IndexSlot(ThreadSlot& slot, pthread_t handle);
 

@@ -66,4 +66,14 @@ WG_INLINE ledger::Object ObjectAt(const volatile void* address, ledger::Kind kin
           .scratch = 0};
 }
 
+// A bit of an object's `scratch`: its generation is in the lock's own bytes.
+inline constexpr uint8_t kStamped = 2;
+
+WG_INLINE ledger::Object StampedAt(const volatile void* address, ledger::Kind kind, int mode,
+                                   uint64_t stamp) {
+  ledger::Object lock = ObjectAt(address, kind, mode, GenerationOf(stamp));
+  lock.scratch = kStamped;
+  return lock;
+}
+
 }  // namespace waitgraph::shim

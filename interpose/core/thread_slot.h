@@ -15,6 +15,7 @@ inline constexpr size_t kInlineHolds = 12;
 // Bits of ThreadSlot::ending.
 inline constexpr uint32_t kDetached = 1;
 inline constexpr uint32_t kExited = 2;
+inline constexpr uint32_t kForeign = 4;  // No wrapper started it. Only the reaper frees its slot.
 
 enum class StartPhase : uint8_t { kCreated, kCreatorReads, kIndexed };
 
@@ -36,6 +37,14 @@ struct ThreadSlot {
   void* start_routine;
   void* start_argument;
   size_t stack_size;
+  // Frames that may be read lie in [stack_low, stack_low + stack_span]. Any thread may zero the
+  // span.
+  uint64_t stack_low;
+  uint64_t stack_span;
+  bool has_inherited_holds;
+  bool has_unnamed_log;       // It has logged locks, and not yet its end.
+  ledger::Hold* grown_holds;  // The largest array that any thread of this slot has needed.
+  size_t grown_capacity;
   ledger::LogBlock* oldest_log_block;
   ledger::LogBlock* log_block;
   // Like every array of holds, it has a sentinel at either end that matches no lock.

@@ -6,6 +6,7 @@
 #include "interpose/abi/ledger.h"
 #include "interpose/core/thread_slot.h"
 #include "interpose/platform/arch.h"
+#include "interpose/platform/libc.h"
 
 namespace waitgraph::shim {
 
@@ -15,28 +16,35 @@ struct ThreadState {
   uint64_t fast_epoch = kNoEpoch;  // The process's epoch while the fast path may run.
   ledger::Hold* top = nullptr;     // Past the newest hold.
   ledger::Hold* limit = nullptr;   // Null sends the next acquisition down the slow path.
-  uint64_t* seen_chains = nullptr;
   uint64_t chain_seed = 0;
-  uint64_t stack_low = 0;
-  uint64_t stack_span = 0;  // Frames lie in [stack_low, stack_low + stack_span].
+  ThreadSlot* slot = nullptr;
   uint64_t next_stamp = 0;
   int32_t tid = 0;
 
   bool busy = false;
+  uint64_t opened_at = 0;  // The address of the Recording that made it busy, once that is open.
   uint64_t epoch = kNoEpoch;
   uint64_t resume_epoch = kNoEpoch;  // The `fast_epoch` once the open Recording closes.
   uint32_t watchers = 0;
   int32_t tid_before_fork = 0;
-  ThreadSlot* slot = nullptr;
+
+  // See stack_window.h.
+  libc::StackBounds stack{};
+  libc::StackBounds window{};
+  libc::StackBounds guards{};  // Around all that it has made in its stack.
+
+  bool is_marked_at_death = false;
+  bool has_exit_destructor = false;
+  bool has_left_routine = false;
 
   ledger::Hold* holds = nullptr;
   ledger::Hold* holds_end = nullptr;
   ledger::Hold* release_hint = nullptr;
   uint64_t handed_over_seen = 0;
-  bool has_gaps = false;  // A lock was released from the middle of the list.
+  size_t unchecked_overflows = 0;  // Until a list that cannot grow is next checked for freed locks.
+  bool has_gaps = false;           // A lock was released from the middle of the list.
 
   bool has_begun_log = false;
-  bool has_logged_locks = false;
   uint64_t timed_out_token = 0;
 
   const ledger::Module* recent_module = nullptr;

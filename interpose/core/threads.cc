@@ -3,64 +3,93 @@
 #include <sys/prctl.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "interpose/core/depot.h"
+#include "interpose/core/holds.h"
+#include "interpose/core/jumps.h"
 #include "interpose/core/monitor_link.h"
 #include "interpose/core/order_log.h"
+#include "interpose/core/stack_window.h"
 #include "interpose/platform/libc.h"
 #include "interpose/platform/sys.h"
 
 namespace waitgraph::shim {
 namespace {
 
-pthread_key_t exit_key;
-bool has_exit_key;
-
-// Code on a fiber or a signal stack falls outside these bounds, and gets no trail.
-void FindStackBounds(ThreadState& thread) {
-  const bool is_main = thread.slot->start_routine == nullptr && thread.tid == OwnPid();
-  const auto [low, high] = is_main ? libc::MainStack() : libc::OwnStack(thread.slot->stack_size);
-  thread.stack_low = low;
-  thread.stack_span = high - low - sizeof(ledger::Site::trail);
+pthread_mutex_t* LifeOf(ThreadSlot& slot) {
+  static_assert(sizeof(pthread_mutex_t) <= sizeof(slot.shared.life));
+  return reinterpret_cast<pthread_mutex_t*>(slot.shared.life);
 }
 
-// Exits of every kind arrive here.
-void RecordThreadExit(void* /*unused*/) {
+// Locks that later destructors take are still recorded.
+void RecordThreadExit() {
   const Recording recording;
   if (!recording) return;
   RefreshOwnName(recording);
   hooks::OnThreadExit(recording, ThisCaller());
-  LogThreadEnd(recording);
+  LogThreadEnd(recording.slot());
   RetireSlot(recording.slot());
 }
 
 }  // namespace
 
-void WatchThreadExits() {
-  has_exit_key = pthread_key_create(&exit_key, RecordThreadExit) == 0 &&
-                 exit_key < libc::kKeysWithoutAllocation;
-}
-
 void AdoptSlot(const Recording& recording, ThreadSlot& slot) {
   ThreadState& thread = recording.thread();
-  // A thread that has come through a fork keeps its stack.
-  thread = ThreadState{.stack_low = thread.stack_low,
-                       .stack_span = thread.stack_span,
-                       .busy = true,
-                       .tid_before_fork = thread.tid_before_fork};
-  thread.epoch = thread.resume_epoch = fork_page.epoch;
+  // What is kept belongs to a thread that has come through a fork.
+  thread = ThreadState{.busy = true,
+                       .opened_at = thread.opened_at,
+                       .tid_before_fork = thread.tid_before_fork,
+                       .stack = thread.stack,
+                       .window = thread.window,
+                       .guards = thread.guards,
+                       .has_exit_destructor = thread.has_exit_destructor};
   thread.slot = &slot;
-  thread.top = thread.holds = slot.inline_holds + 1;
-  thread.limit = thread.holds_end = thread.holds + kInlineHolds;
-  thread.seen_chains = slot.seen_chains;
-  thread.chain_seed = Mix(thread.epoch, slot.shared.thread.serial);
+  ResetHolds(thread);
+  thread.chain_seed = Mix(fork_page.epoch, slot.shared.thread.serial);
   thread.next_stamp = FirstStamp(thread.chain_seed, slot.shared.thread.serial);
   slot.shared.thread.tid = thread.tid = OwnTid();
-  if (thread.stack_span == 0) FindStackBounds(thread);
+  OrderForSignals();
+  thread.epoch = thread.resume_epoch = fork_page.epoch;
+  OpenStackWindow(thread);
   IndexSlot(slot, pthread_self());
   Store(slot.shared.state, ledger::SlotState::kRunning);
-  if (has_exit_key) pthread_setspecific(exit_key, &slot);
+  if (thread.tid != OwnPid()) {
+    thread.is_marked_at_death = libc::MarkAtDeath(LifeOf(slot));
+    if (slot.start_routine == nullptr) ReapWhenGone(slot);
+  }
   hooks::OnThreadStart(recording);
+}
+
+// The slot is one of a foreign thread's, which the reaper frees.
+void GiveUpEarlySlot(ThreadState& thread) {
+  if (thread.is_marked_at_death) libc::UnmarkAtDeath(LifeOf(*thread.slot));
+  Store(thread.slot->shared.handle, 0);
+  Store(thread.slot->shared.state, ledger::SlotState::kFree);
+}
+
+void LeaveThread(void* /*unused*/) {
+  CloseAllAbandoned();
+  thread_state.has_left_routine = true;
+  if (!thread_state.has_exit_destructor) RecordThreadExit();
+}
+
+bool NeedsExitDestructor() { return !std::exchange(thread_state.has_exit_destructor, true); }
+
+void RunExitDestructor(void* /*unused*/) {
+  thread_state.has_exit_destructor = false;
+  // These destructors also run when a thread calls exit.
+  if (thread_state.has_left_routine) RecordThreadExit();
+}
+
+void RecordExitCall() {
+  if (thread_state.epoch != fork_page.epoch) return;
+  CloseAllAbandoned();
+  const Recording recording;
+  if (!recording || recording.slot().start_routine != nullptr) return;
+  RefreshOwnName(recording);
+  LogThreadEnd(recording.slot());
+  RetireSlot(recording.slot());
 }
 
 const ledger::ThreadName& RefreshOwnName(const Recording& recording) {

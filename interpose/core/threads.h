@@ -11,11 +11,11 @@
 
 namespace waitgraph::shim {
 
-// Call once in each program, before any thread is recorded.
-void WatchThreadExits();
-
 // Makes `slot` the calling thread's own. Only a Recording that is being opened calls it.
 void AdoptSlot(const Recording& recording, ThreadSlot& slot);
+
+// A thread that a wrapper started got a slot before it could take over the one prepared for it.
+void GiveUpEarlySlot(ThreadState& thread);
 
 // Refreshes the name in the calling thread's slot, which prctl may have changed.
 const ledger::ThreadName& RefreshOwnName(const Recording& recording);
@@ -31,15 +31,34 @@ int FinishCreation(ThreadSlot& slot, int result, const pthread_t* handle);
 
 void EnterThread(ThreadSlot& slot);
 
-// What the real call must start, with the prepared slot as its argument. The routine is a tail
-// call, so that the thread's stack looks as it would without the shim.
+// --- Exit ---
+//
+// A key's destructor would see every exit, but the program has a right to all keys. So the shim
+// encloses the routines that it starts, and has the kernel mark the death of any other thread.
+
+// The routine has returned, or has been unwound by pthread_exit or a cancellation.
+void LeaveThread(void* unused);
+
+// The destructor of a thread_local may still end a declared scope, so the exit is recorded after
+// the last. Returns whether RunExitDestructor must now be registered as the thread's first.
+bool NeedsExitDestructor();
+void RunExitDestructor(void* unused);
+
+// The thread is calling pthread_exit.
+void RecordExitCall();
+
+// What the real call must start, with the prepared slot as its argument.
 template <typename Result>
 Result StartThread(void* raw_slot) {
   auto& slot = *static_cast<ThreadSlot*>(raw_slot);
   auto* routine = reinterpret_cast<Result (*)(void*)>(slot.start_routine);
   void* argument = slot.start_argument;
   EnterThread(slot);
-  return routine(argument);
+  Result result{};
+  pthread_cleanup_push(LeaveThread, nullptr);
+  result = routine(argument);
+  pthread_cleanup_pop(1);
+  return result;
 }
 
 // --- Joining and detaching ---
@@ -76,7 +95,7 @@ int Join(pthread_t handle, int mode, const Caller& caller, Call call) {
   const int result = WaitIn({.object = exit}, caller, call);
   if (const Recording recording; recording && result == 0) {
     FinishJoin(recording, *target, exit, caller);
-    ReleaseSlot(*target);
+    if ((Load(target->ending) & kForeign) == 0) ReleaseSlot(*target);
   }
   return result;
 }

@@ -99,10 +99,12 @@ void CallQueue(Function& real, bool is_barrier, const Caller& caller, void* queu
 // A block from dispatch_block_create has code inside libdispatch, and flags that only that reads.
 template <typename Function>
 bool IsPlainBlock(const Block* block, Function& real) {
+  const uint64_t library = AsWord(real.get());
   const Recording recording;
   if (!recording) return false;
-  UpdateModules(recording);
-  return FindModule(AsWord(block->invoke)) != FindModule(AsWord(real.get()));
+  const ledger::Module* module = ModuleOf(recording, library);
+  return module != nullptr &&
+         (AsWord(block->invoke) < module->start || AsWord(block->invoke) >= module->end);
 }
 
 void Posting(const void* queue) {

@@ -29,7 +29,7 @@ Binding Bind(const char* name, uint64_t pc) {
   const uint64_t key = Mix(Mix(Mix(0, pc), AsWord(name)), UnloadCount());
   if (const Binding* known = known_bindings.Find(key)) return *known;
   Binding binding{FindLinkedSymbol(name, pc), nullptr, nullptr};
-  if (binding.function == nullptr) DieWithoutSymbol(name);
+  if (binding.function == nullptr) return {MissingFunction(), nullptr, nullptr};
   const uint64_t library = AsWord(binding.function);
   binding.backend_pid =
       reinterpret_cast<decltype(binding.backend_pid)>(FindLinkedSymbol("PQbackendPID", library));
@@ -94,7 +94,7 @@ Result CallLibpq(const char* name, Role role, const Caller& caller, void* connec
 }  // namespace
 
 #define WG_LIBPQ(Result, name, role, parameters, ...)                       \
-  WG_EXPORT Result name parameters {                                        \
+  extern "C" WG_FRAMEWORK Result name parameters {                          \
     return CallLibpq<Result>(#name, Role::role, ThisCaller(), __VA_ARGS__); \
   }
 
@@ -123,7 +123,7 @@ WG_LIBPQ(int, PQsendQueryPrepared, kHolds,
           int format),
          c, name, count, values, sizes, formats, format)
 
-WG_EXPORT void PQfinish(void* connection) {
+extern "C" WG_FRAMEWORK void PQfinish(void* connection) {
   ChangeConnection(connection, DeleteClaim);
   reinterpret_cast<void (*)(void*)>(Bind("PQfinish", ThisCaller().pc).function)(connection);
 }

@@ -15,6 +15,9 @@ inline constexpr uint64_t kStackAlignment = 16;
 
 inline constexpr const char* kCondvarVersion = nullptr;
 
+inline constexpr size_t kJumpStackWord = 13;
+inline constexpr int kJumpRotation = 0;
+
 struct FrameRecord {
   uint64_t fp;
   uint64_t pc;
@@ -25,6 +28,12 @@ WG_INLINE Caller ThisCaller() {
   return {.pc = AsWord(__builtin_return_address(0)),
           .sp = AsWord(__builtin_dwarf_cfa()),
           .fp = static_cast<const FrameRecord*>(__builtin_frame_address(0))->fp};
+}
+
+WG_INLINE uint64_t StackPointer() {
+  uint64_t sp = 0;
+  asm volatile("mov %0, sp" : "=r"(sp));
+  return sp;
 }
 
 WG_INLINE long EnterKernel(long number, const uint64_t (&words)[6]) {

@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <bit>
+#include <csetjmp>
 #include <string_view>
 
 #include "interpose/platform/real.h"
@@ -10,9 +12,20 @@
 
 extern "C" void* main_stack_end asm("__libc_stack_end");
 
+WG_REAL(pthread_mutex_init);
 WG_REAL(pthread_mutex_lock);
+WG_REAL(pthread_mutex_unlock);
 
 namespace waitgraph::shim::libc {
+
+namespace {
+
+// glibc keeps it as rotl(sp ^ secret, kJumpRotation).
+uint64_t SecretStackPointer(const void* buffer) {
+  return std::rotr(static_cast<const uint64_t*>(buffer)[kJumpStackWord], kJumpRotation);
+}
+
+}  // namespace
 
 bool is_next_in_line;
 
@@ -41,6 +54,35 @@ StackBounds OwnStack(size_t stack_size) {
   constexpr uint64_t kSmallestStack = 4 * kPageSize;
   const uint64_t high = pthread_self();
   return {high - (std::max<uint64_t>(stack_size, kSmallestStack) - kDescriptorRoom), high};
+}
+
+bool MarkAtDeath(pthread_mutex_t* mutex) {
+  // A sanitizer would take it for one of the program's locks.
+  if (!is_next_in_line) return false;
+  pthread_mutexattr_t robust;
+  pthread_mutexattr_init(&robust);
+  pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
+  return real_pthread_mutex_init(mutex, &robust) == 0 && real_pthread_mutex_lock(mutex) == 0;
+}
+
+void UnmarkAtDeath(pthread_mutex_t* mutex) { real_pthread_mutex_unlock(mutex); }
+
+// A buffer of its own, for a stack pointer that it knows, gives the secret away.
+uint64_t JumpTarget(const void* buffer) {
+  jmp_buf own;
+  _setjmp(own);
+  return SecretStackPointer(buffer) ^ SecretStackPointer(own) ^ StackPointer();
+}
+
+const r_debug& Loader() {
+  static const r_debug* known;
+  if (const r_debug* loader = Load(known)) return *loader;
+  const r_debug* loader = &_r_debug;
+  for (const Elf64_Dyn* entry = _r_debug.r_map->l_ld; entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr != 0) loader = At<r_debug>(entry->d_un.d_ptr);
+  }
+  Store(known, loader);
+  return *loader;
 }
 
 }  // namespace waitgraph::shim::libc

@@ -3,6 +3,7 @@
 
 #include <link.h>
 #include <pthread.h>
+#include <sys/single_threaded.h>
 #include <threads.h>
 
 #include <cstddef>
@@ -84,10 +85,6 @@ WG_INLINE bool IsDone(const once_flag* flag) { return IsDone(&flag->__data); }
 
 // --- Threads ---
 
-// Setting a key past the first block of them would allocate.
-inline constexpr pthread_key_t kKeysWithoutAllocation = 32;
-
-// Within these, everything above a live stack pointer is mapped.
 struct StackBounds {
   uint64_t low;
   uint64_t high;
@@ -98,10 +95,19 @@ StackBounds MainStack();
 // Of the calling thread, which was created with `stack_size`, or 0 if that is not known.
 StackBounds OwnStack(size_t stack_size);
 
+// Has the kernel mark `mutex` when the calling thread dies, by taking it as a robust one. It needs
+// neither a key nor a system call. Returns false if it could not.
+bool MarkAtDeath(pthread_mutex_t* mutex);
+void UnmarkAtDeath(pthread_mutex_t* mutex);
+
+inline bool IsOnlyThread() { return __libc_single_threaded != 0; }
+
+// The stack pointer that a jmp_buf holds.
+uint64_t JumpTarget(const void* buffer);
+
 // --- The loader ---
 
-// The copy that a program's own `_r_debug` relocation makes is never updated, but its list is.
-inline const link_map* FirstLoadedObject() { return _r_debug.r_map; }
-inline bool IsLoaderAtRest() { return Load(_r_debug.r_state) == r_debug::RT_CONSISTENT; }
+// Its own record. A program that names `_r_debug` has a copy of that, which is never updated.
+const r_debug& Loader();
 
 }  // namespace waitgraph::shim::libc

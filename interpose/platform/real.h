@@ -34,10 +34,11 @@ struct Real {
 }  // namespace waitgraph::shim
 
 // Declares real_NAME. The linker gathers these into one array.
-#define WG_REAL_VERSION(name, version)                                             \
-  __attribute__((section("waitgraph_real"),                                        \
-                 used)) static constinit ::waitgraph::shim::Real<decltype(::name)> \
-      real_##name {                                                                \
-    { nullptr, #name, version }                                                    \
+#define WG_REAL_SYMBOL(name, Signature, symbol, version)                    \
+  __attribute__((section("waitgraph_real"),                                 \
+                 used)) static constinit ::waitgraph::shim::Real<Signature> \
+      real_##name {                                                         \
+    { nullptr, symbol, version }                                            \
   }
+#define WG_REAL_VERSION(name, version) WG_REAL_SYMBOL(name, decltype(::name), #name, version)
 #define WG_REAL(name) WG_REAL_VERSION(name, nullptr)

@@ -17,6 +17,9 @@ inline constexpr uint64_t kStackAlignment = 16;
 // straight to libc.
 inline constexpr const char* kCondvarVersion = "GLIBC_2.3.2";
 
+inline constexpr size_t kJumpStackWord = 6;
+inline constexpr int kJumpRotation = 17;
+
 struct FrameRecord {
   uint64_t fp;
   uint64_t pc;
@@ -25,6 +28,12 @@ struct FrameRecord {
 WG_INLINE Caller ThisCaller() {
   const auto* frame = static_cast<const FrameRecord*>(__builtin_frame_address(0));
   return {.pc = frame->pc, .sp = AsWord(frame + 1), .fp = frame->fp};
+}
+
+WG_INLINE uint64_t StackPointer() {
+  uint64_t sp = 0;
+  asm volatile("mov %%rsp, %0" : "=r"(sp));
+  return sp;
 }
 
 WG_INLINE long EnterKernel(long number, const uint64_t (&words)[6]) {

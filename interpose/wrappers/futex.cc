@@ -1,10 +1,12 @@
 // libc's syscall(): how futures, latches and atomic waits arrive, and libseccomp's filters.
 #include <linux/futex.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "interpose/core/bare_waits.h"
 #include "interpose/core/monitor_verdict.h"
+#include "interpose/core/stack_window.h"
 #include "interpose/platform/real.h"
 #include "interpose/wrappers/seccomp.h"
 
@@ -24,6 +26,8 @@ long Syscall(long number, long word, long operation, long value, long timeout, l
   };
   if (number == SYS_seccomp || number == SYS_prctl) [[unlikely]]
     return WatchForFilter(number, word, operation, value, forward);
+  if (number == SYS_mprotect && (value & PROT_READ) == 0) [[unlikely]]
+    NarrowStackWindows(At<void>(AsWord(word)), AsWord(operation), ThisCaller().sp);
   if (number != SYS_futex) return forward();
   const int command = static_cast<int>(operation) & FUTEX_CMD_MASK;
   if (command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET) {

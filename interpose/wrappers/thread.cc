@@ -13,6 +13,10 @@ WG_REAL(pthread_timedjoin_np);
 WG_REAL(pthread_clockjoin_np);
 WG_REAL(pthread_detach);
 WG_REAL(pthread_setname_np);
+WG_REAL_SYMBOL(pthread_exit, void(void*), "pthread_exit", nullptr);
+WG_REAL_SYMBOL(thrd_exit, void(int), "thrd_exit", nullptr);
+WG_REAL_SYMBOL(at_thread_exit, int(void (*)(void*), void*, void*), "__cxa_thread_atexit_impl",
+               nullptr);
 WG_REAL(thrd_create);
 WG_REAL(thrd_join);
 WG_REAL(thrd_detach);
@@ -33,6 +37,26 @@ WG_EXPORT int thrd_create(thrd_t* handle, thrd_start_t routine, void* argument) 
       PrepareThread(nullptr, reinterpret_cast<void*>(routine), argument, ThisCaller());
   if (slot == nullptr) return real_thrd_create(handle, routine, argument);
   return FinishCreation(*slot, real_thrd_create(handle, StartThread<int>, slot), handle);
+}
+
+WG_EXPORT void pthread_exit(void* result) {
+  RecordExitCall();
+  real_pthread_exit(result);
+  __builtin_unreachable();
+}
+
+WG_EXPORT void thrd_exit(int result) {
+  RecordExitCall();
+  real_thrd_exit(result);
+  __builtin_unreachable();
+}
+
+// It allocates and takes the loader's lock, so the shim calls it only where the program does.
+WG_EXPORT int AtThreadExit(void (*destructor)(void*), void* object,
+                           void* library) asm("__cxa_thread_atexit_impl");
+int AtThreadExit(void (*destructor)(void*), void* object, void* library) {
+  if (NeedsExitDestructor()) real_at_thread_exit(RunExitDestructor, nullptr, &fork_page);
+  return real_at_thread_exit(destructor, object, library);
 }
 
 WG_EXPORT int pthread_join(pthread_t handle, void** result) {

@@ -17,9 +17,6 @@ target_compile_options(shim_test PRIVATE -O0 ${sanitizers}
   "$<$<CXX_COMPILER_ID:GNU>:--param=asan-stack=0>"
   "$<$<CXX_COMPILER_ID:Clang>:SHELL:-mllvm -asan-stack=0>")
 
-# Otherwise the program would get a copy of _r_debug, which the loader never updates.
-target_compile_options(shim_test PRIVATE -fPIC)
-
 set_target_properties(shim_test PROPERTIES
   UNITY_BUILD ${WAITGRAPH_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
 foreach(source ${sources})

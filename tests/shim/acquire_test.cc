@@ -201,7 +201,8 @@ TEST_F(Stamps, StayOutOfARobustMutex) {
   const TakenLock taken = mutex_.AsTaken(Recording(), 0);
   EXPECT_EQ(taken.marks, nullptr);
   EXPECT_EQ(taken.object.generation, CountedGeneration(&native_));
-  EXPECT_EQ(std::string(native_.__size, sizeof(native_)), std::string(before.__size, sizeof(before)));
+  EXPECT_EQ(std::string(native_.__size, sizeof(native_)),
+            std::string(before.__size, sizeof(before)));
 }
 
 TEST_F(Stamps, TurnAMutexThatAnotherThreadUnlocksIntoASemaphore) {

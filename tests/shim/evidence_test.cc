@@ -37,7 +37,8 @@ using RecentPostsOfAThread = WithLedger;
 
 TEST_F(RecentPostsOfAThread, AreTheNewestQueuesWithTheirEarliestTickets) {
   uint32_t ticket = 0;
-  for (const uint64_t queue : {1U, 2U, 3U, 4U, 4U}) NotePost(Recording(), {QueueAt(queue), ++ticket});
+  for (const uint64_t queue : {1U, 2U, 3U, 4U, 4U})
+    NotePost(Recording(), {QueueAt(queue), ++ticket});
   EXPECT_EQ(Posted(), (Addresses{4, 3, 2}));
   EXPECT_EQ(RecentPosts(Recording())[0].ticket, 4U);
   RunThread([] { EXPECT_EQ(Posted(), Addresses{}); });

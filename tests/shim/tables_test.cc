@@ -1,8 +1,8 @@
 // The arena, and the tables that find and recycle its records.
 #include <elf.h>
 
-#include <cstdio>
 #include <algorithm>
+#include <cstdio>
 #include <thread>
 
 #include "interpose/core/arena.h"
@@ -74,7 +74,8 @@ TEST(RecordTable, LosesNoKeyToARace) {
   RecordTable<char, 13> table;
   static char records[kKeys];
   const auto fill = [&] {
-    for (uint64_t i = 0; i < kKeys; ++i) table.FindOrCreate(Mix(0, 2 * i), [i] { return &records[i]; });
+    for (uint64_t i = 0; i < kKeys; ++i)
+      table.FindOrCreate(Mix(0, 2 * i), [i] { return &records[i]; });
   };
   std::thread other(fill);
   fill();
