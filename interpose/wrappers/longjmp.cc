@@ -1,5 +1,6 @@
 // longjmp, by which a signal handler can leave a wait, or the shim itself.
 #include "interpose/core/jumps.h"
+#include "interpose/platform/arch.h"
 #include "interpose/platform/libc.h"
 #include "interpose/platform/real.h"
 
