@@ -62,7 +62,7 @@ std::vector<pid_t> HangWatch::Look() {
     if (hang.state() == HangState::kCondemned)
       std::ranges::copy(followed.waiters.Pids(), std::back_inserter(condemned));
   }
-  DropDissolved(std::move(unseen), survey.capture);
+  DropDissolved(unseen, survey.capture);
   NoteGaps(survey.capture.targets);
   // Ctrl-Z may as well come in the middle of a look.
   const Duration off_cpu = (clock_.Now() - latest_look_) - (clock_.CpuTime() - cpu_before);
@@ -116,16 +116,16 @@ void HangWatch::AnnounceGrace() {
                   std::chrono::duration<double>(grace_).count()));
 }
 
-void HangWatch::DropDissolved(Hangs unseen, const Capture& capture) {
-  for (auto& [occurrence, followed] : unseen) {
+void HangWatch::DropDissolved(const Hangs& unseen, const Capture& capture) {
+  for (const auto& [occurrence, followed] : unseen) {
     const Waiters::Whereabouts waiters = followed.waiters.Find(capture, tree_);
     // What is inferred comes and goes with the doings of other threads. A proof does not.
     const bool has_lost_proof = waiters == Waiters::Whereabouts::kAsleep && followed.is_proven &&
                                 followed.hang.IsSuspicion();
     if (waiters != Waiters::Whereabouts::kMoved && !has_lost_proof) {
-      ++followed.missed_looks;
-      followed.hang.Postpone(latest_look_ - look_before_);
-      hangs_.emplace(occurrence, std::move(followed));
+      Followed& kept = hangs_.emplace(occurrence, followed).first->second;
+      ++kept.missed_looks;
+      kept.hang.Postpone(latest_look_ - look_before_);
     } else if (followed.hang.IsSuspicion()) {
       reporter_.Withdraw(occurrence);
     }

@@ -62,7 +62,7 @@ class HangWatch {
   HangCheck CheckAndReport(const Capture& capture, const Finding& finding, const Hang& hang,
                            Prospect prospect, const DatabaseSessions* sessions);
   void AnnounceGrace();
-  void DropDissolved(Hangs unseen, const Capture& capture);
+  void DropDissolved(const Hangs& unseen, const Capture& capture);
   void NoteGaps(const Targets& targets);
 
   Clock& clock_;
