@@ -3,6 +3,7 @@
 #include "cli/own_process.h"
 #include "cli/screen.h"
 #include "libwaitgraph/diagnose/inspector.h"
+#include "libwaitgraph/monitor/process_handle.h"
 #include "libwaitgraph/process/live_machine.h"
 
 namespace waitgraph::cli {
@@ -28,7 +29,8 @@ absl::StatusOr<Report> Watch(Inspector& inspector, ResolveOptions options) {
 }  // namespace
 
 int Attach(const AttachOptions& options) {
-  const ResolveOptions resolve{.may_stop = !options.no_stop,
+  // To ptrace, the ids in another namespace's /proc would mean other threads.
+  const ResolveOptions resolve{.may_stop = !options.no_stop && IsProcOurs(),
                                .runtime_lines = options.common.render.all_frames};
   return Dump(options, [&] {
     if (options.watch) BlockQuitSignals();

@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "libwaitgraph/monitor/last_look.h"
 #include "libwaitgraph/util/text.h"
 
 namespace waitgraph::cli {
@@ -69,8 +70,9 @@ absl::StatusOr<Child> Child::Start(const std::vector<std::string>& command) {
   const sighandler_t inherited_action = std::signal(SIGCHLD, SIG_DFL);
   Child child;
   child.signals_ = UniqueFd(signalfd(-1, &intercepted, SFD_CLOEXEC | SFD_NONBLOCK));
-  std::array<int, 2> ends{};
-  if (!child.signals_ || pipe2(ends.data(), O_CLOEXEC) != 0) return CannotStart();
+  // Without the pipe, the status alone tells that the command could not be run.
+  std::array<int, 2> ends{-1, -1};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) ends = {-1, -1};
   const UniqueFd failure(ends[0]);
   UniqueFd failure_writer(ends[1]);
 
@@ -82,7 +84,7 @@ absl::StatusOr<Child> Child::Start(const std::vector<std::string>& command) {
     execvp(arguments.front(), arguments.data());
     const int error = errno;
     WriteAll(failure_writer.get(), {reinterpret_cast<const char*>(&error), sizeof(error)});
-    _exit(EXIT_FAILURE);
+    _exit(error == ENOENT ? kNotFoundStatus : kCannotRunStatus);
   }
   failure_writer = UniqueFd();
   if (int error = 0; read(failure.get(), &error, sizeof(error)) == sizeof(error)) {
@@ -94,19 +96,37 @@ absl::StatusOr<Child> Child::Start(const std::vector<std::string>& command) {
   return child;
 }
 
-std::optional<int> Child::Poll() {
-  for (signalfd_siginfo signal{}; read(signals_.get(), &signal, sizeof(signal)) > 0;) {
+std::optional<Child::Received> Child::TakeSignal() const {
+  const sigset_t intercepted = InterceptedSignals();
+  constexpr timespec kNoWait{};
+  siginfo_t info{};
+  if (sigtimedwait(&intercepted, &info, &kNoWait) > 0)
+    return Received{info.si_signo, info.si_code, info.si_pid};
+  // A sandbox may forbid either way of taking it.
+  signalfd_siginfo queued{};
+  if (errno == EAGAIN || read(signals_.get(), &queued, sizeof(queued)) <= 0) return std::nullopt;
+  return Received{static_cast<int>(queued.ssi_signo), queued.ssi_code,
+                  static_cast<pid_t>(queued.ssi_pid)};
+}
+
+std::optional<int> Child::Poll(absl::FunctionRef<void(int signal)> before_ending) {
+  while (const std::optional<Received> received = TakeSignal()) {
+    const auto [signal, code, sender] = *received;
+    if (signal == SIGCHLD) continue;
     // The terminal signals the whole group, and so does a command that signals us at all. But a
     // hang-up goes to the session's leader alone.
-    const bool is_own_hangup = signal.ssi_signo == SIGHUP && getsid(0) == getpid();
-    const bool has_it_too = (signal.ssi_code == SI_KERNEL && !is_own_hangup) ||
-                            static_cast<pid_t>(signal.ssi_pid) == pid_;
-    was_asked_to_stop_ |= signal.ssi_signo == SIGTSTP;
-    if (signal.ssi_signo != SIGCHLD && !has_it_too) kill(pid_, static_cast<int>(signal.ssi_signo));
+    const bool is_own_hangup = signal == SIGHUP && getsid(0) == getpid();
+    const bool has_it_too = (code == SI_KERNEL && !is_own_hangup) || sender == pid_;
+    was_asked_to_stop_ |= signal == SIGTSTP;
+    if (IsEndingSignal(signal)) {
+      ending_signal_ = signal;
+      before_ending(signal);
+    }
+    if (!has_it_too && !status_) kill(pid_, signal);
   }
   int status = 0;
-  if (waitpid(pid_, &status, WNOHANG | WUNTRACED) != pid_) return std::nullopt;
-  if (!WIFSTOPPED(status)) return status;
+  if (status_ || waitpid(pid_, &status, WNOHANG | WUNTRACED) != pid_) return status_;
+  if (!WIFSTOPPED(status)) return status_ = status;
   // The shell learns of a job-control stop through us. A SIGSTOP out of the blue is somebody's
   // private doing, and they would continue only the command.
   if (std::exchange(was_asked_to_stop_, false) || WSTOPSIG(status) != SIGSTOP)

@@ -1,6 +1,7 @@
 // The command of `waitgraph run`, which must not notice that we stand between it and its caller.
 #pragma once
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 #include <sys/types.h>
 
@@ -12,6 +13,9 @@
 
 namespace waitgraph::cli {
 
+inline constexpr int kCannotRunStatus = 126;
+inline constexpr int kNotFoundStatus = 127;
+
 class Child {
  public:
   // The command inherits our streams, process group, signal mask and environment. The error is
@@ -20,14 +24,28 @@ class Child {
 
   pid_t pid() const { return pid_; }
 
-  // Readable when there is something for Poll to do.
+  // Readable when there is something for Poll to do. Negative if it must be called at intervals.
   int descriptor() const { return signals_.get(); }
 
-  // Passes on signals that were sent to us. Returns the wait status once the command has ended.
-  std::optional<int> Poll();
+  // Passes on signals that were sent to us, and first announces each that may end the command.
+  // Returns the wait status once the command has ended, and passes on nothing from then on.
+  std::optional<int> Poll(absl::FunctionRef<void(int signal)> before_ending);
+
+  // The last signal of the kind that ends a program which Poll has taken, or 0.
+  int ending_signal() const { return ending_signal_; }
 
  private:
+  struct Received {
+    int signal;
+    int code;
+    pid_t sender;
+  };
+
+  std::optional<Received> TakeSignal() const;
+
   pid_t pid_ = 0;
+  std::optional<int> status_;
+  int ending_signal_ = 0;
   UniqueFd signals_;
   bool was_asked_to_stop_ = false;
 };

@@ -19,7 +19,7 @@ int WatchCluster(const RedisUrl& url, const DumpOptions& options) {
   } while (sigtimedwait(&quit, nullptr, &kPause) < 0);
   reporter.AwaitHooks();
   const Report& report = reporter.Merged();
-  return ExitStatusOf(report, destinations->Deliver(report));
+  return ExitStatusOf(report, options, destinations->Deliver(report));
 }
 
 }  // namespace

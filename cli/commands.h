@@ -14,6 +14,7 @@ namespace waitgraph::cli {
 struct DumpOptions {
   Options common;
   std::string format = "text";
+  std::vector<std::string> inputs;  // The files that the subcommand itself reads.
 };
 
 struct AttachOptions : DumpOptions {
@@ -34,7 +35,7 @@ struct ClusterOptions : DumpOptions {
 
 int Run(const Options& options, const std::vector<std::string>& command);
 int Attach(const AttachOptions& options);
-int Show(const ShowOptions& options);
+int Show(ShowOptions options);
 int ShowCluster(const ClusterOptions& options);
 int PrintShimPath();
 

@@ -9,7 +9,9 @@
 #include "cli/own_process.h"
 #include "interpose/abi/protocol.h"
 #include "libwaitgraph/diagnose/finding_hook.h"
+#include "libwaitgraph/diagnose/outputs.h"
 #include "libwaitgraph/diagnose/reporter.h"
+#include "libwaitgraph/model/verdict.h"
 #include "libwaitgraph/util/file.h"
 
 namespace waitgraph::cli {
@@ -18,7 +20,7 @@ absl::StatusOr<Destinations> Destinations::Prepare(const DumpOptions& options) {
   ConfigureOwnProcess(options.common);
   const absl::StatusOr<Format> format = FormatNamed(options.format);
   if (!format.ok()) return format.status();
-  absl::StatusOr<OutputFiles> files = OutputFiles::Prepare(options.common.outputs);
+  absl::StatusOr<OutputFiles> files = PrepareOutputs(options.common, options.inputs);
   if (!files.ok()) return files.status();
   return Destinations(*format, *std::move(files), options.common.render);
 }
@@ -35,9 +37,12 @@ absl::Status Destinations::Deliver(const Report& report) const {
   return status;
 }
 
-int ExitStatusOf(const Report& report, const absl::Status& delivery) {
+int ExitStatusOf(const Report& report, const DumpOptions& options, const absl::Status& delivery) {
   if (!delivery.ok()) return Fail(delivery);
-  return std::ranges::any_of(report.findings, CountsAsFailure) ? protocol::kFindingsStatus : 0;
+  if (std::ranges::any_of(report.findings, CountsAsFailure)) return protocol::kFindingsStatus;
+  if (!options.common.fail_if_blind || !HasGaps(report)) return 0;
+  SayThatItFailsAsBlind(report);
+  return protocol::kFailureStatus;
 }
 
 int Dump(const DumpOptions& options, const std::function<absl::StatusOr<Report>()>& make) {
@@ -52,7 +57,7 @@ int Dump(const DumpOptions& options, const std::function<absl::StatusOr<Report>(
     SayIfFailed(hook.Start(report->snapshot, finding));
     SayIfFailed(hook.Await());
   }
-  return ExitStatusOf(*report, delivery);
+  return ExitStatusOf(*report, options, delivery);
 }
 
 }  // namespace waitgraph::cli

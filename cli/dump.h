@@ -31,7 +31,7 @@ class Destinations {
   RenderOptions render_;
 };
 
-int ExitStatusOf(const Report& report, const absl::Status& delivery);
+int ExitStatusOf(const Report& report, const DumpOptions& options, const absl::Status& delivery);
 
 // Triages and delivers the report that `make` gives, and runs the hook for each finding.
 int Dump(const DumpOptions& options, const std::function<absl::StatusOr<Report>()>& make);

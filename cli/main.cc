@@ -6,6 +6,7 @@
 #include "cli/own_process.h"
 #include "interpose/abi/protocol.h"
 #include "libwaitgraph/report/formats.h"
+#include "libwaitgraph/util/stderr.h"
 #include "libwaitgraph/util/text.h"
 
 namespace waitgraph::cli {
@@ -54,8 +55,12 @@ int UsageError(const CLI::App& app, std::string_view problem) {
 int Main(std::vector<std::string> arguments) {
   ReserveStandardDescriptors();
   if (arguments.size() == 2 && arguments.front() == protocol::kMonitorCommand) {
-    return ServePreload(ParseNumber<pid_t>(arguments.back()).value_or(0));
+    StopBlockingOnStderr();
+    const int status = ServePreload(ParseNumber<pid_t>(arguments.back()).value_or(0));
+    while (!AwaitStderr()) continue;
+    return status;
   }
+  ExitWhenOutOfMemory(true);
 
   CLI::App app("Explains hangs: who waits for whom, and where.", "waitgraph");
   app.set_version_flag("--version", "waitgraph " WAITGRAPH_VERSION);
@@ -115,7 +120,7 @@ int Main(std::vector<std::string> arguments) {
   }
 
   if (attach) return Attach(attach_options);
-  if (show) return Show(show_options);
+  if (show) return Show(std::move(show_options));
   if (cluster) return ShowCluster(cluster_options);
   if (shim_path) return PrintShimPath();
   if (!run) return UsageError(app, "choose a command: run, attach, show, cluster or shim-path");

@@ -48,6 +48,7 @@ absl::Status AddOutput(Options& options, std::string_view value) {
 
 absl::Status AddSuppressions(Options& options, std::string_view value) {
   const absl::StatusOr<std::vector<Suppression>> rules = ReadSuppressions(std::string(value));
+  options.suppression_files.emplace_back(value);
   if (rules.ok()) std::ranges::copy(*rules, std::back_inserter(options.triage.suppressions));
   return rules.status();
 }
@@ -55,6 +56,7 @@ absl::Status AddSuppressions(Options& options, std::string_view value) {
 absl::Status AddBaseline(Options& options, std::string_view value) {
   const absl::StatusOr<Report> old = ReadSavedReport(std::string(value));
   if (!old.ok()) return old.status();
+  options.baseline_files.emplace_back(value);
   if (!options.triage.baseline) options.triage.baseline.emplace();
   for (const Finding& finding : old->findings) options.triage.baseline->insert(finding.fingerprint);
   return absl::OkStatus();
@@ -226,6 +228,7 @@ bool MayHoldPassword(std::string_view text) {
 absl::StatusOr<Options> ParsePreloadOptions(std::string_view text) {
   Options options;
   options.on_deadlock = OnDeadlock::kAbort;
+  options.is_preload = true;
   if (constexpr size_t kMaxSize = size_t{64} << 10; text.size() > kMaxSize) {
     return absl::InvalidArgumentError("WAITGRAPH_OPTIONS is over 64 KiB; shorten it");
   }

@@ -6,6 +6,8 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <new>
+#include <numeric>
 
 #include "interpose/abi/protocol.h"
 #include "libwaitgraph/diagnose/reporter.h"
@@ -27,6 +29,27 @@ void ReserveStandardDescriptors() {
 void ReleaseStream(int fd) {
   const UniqueFd null(open("/dev/null", O_RDWR | O_CLOEXEC));
   dup2(null.get(), fd);
+}
+
+void CloseInheritedDescriptors() {
+  std::vector<int> descriptors = ListNumbers("/proc/self/fd").value_or(std::vector<int>());
+  if (constexpr size_t kUsualLimit = 1024; descriptors.empty()) {
+    descriptors.resize(kUsualLimit);
+    std::iota(descriptors.begin(), descriptors.end(), 0);
+  }
+  for (const int fd : descriptors) {
+    // Our own are all closed on exec, so none that came through one is.
+    if (fd > STDERR_FILENO && fcntl(fd, F_GETFD) == 0) close(fd);
+  }
+}
+
+void ExitWhenOutOfMemory(bool exits) {
+  const std::new_handler handler = [] {
+    WriteAll(STDERR_FILENO,
+             "waitgraph: out of memory; raise the limit, or give it less to read.\n");
+    _exit(protocol::kFailureStatus);
+  };
+  std::set_new_handler(exits ? handler : nullptr);
 }
 
 void ConfigureOwnProcess(const DiagnoseOptions& options) {

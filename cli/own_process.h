@@ -19,6 +19,13 @@ void ReserveStandardDescriptors();
 // Lets go of a stream, so that whoever reads or writes its other end does not wait for us.
 void ReleaseStream(int fd);
 
+// The same for every other descriptor that we were started with. Call once the command has them.
+void CloseInheritedDescriptors();
+
+// Whether a failed allocation ends us with our own failure's status, rather than throwing.
+// Unwinding may need memory too, and would then abort.
+void ExitWhenOutOfMemory(bool exits);
+
 // Call once any child has been started.
 void ConfigureOwnProcess(const DiagnoseOptions& options);
 

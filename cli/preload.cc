@@ -8,6 +8,7 @@
 
 #include "cli/commands.h"
 #include "cli/own_process.h"
+#include "libwaitgraph/diagnose/outputs.h"
 #include "libwaitgraph/monitor/monitor.h"
 #include "libwaitgraph/process/procfs.h"
 
@@ -58,7 +59,7 @@ int ServePreload(pid_t first_pid) {
   const absl::StatusOr<Options> options = ParsePreloadOptions(settings != nullptr ? settings : "");
   if (!options.ok()) return Refuse(options.status());
   ConfigureOwnProcess(*options);
-  absl::StatusOr<OutputFiles> outputs = OutputFiles::Prepare(options->outputs);
+  absl::StatusOr<OutputFiles> outputs = BeginOutputs(*options);
   if (!outputs.ok()) return Refuse(outputs.status());
   absl::StatusOr<Listener> listener = Listener::Create();
   if (!listener.ok()) return Fail(listener.status());

@@ -10,14 +10,13 @@
 #include "cli/commands.h"
 #include "cli/own_process.h"
 #include "cli/shim_path.h"
+#include "libwaitgraph/diagnose/outputs.h"
 #include "libwaitgraph/monitor/monitor.h"
 #include "libwaitgraph/process/unseen_holders.h"
+#include "libwaitgraph/util/stderr.h"
 
 namespace waitgraph::cli {
 namespace {
-
-constexpr int kCannotRunStatus = 126;
-constexpr int kNotFoundStatus = 127;
 
 void PrependTo(const char* variable, const std::string& entry) {
   const char* existing = std::getenv(variable);
@@ -32,10 +31,44 @@ void Preload(const std::filesystem::path& shim) {
   PrependTo("LD_PRELOAD", has_space ? shim.filename() : shim);
 }
 
+bool IsExecutableFile(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
+}
+
 int StartFailure(const absl::Status& error) {
   const int own_failure = Fail(error);
   if (absl::IsNotFound(error)) return kNotFoundStatus;
   return absl::IsPermissionDenied(error) ? kCannotRunStatus : own_failure;
+}
+
+// Watches the command to its end, and finishes the report. Returns the wait status.
+int Supervise(Child& child, Monitor& monitor, const std::string& program) {
+  const auto look_first = [&](int signal) { monitor.LookBeforeSignal(signal); };
+  std::optional<int> status;
+  while (!(status = child.Poll(look_first))) monitor.TakeTurn(child.descriptor());
+  while (monitor.ender().IsBusy()) monitor.TakeTurn();
+  const bool has_ended_it = monitor.ender().HasEnded(child.pid());
+  if (!has_ended_it) monitor.AwaitStragglers();
+  monitor.NoteIfFirstLacksShim(program);
+  if (const int signal = WIFSIGNALED(*status) ? WTERMSIG(*status) : child.ending_signal();
+      signal != 0 && !has_ended_it) {
+    monitor.NoteCutShort(signal, /*has_succeeded=*/*status == 0);
+  }
+  if (const size_t left = monitor.WatchedPids().size(); left > 0 && !has_ended_it) {
+    monitor.reporter().Note({.kind = BlindSpotKind::kOutlivedCommand, .count = left},
+                            /*printed=*/false);
+  }
+  monitor.Finish();
+  return *status;
+}
+
+// Waits for whoever reads stderr, unless it is time to go.
+void FinishPrinting(Child& child, const Monitor& monitor) {
+  while (!AwaitStderr()) {
+    child.Poll([](int /*signal*/) {});
+    if (child.ending_signal() != 0 || monitor.IsPastTimeout()) return;
+  }
 }
 
 }  // namespace
@@ -44,36 +77,44 @@ int Run(const Options& options, const std::vector<std::string>& command) {
   RememberInheritedFiles();
   const absl::StatusOr<std::string> shim = FindShim();
   if (!shim.ok()) return Fail(shim.status());
-  absl::StatusOr<OutputFiles> outputs = OutputFiles::Prepare(options.outputs);
+  const std::string program = FindInPath(command.front());
+  // A command that cannot be run leaves the files alone, so they wait for a doubtful one to start.
+  const bool is_runnable = IsExecutableFile(program);
+  absl::StatusOr<OutputFiles> outputs =
+      is_runnable ? BeginOutputs(options, {program}) : PrepareOutputs(options, {program});
   if (!outputs.ok()) return Fail(outputs.status());
+  // Without a socket the command still runs, and is read as `attach` would read it.
   absl::StatusOr<Listener> listener = Listener::Create();
-  if (!listener.ok()) return Fail(listener.status());
-
-  Preload(*shim);
-  setenv(protocol::kMonitorVariable, listener->Advertisement(0).c_str(), 1);
+  const absl::Status listening = listener.status();
+  if (listening.ok()) {
+    Preload(*shim);
+    setenv(protocol::kMonitorVariable, listener->Advertisement(0).c_str(), 1);
+  }
   absl::StatusOr<Child> child = Child::Start(command);
   if (!child.ok()) return StartFailure(child.status());
   ConfigureOwnProcess(options);
+  ExitWhenOutOfMemory(false);
   ReleaseStream(STDIN_FILENO);
   ReleaseStream(STDOUT_FILENO);
+  CloseInheritedDescriptors();
+  StopBlockingOnStderr();
 
-  Monitor monitor(options, *std::move(outputs), *std::move(listener), child->pid());
-  std::optional<int> status;
-  while (!(status = child->Poll())) monitor.TakeTurn(child->descriptor());
-  while (monitor.ender().IsBusy()) monitor.TakeTurn();
-  monitor.NoteIfFirstLacksShim(FindInPath(command.front()));
-  if (const size_t left = monitor.WatchedPids().size();
-      left > 0 && !monitor.ender().HasEnded(child->pid())) {
-    monitor.reporter().Note({.kind = BlindSpotKind::kOutlivedCommand, .count = left},
-                            /*printed=*/false);
+  Monitor monitor(options, *std::move(outputs), std::move(listener).value_or(Listener()),
+                  child->pid());
+  if (!is_runnable) monitor.reporter().WriteDraftWith({});
+  if (!listening.ok()) {
+    monitor.reporter().Note(
+        {.kind = BlindSpotKind::kMonitorFailed, .detail = std::string(listening.message())});
   }
-  monitor.Finish();
+  const int status = Supervise(*child, monitor, program);
+  const int failure = monitor.FailureStatus();
+  FinishPrinting(*child, monitor);
 
-  if (monitor.HasFailed()) return protocol::kFindingsStatus;
+  if (failure != 0) return failure;
   if (monitor.reporter().CouldNotWrite()) return protocol::kFailureStatus;
-  if (WIFEXITED(*status)) return WEXITSTATUS(*status);
-  if (monitor.ender().HasEnded(child->pid())) return 128 + WTERMSIG(*status);
-  DieOf(WTERMSIG(*status));
+  if (WIFEXITED(status)) return WEXITSTATUS(status);
+  if (monitor.ender().HasEnded(child->pid())) return 128 + WTERMSIG(status);
+  DieOf(WTERMSIG(status));
 }
 
 }  // namespace waitgraph::cli

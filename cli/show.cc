@@ -4,7 +4,9 @@
 
 namespace waitgraph::cli {
 
-int Show(const ShowOptions& options) {
+int Show(ShowOptions options) {
+  options.inputs = options.files;
+  options.inputs.push_back(options.core.executable);
   return Dump(options, [&] {
     return OpenSavedFiles(options.files, options.core,
                           {.runtime_lines = options.common.render.all_frames});

@@ -7,11 +7,19 @@
 #include "libwaitgraph/report/blind_spots.h"
 #include "libwaitgraph/report/sentences.h"
 #include "libwaitgraph/report/text.h"
-#include "libwaitgraph/util/file.h"
+#include "libwaitgraph/util/stderr.h"
 
 namespace waitgraph {
 
-void Say(std::string_view text) { WriteAll(STDERR_FILENO, RenderNotice(text)); }
+void Say(std::string_view text) { WriteToStderr(RenderNotice(text)); }
+
+void SayThatItFailsAsBlind(const Report& report) {
+  std::vector<BlindSpot> gaps = report.snapshot.blind_spots;
+  std::erase_if(gaps, [](const BlindSpot& spot) { return !IsGap(spot); });
+  const std::vector<std::string> sentences = DescribeBlindSpots(gaps);
+  Say(fmt::format("failing for --fail-if-blind: {}{}", sentences.front(),
+                  sentences.size() > 1 ? fmt::format(" (and {} more)", sentences.size() - 1) : ""));
+}
 
 void SayIfFailed(const absl::Status& status) {
   if (!status.ok()) Say(std::string(status.message()));
@@ -80,22 +88,42 @@ void Reporter::PrintNews() {
   const Report& merged = Merged();
   for (const Finding& finding : merged.findings) {
     if (!printed_.insert(NewsKeyOf(merged.snapshot, finding)).second) continue;
-    WriteAll(STDERR_FILENO, RenderFinding(merged.snapshot, finding, style));
+    WriteToStderr(RenderFinding(merged.snapshot, finding, style));
     if (finding.severity == Severity::kWarning) RunHook("", merged.snapshot, finding);
     has_had_finding_ = true;
   }
   for (const Finding& cycle : merged.ruled_out) {
     if (!printed_.insert("ruled out " + IdentityOf(merged.snapshot, cycle)).second) continue;
-    WriteAll(STDERR_FILENO, RenderRuledOut(merged.snapshot, cycle, style));
+    WriteToStderr(RenderRuledOut(merged.snapshot, cycle, style));
   }
   for (const std::string& note : DescribeBlindSpots(merged.snapshot)) {
     if (printed_.insert(note).second) Say("note: " + note);
   }
 }
 
+Report Reporter::Draft(Report addition) {
+  options_.triage.Apply(addition);
+  addition.suppressions.clear();
+  Report draft = Merged();
+  Append(draft, std::move(addition));
+  draft.snapshot.blind_spots.push_back({BlindSpotKind::kUnfinished});
+  return draft;
+}
+
+void Reporter::WriteDraftWith(Report addition) {
+  if (outputs_.empty()) return;
+  outputs_.WriteDraft(Draft(std::move(addition)), options_.render);
+  has_changed_ = true;
+}
+
+void Reporter::SetUnfinished(bool is_unfinished) {
+  has_changed_ |= std::exchange(is_unfinished_, is_unfinished) != is_unfinished;
+}
+
 void Reporter::Flush() {
   if (!std::exchange(has_changed_, false) || outputs_.empty()) return;
-  const absl::Status status = outputs_.Write(Merged(), options_.render);
+  const absl::Status status = is_unfinished_ ? outputs_.Write(Draft({}), options_.render)
+                                             : outputs_.Write(Merged(), options_.render);
   if (!could_not_write_) SayIfFailed(status);
   could_not_write_ = !status.ok();
 }
@@ -114,7 +142,7 @@ void Reporter::Finish() {
   }
   if (merged.findings.size() <= summed_up_) return;
   summed_up_ = merged.findings.size();
-  Say(Verdict(merged));
+  Say(DescribeVerdict(merged));
 }
 
 }  // namespace waitgraph

@@ -16,6 +16,9 @@ namespace waitgraph {
 void Say(std::string_view text);
 void SayIfFailed(const absl::Status& status);
 
+// For a report that has gaps.
+void SayThatItFailsAsBlind(const Report& report);
+
 class Reporter {
  public:
   Reporter(const DiagnoseOptions& options, OutputFiles outputs)
@@ -37,6 +40,12 @@ class Reporter {
   // One that is not `printed` is only in the output files.
   void Note(const BlindSpot& spot, bool printed = true);
 
+  // While it is, the files have a gap that says so, in case they are never written again.
+  void SetUnfinished(bool is_unfinished);
+
+  // Saves a concluded report along with the rest, until the next flush. Prints nothing.
+  void WriteDraftWith(Report addition);
+
   // Writes the files if anything has changed, or if they have not been written yet.
   void Flush();
 
@@ -57,6 +66,7 @@ class Reporter {
   void RunHookForErrors(const std::string& key);
   void RunHook(const std::string& key, const Snapshot& snapshot, const Finding& finding);
   void PrintNews();
+  Report Draft(Report addition);
 
   const DiagnoseOptions& options_;
   OutputFiles outputs_;
@@ -67,6 +77,7 @@ class Reporter {
   std::set<std::string> printed_;
   size_t summed_up_ = 1;
   bool has_changed_ = true;
+  bool is_unfinished_ = false;
   bool has_had_finding_ = false;
   bool could_not_write_ = false;
 };

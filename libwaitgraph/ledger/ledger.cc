@@ -90,6 +90,7 @@ std::optional<LedgerThread> Ledger::ReadThread(Address address) const {
     if (!slot || slot->state == ledger::SlotState::kFree) return std::nullopt;
     LedgerThread thread{address, slot->thread, StateOf(slot->state, slot->life[0]),
                         Address{slot->handle}};
+    thread.has_died_unannounced = thread.state != slot->state;
     ReadHolds(records_, *slot, thread);
     for (const ledger::ServedQueue& served : slot->served) {
       if (served.queue.kind != ledger::Kind::kNone) thread.services.push_back(served.queue);

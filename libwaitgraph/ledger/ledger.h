@@ -28,7 +28,8 @@ struct LedgerThread {
   ledger::Object task{};
   ledger::Object owner{};
   std::vector<ledger::Object> visits;
-  bool has_unknown_holds = false;  // Of kinds from a later release, which `holds` leaves out.
+  bool has_unknown_holds = false;     // Of kinds from a later release, which `holds` leaves out.
+  bool has_died_unannounced = false;  // Only the kernel marked it, as it does when a process dies.
 };
 
 // The few words of a slot that tell whether anything has happened to it.

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <csignal>
 
-#include "libwaitgraph/diagnose/reporter.h"
 #include "libwaitgraph/process/procfs.h"
 #include "libwaitgraph/report/describe.h"
 
@@ -23,7 +22,7 @@ void Ender::End(std::vector<ProcessHandle> processes) {
   std::partition(processes.begin(), processes.end(),
                  [&](const ProcessHandle& each) { return each.pid() == first_pid_; });
   for (ProcessHandle& process : processes) {
-    process.Signal(aborts_ ? SIGABRT : SIGKILL);
+    if (!Send(process, aborts_ ? SIGABRT : SIGKILL)) continue;
     ended_.insert(process.pid());
     if (aborts_) aborted_.push_back({std::move(process), clock_.Now() + kAbortPatience});
   }
@@ -32,11 +31,17 @@ void Ender::End(std::vector<ProcessHandle> processes) {
 void Ender::KillSurvivors() {
   std::erase_if(aborted_, [&](const Aborted& aborted) {
     if (aborted.process.HasExited()) return true;
-    if (clock_.Now() >= aborted.kill_at && !IsDumpingCore(aborted.process.pid())) {
-      aborted.process.Signal(SIGKILL);
-    }
-    return false;
+    if (clock_.Now() < aborted.kill_at || (IsProcOurs() && IsDumpingCore(aborted.process.pid())))
+      return false;
+    // Without a pidfd, an orphan that nobody reaps may never be seen to exit.
+    return !Send(aborted.process, SIGKILL) || aborted.process.descriptor() < 0;
   });
+}
+
+bool Ender::Send(const ProcessHandle& process, int signal) {
+  const std::optional<BlindSpot> failure = process.Signal(signal);
+  if (failure) reporter_.Note(*failure);
+  return !failure;
 }
 
 }  // namespace waitgraph

@@ -6,6 +6,7 @@
 #include <set>
 #include <vector>
 
+#include "libwaitgraph/diagnose/reporter.h"
 #include "libwaitgraph/monitor/clock.h"
 #include "libwaitgraph/monitor/process_handle.h"
 
@@ -13,8 +14,8 @@ namespace waitgraph {
 
 class Ender {
  public:
-  Ender(const Clock& clock, pid_t first_pid, bool aborts)
-      : clock_(clock), first_pid_(first_pid), aborts_(aborts) {}
+  Ender(const Clock& clock, Reporter& reporter, pid_t first_pid, bool aborts)
+      : clock_(clock), reporter_(reporter), first_pid_(first_pid), aborts_(aborts) {}
 
   // Says so first.
   void End(std::vector<ProcessHandle> processes);
@@ -33,7 +34,11 @@ class Ender {
     Instant kill_at;
   };
 
+  // Returns false, and leaves a gap, if the process runs on without the signal.
+  bool Send(const ProcessHandle& process, int signal);
+
   const Clock& clock_;
+  Reporter& reporter_;
   pid_t first_pid_;
   bool aborts_;
   std::set<pid_t> ended_;

@@ -4,8 +4,11 @@
 #include <poll.h>
 
 #include <algorithm>
+#include <csignal>
+#include <cstring>
 
 #include "libwaitgraph/diagnose/missing_shim.h"
+#include "libwaitgraph/model/verdict.h"
 #include "libwaitgraph/process/live_machine.h"
 #include "libwaitgraph/util/text.h"
 
@@ -14,9 +17,18 @@ namespace {
 
 constexpr auto kGlanceGap = std::chrono::milliseconds(80);
 constexpr auto kForkPatience = std::chrono::milliseconds(250);
+constexpr auto kStragglerPatience = std::chrono::milliseconds(250);
 
 std::string HistoryKey(const WatchedProcess& process) {
   return fmt::format("history {}", process.handle().pid());
+}
+
+std::string NameOfSignal(int signal) {
+  return fmt::format("signal {} ({})", signal, strsignal(signal));
+}
+
+BlindSpot CutShortBy(std::string cause) {
+  return {.kind = BlindSpotKind::kCutShort, .name = "the command", .detail = std::move(cause)};
 }
 
 Launch LaunchOf(const WatchedProcess& process) {
@@ -41,24 +53,45 @@ Monitor::Monitor(MonitorOptions options, OutputFiles outputs, Listener listener,
       tree_(ThisMachine(), clock_, watched_, first_pid, reporter_),
       hangs_(clock_, tree_, database_, pipeline_, options_.triage, reporter_,
              std::chrono::duration_cast<Duration>(options_.grace)),
-      ender_(clock_, first_pid, options_.on_deadlock == OnDeadlock::kAbort) {
+      ender_(clock_, reporter_, first_pid, options_.on_deadlock == OnDeadlock::kAbort) {
+  reporter_.SetUnfinished(true);
+  if (!IsProcOurs()) {
+    tree_.DistrustProc();
+    reporter_.Note({BlindSpotKind::kForeignProc});
+  }
   if (options_.publish)
     publishing_.emplace(clock_, *options_.publish, reporter_, watched_, database_);
   if (options_.timeout)
     deadline_ = clock_.Now() + std::chrono::duration_cast<Duration>(*options_.timeout);
 }
 
+void Monitor::Attempt(absl::FunctionRef<void()> step) {
+  try {
+    step();
+  } catch (const std::exception& error) {
+    reporter_.Note({.kind = BlindSpotKind::kMonitorFailed, .detail = error.what()});
+    clock_.Sleep(kGlanceGap);
+  }
+}
+
 void Monitor::TakeTurn(int wake_fd) {
   Wait(wake_fd);
+  Attempt([&] { DoWhatIsDue(); });
+  if (options_.timeout && clock_.Now() >= deadline_) TimeOut(*options_.timeout);
+  ender_.KillSurvivors();
+}
+
+void Monitor::DoWhatIsDue() {
   HandleCalls();
   RetireExited();
+  NoteIfFirstVanished();
+  last_look_.ForgetOld();
   const bool is_glance_due = clock_.Now() >= next_glance_;
   if (is_glance_due) Glance();
   if (is_glance_due || has_busy_log_) DrainLogs();
   LookIfDue();
   if (publishing_ && clock_.Now() >= publishing_->next_turn()) publishing_->TakeTurn();
   if (const auto problem = database_.TakeProblem()) reporter_.Note(*problem);
-  ender_.KillSurvivors();
   reporter_.FlushFindings();
   AnswerLookRequests();
 }
@@ -72,15 +105,72 @@ void Monitor::Glance() {
 }
 
 void Monitor::LookIfDue() {
-  const Instant now = clock_.Now();
-  if (now < std::min(deadline_, hangs_.schedule().next())) return;
+  if (clock_.Now() < hangs_.schedule().next()) return;
   if (first_.HasExited()) tree_.ForgetFirst();
-  if (options_.timeout && now >= deadline_) {
-    deadline_ = Instant::max();
-    return End(hangs_.LookAtTimeout(*options_.timeout));
-  }
   const std::vector<pid_t> condemned = hangs_.Look();
   if (options_.on_deadlock != OnDeadlock::kWait) End(condemned);
+}
+
+void Monitor::TimeOut(std::chrono::duration<double> limit) {
+  deadline_ = Instant::max();
+  if (first_.HasExited()) tree_.ForgetFirst();
+  std::vector<pid_t> pids;
+  Attempt([&] { pids = hangs_.LookAtTimeout(limit); });
+  // The look may have missed them.
+  if (!first_.HasExited()) pids.push_back(first_.pid());
+  for (const auto& [pid, process] : watched_) {
+    if (!process.handle().HasExited()) pids.push_back(pid);
+  }
+  // Suppressing what stood does not make the run a whole one.
+  if (!pids.empty() && reporter_.Merged().findings.empty())
+    reporter_.Note(CutShortBy("--timeout"), /*printed=*/false);
+  End(pids);
+}
+
+void Monitor::LookBeforeSignal(int signal) {
+  Attempt([&] {
+    HandleCalls();
+    last_look_.LookBefore(signal);
+  });
+}
+
+void Monitor::NoteCutShort(int signal, bool has_succeeded) {
+  bool has_anything_stood = false;
+  if (signal == 0 || IsEndingSignal(signal)) {
+    Attempt([&] {
+      for (Report& report : last_look_.Take(signal == 0 ? SIGTERM : signal)) {
+        has_anything_stood |= !report.findings.empty();
+        if (has_succeeded) continue;
+        reporter_.Propose("last look", std::move(report));
+        reporter_.Keep("last look");
+      }
+    });
+  }
+  if (has_succeeded && !has_anything_stood) return;
+  reporter_.Note(CutShortBy(signal == 0 ? "" : NameOfSignal(signal)), /*printed=*/false);
+}
+
+// Under a preload, a process that exits of its own accord says so first.
+void Monitor::NoteIfFirstVanished() {
+  if (!options_.is_preload || is_first_accounted_for_ || !first_.HasExited()) return;
+  HandleCalls();
+  RetireExited();
+  if (std::exchange(is_first_accounted_for_, true) || ender_.HasEnded(first_.pid())) return;
+  AwaitStragglers();
+  NoteCutShort(0, /*has_succeeded=*/false);
+  reporter_.Flush();
+}
+
+void Monitor::AwaitStragglers() {
+  const Instant limit = clock_.Now() + kStragglerPatience;
+  Attempt([&] {
+    for (;;) {
+      HandleCalls();
+      RetireExited();
+      if (watched_.empty() || clock_.Now() >= limit) return;
+      clock_.Sleep(std::chrono::milliseconds(2));
+    }
+  });
 }
 
 void Monitor::AnswerLookRequests() {
@@ -117,7 +207,8 @@ void Monitor::Wait(int wake_fd) {
       has_busy_log_
           ? 0
           : std::max<int64_t>(std::chrono::ceil<std::chrono::milliseconds>(left).count(), 0);
-  poll(descriptors.data(), descriptors.size(), static_cast<int>(timeout));
+  if (poll(descriptors.data(), descriptors.size(), static_cast<int>(timeout)) < 0 && errno != EINTR)
+    clock_.Sleep(std::chrono::milliseconds(std::min<int64_t>(timeout, 5)));
 }
 
 std::vector<Call> Monitor::TakeCalls() {
@@ -142,8 +233,9 @@ void Monitor::HandleCalls() {
         }
         break;
       case protocol::Request::kFirstExits:
+        is_first_accounted_for_ = true;
         Finish();
-        call.Reply(HasFailed() ? protocol::kFindingsStatus : 0);
+        call.Reply(FailureStatus());
         break;
       case protocol::Request::kAwaitLook:
         look_requests_.push_back({std::move(call), clock_.Now()});
@@ -188,6 +280,7 @@ void Monitor::ProposeHistory(WatchedProcess& process) {
 void Monitor::Retire(pid_t pid) {
   WatchedProcess& process = watched_.at(pid);
   hangs_.CloseSuspicions(pid);
+  if (!ender_.HasEnded(pid)) last_look_.Remember(process);
   ProposeHistory(process);
   reporter_.Keep(HistoryKey(process));
   if (publishing_) publishing_->Retire(process);
@@ -214,7 +307,8 @@ void Monitor::End(const std::vector<pid_t>& pids) {
   for (const pid_t pid : std::set(pids.begin(), pids.end())) {
     processes.emplace_back(pid);
     if (const auto process = watched_.find(pid); process != watched_.end())
-      ProposeHistory(process->second);
+      Attempt([&] { ProposeHistory(process->second); });
+    if (pid == first_.pid()) reporter_.SetUnfinished(false);
   }
   reporter_.Flush();       // Whoever waits for one of them may read the report at once.
   reporter_.AwaitHooks();  // One may want a core, or a last look.
@@ -226,18 +320,27 @@ void Monitor::Finish() {
     if (call.file) AddFile(call.pid, *std::move(call.file));
   }
   hangs_.CloseSuspicions();
-  for (auto& [pid, process] : watched_) ProposeHistory(process);
+  for (auto& entry : watched_) Attempt([&] { ProposeHistory(entry.second); });
   if (publishing_) publishing_->Finish();
   if (const auto problem = database_.TakeProblem()) reporter_.Note(*problem);
+  // The monitor of a preload goes on watching whoever outlives the first process.
+  reporter_.SetUnfinished(options_.is_preload && std::ranges::any_of(watched_, [&](const auto& it) {
+                            return it.first != first_.pid() && !it.second.handle().HasExited();
+                          }));
   reporter_.Finish();
 }
 
-bool Monitor::HasFailed() {
-  return std::ranges::any_of(reporter_.Merged().findings, [&](const Finding& finding) {
+uint8_t Monitor::FailureStatus() {
+  const Report& report = reporter_.Merged();
+  const bool has_failed = std::ranges::any_of(report.findings, [&](const Finding& finding) {
     return CountsAsFailure(finding) &&
            (options_.fail_on == FailOn::kWarning ||
             (options_.fail_on == FailOn::kError && finding.severity == Severity::kError));
   });
+  if (has_failed) return protocol::kFindingsStatus;
+  if (!options_.fail_if_blind || !HasGaps(report)) return 0;
+  SayThatItFailsAsBlind(report);
+  return protocol::kFailureStatus;
 }
 
 std::vector<pid_t> Monitor::WatchedPids() const {
@@ -248,7 +351,7 @@ std::vector<pid_t> Monitor::WatchedPids() const {
 }
 
 bool Monitor::IsIdle() const {
-  return watched_.empty() && !ender_.IsBusy() && first_.HasExited() &&
+  return watched_.empty() && !ender_.IsBusy() && is_first_accounted_for_ && first_.HasExited() &&
          clock_.Now() >= forks_due_by_;
 }
 

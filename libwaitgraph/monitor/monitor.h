@@ -8,6 +8,7 @@
 #include "libwaitgraph/diagnose/test_names.h"
 #include "libwaitgraph/monitor/ender.h"
 #include "libwaitgraph/monitor/hang_watch.h"
+#include "libwaitgraph/monitor/last_look.h"
 #include "libwaitgraph/monitor/listener.h"
 #include "libwaitgraph/monitor/options.h"
 #include "libwaitgraph/monitor/publishing.h"
@@ -27,8 +28,22 @@ class Monitor {
   // Completes the report, also for processes that are still running.
   void Finish();
 
-  // Whether there is a finding that --fail-on counts.
-  bool HasFailed();
+  // The status that the report calls for, or 0 if the program's own stands. Says why it is 125.
+  uint8_t FailureStatus();
+
+  // Call before passing on a signal that may end the program.
+  void LookBeforeSignal(int signal);
+
+  // The first process has ended, by this signal or after handling it. 0 if that is not known.
+  // Unless it `has_succeeded`, that leaves a gap and whatever stood at the time.
+  void NoteCutShort(int signal, bool has_succeeded);
+
+  // Gives the processes that end along with the first one the time to do so.
+  void AwaitStragglers();
+
+  bool IsPastTimeout() const {
+    return options_.timeout && clock_.Now() - start_ >= *options_.timeout;
+  }
 
   Reporter& reporter() { return reporter_; }
   const Ender& ender() const { return ender_; }
@@ -46,6 +61,11 @@ class Monitor {
     Instant since;
   };
 
+  // A step that throws, as for want of memory, leaves a gap and must not cost the program its
+  // parent.
+  void Attempt(absl::FunctionRef<void()> step);
+
+  void DoWhatIsDue();
   void Wait(int wake_fd);
   void HandleCalls();
   std::vector<Call> TakeCalls();
@@ -53,6 +73,8 @@ class Monitor {
   void Glance();
   void DrainLogs();
   void LookIfDue();
+  void TimeOut(std::chrono::duration<double> limit);
+  void NoteIfFirstVanished();
   void AnswerLookRequests();
   void ProposeHistory(WatchedProcess& process);
   void Retire(pid_t pid);
@@ -70,11 +92,14 @@ class Monitor {
   Database database_;
   ProcessTree tree_;
   HangWatch hangs_;
+  LastLook last_look_{clock_, tree_, pipeline_, reporter_};
   Ender ender_;
   std::optional<Publishing> publishing_;
   std::vector<LookRequest> look_requests_;
   bool has_first_ledger_ = false;
   bool has_busy_log_ = false;
+  bool is_first_accounted_for_ = false;  // Under a preload: how it ended.
+  Instant start_ = clock_.Now();
   Instant next_glance_ = clock_.Now();
   Instant forks_due_by_;
   Instant deadline_ = Instant::max();

@@ -20,6 +20,7 @@ struct MonitorOptions : DiagnoseOptions {
   OnDeadlock on_deadlock = OnDeadlock::kKill;
   FailOn fail_on = FailOn::kWarning;
   bool strict = false;
+  bool is_preload = false;  // The monitor is not the parent, and gets no exit status.
   size_t order_memory = size_t{256} << 20;  // In bytes, for all processes together.
 };
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "libwaitgraph/diagnose/missing_shim.h"
+#include "libwaitgraph/process/procfs.h"
 
 namespace waitgraph {
 
@@ -27,20 +28,61 @@ Targets ProcessTree::Sample() {
     // Below PID 1 or a subreaper, the monitor and its parent are descendants too.
     if (pid == getpid() || (pid == getppid() && watched == nullptr) || !members.insert(pid).second)
       continue;
-    auto target =
-        sampler_.Look(pid, watched != nullptr ? std::optional(watched->ledger()) : std::nullopt);
-    if (!target.ok()) continue;
-    NoteIfUnrecorded(**target);
-    targets.push_back(*std::move(target));
-    std::ranges::copy(machine_.ChildrenOf(pid), std::back_inserter(pending));
+    std::shared_ptr<Target> target = Read(pid, watched);
+    if (target == nullptr) continue;
+    targets.push_back(std::move(target));
+    if (trusts_proc_) std::ranges::copy(machine_.ChildrenOf(pid), std::back_inserter(pending));
   }
   for (const pid_t pid : members_) {
     if (members.contains(pid)) continue;
     sampler_.Forget(pid);
     unrecorded_since_.erase(pid);
+    caught_signals_.erase(pid);
   }
   members_ = std::move(members);
   return targets;
+}
+
+// Null if it has exited, or if nothing of it can be read.
+std::shared_ptr<Target> ProcessTree::Read(pid_t pid, const WatchedProcess* watched) {
+  if (trusts_proc_) {
+    auto target =
+        sampler_.Look(pid, watched != nullptr ? std::optional(watched->ledger()) : std::nullopt);
+    if (target.ok()) {
+      NoteIfUnrecorded(**target);
+      caught_signals_[pid] = (*target)->caught_signals;
+      return *std::move(target);
+    }
+    // Even one that is on its way out has a thread, until it is reaped.
+    const bool is_hidden =
+        absl::IsUnavailable(target.status()) || (watched != nullptr && ListThreads(pid).empty());
+    if (!is_hidden || (watched != nullptr && watched->handle().HasExited())) return nullptr;
+    reporter_.Note(WhyUnread(pid, absl::IsUnavailable(target.status())
+                                      ? target.status()
+                                      : absl::UnavailableError("no thread is listed")));
+  }
+  return watched != nullptr && !watched->handle().HasExited() ? ReadLedgerAlone(*watched) : nullptr;
+}
+
+std::shared_ptr<Target> ProcessTree::ReadLedgerAlone(const WatchedProcess& process) const {
+  // In place of a second look.
+  constexpr uint64_t kSettledMs = 30;
+  const uint64_t now_ms = Microseconds(machine_.Now()) / 1000;
+  std::shared_ptr<Target> target = process.TargetFromLedger(true);
+  for (ThreadState& thread : target->threads) {
+    // What counts is where it was when its process died.
+    if (thread.recorded && thread.recorded->has_died_unannounced) {
+      thread.recorded->state = ledger::SlotState::kRunning;
+      thread.state = RunState::kUnknown;
+    }
+    const ledger::Wait* wait = RecordedWait(thread);
+    if (wait == nullptr || wait->since_ms > now_ms) continue;
+    thread.waited_ms = now_ms - wait->since_ms;
+    thread.is_settled = thread.waited_ms >= kSettledMs;
+  }
+  if (const auto caught = caught_signals_.find(target->pid); caught != caught_signals_.end())
+    target->caught_signals = caught->second;
+  return target;
 }
 
 void ProcessTree::NoteIfUnrecorded(const Target& target) {

@@ -30,8 +30,14 @@ class ProcessTree {
   // It has exited, so its pid may pass to a stranger.
   void ForgetFirst() { first_pid_.reset(); }
 
-  // Reads each process, and notes those that have gone unrecorded for too long.
+  // From now on only ledgers are read, since /proc would show other processes under these pids.
+  void DistrustProc() { trusts_proc_ = false; }
+
+  // Reads each process, and notes those that cannot be read or have gone unrecorded for too long.
   Targets Sample();
+
+  // For a process that has died, or that /proc does not show.
+  std::shared_ptr<Target> ReadLedgerAlone(const WatchedProcess& process) const;
 
   // Null unless the process has sent a ledger.
   const WatchedProcess* Find(pid_t pid) const;
@@ -40,6 +46,7 @@ class ProcessTree {
   bool IsKnownToLackShim(pid_t pid) const { return lacks_shim_.contains(pid); }
 
  private:
+  std::shared_ptr<Target> Read(pid_t pid, const WatchedProcess* watched);
   void NoteIfUnrecorded(const Target& target);
 
   Machine& machine_;
@@ -51,6 +58,8 @@ class ProcessTree {
   std::set<pid_t> members_;  // At the last sample.
   std::map<pid_t, Instant> unrecorded_since_;
   std::set<pid_t> lacks_shim_;
+  std::map<pid_t, uint64_t> caught_signals_;  // As last seen.
+  bool trusts_proc_ = true;
 };
 
 }  // namespace waitgraph

@@ -284,7 +284,7 @@ Graph BuildGraph(const Report& report, const RenderOptions& options) {
   builder.AddFacts(report.chains, Emphasis::kBackground, true);
   if (options.executors) builder.AddAllCalls();
   builder.ConnectProcessesToThreads();
-  if (title.empty()) title.push_back(Verdict(report));
+  if (title.empty()) title.push_back(DescribeVerdict(report));
   return builder.Finish(std::move(title));
 }
 

@@ -188,7 +188,7 @@ std::string RenderHtml(const Report& report, const Graph& graph, const RenderOpt
   // One pass, so that nothing in a report is taken for a placeholder.
   return absl::StrReplaceAll(kPageHtml, {{"%STYLE%", kPageCss},
                                          {"%SCRIPT%", kPageJs},
-                                         {"%VERDICT%", Escaped(Verdict(report))},
+                                         {"%VERDICT%", Escaped(DescribeVerdict(report))},
                                          {"%CARDS%", cards},
                                          {"%GRAPH%", picture},
                                          {"%DETAILS%", writer.Details(graph)}});

@@ -3,12 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <stdexcept>
 #include <utility>
 
 #include "libwaitgraph/model/each_id.h"
 #include "libwaitgraph/model/fields.h"
+#include "libwaitgraph/model/verdict.h"
 #include "libwaitgraph/report/blind_spots.h"
 #include "libwaitgraph/report/escape.h"
 #include "libwaitgraph/util/text.h"
@@ -234,14 +237,70 @@ Json Versioned(const Json& fields) {
   return document;
 }
 
+Json WriteGaps(const Report& report) {
+  Json gaps = Json::array();
+  std::set<std::string> said;
+  for (const BlindSpot& spot : report.snapshot.blind_spots) {
+    const std::string sentence = DescribeBlindSpot(spot);
+    if (!IsGap(spot) || !said.insert(sentence).second) continue;
+    const bool has_saved_kind = spot.kind == BlindSpotKind::kSavedSentence && !spot.name.empty();
+    gaps.push_back({{"kind", has_saved_kind ? spot.name : std::string(NameOf(spot.kind))},
+                    {"message", ToValidUtf8(sentence)}});
+  }
+  return gaps;
+}
+
+Json WriteReport(const Report& report, Defaults defaults) {
+  Json document = Versioned({{"verdict", NameOf(VerdictOf(report))}, {"gaps", WriteGaps(report)}});
+  document.update(FieldWriter::Object(report, defaults));
+  return document;
+}
+
+const std::string& DecodeKindOf(const Json& row, std::string_view name) {
+  Require(row.is_object(), name);
+  const auto kind = row.find("kind");
+  if (kind == row.end())
+    throw std::invalid_argument(fmt::format("one of its {} has no \"kind\"", name));
+  return DecodeString(*kind, "kind");
+}
+
+// Tells the saved sentences apart: a gap keeps the name of its kind, known or not, and the others
+// are mere notes. In a report from before there were gaps, each counts as one.
+void ReadGaps(const Json& gaps, std::vector<BlindSpot>& spots) {
+  Require(gaps.is_array(), "gaps");
+  std::map<std::string, size_t> positions;
+  for (size_t i = 0; i < spots.size(); ++i) {
+    spots[i].kind = BlindSpotKind::kSavedNote;
+    positions.try_emplace(spots[i].detail, i);
+  }
+  for (const Json& gap : gaps) {
+    const std::string& kind = DecodeKindOf(gap, "gaps");
+    const auto message = gap.find("message");
+    const std::string& sentence = message != gap.end() ? DecodeString(*message, "message") : kind;
+    const auto [position, is_new] = positions.try_emplace(sentence, spots.size());
+    if (is_new) spots.emplace_back();
+    spots[position->second] = {
+        .kind = BlindSpotKind::kSavedSentence, .name = kind, .detail = sentence};
+  }
+}
+
+// A later release may have had a reason that this one cannot see.
+void KeepFromTurningClean(const std::string& saved_verdict, Report& report) {
+  if (VerdictOf(report) != Verdict::kClean || saved_verdict == NameOf(Verdict::kClean)) return;
+  report.snapshot.blind_spots.push_back(
+      {.kind = BlindSpotKind::kSavedSentence,
+       .detail = fmt::format("a saved report has the verdict \"{}\", and gives no cause",
+                             saved_verdict)});
+}
+
 }  // namespace
 
 std::string RenderJson(const Report& report) {
-  return Versioned(FieldWriter::Object(report)).dump(1) + "\n";
+  return WriteReport(report, Defaults::kWritten).dump(1) + "\n";
 }
 
 std::string RenderCompactJson(const Report& report) {
-  Json document = Versioned(FieldWriter::Object(report, Defaults::kLeftOut));
+  Json document = WriteReport(report, Defaults::kLeftOut);
   Json& findings = document["findings"] = Json::array();
   for (const Finding& finding : report.findings) findings.push_back(FieldWriter::Object(finding));
   return document.dump();
@@ -275,10 +334,15 @@ absl::StatusOr<Report> ParseJsonReport(std::string_view text) {
     FieldReader::Object(document, "report", report, notes);
     ForEachId(report,
               [&](auto id) { Require(Index(id) < RowCount(report.snapshot, id), "an id"); });
+    // It would be read as a deadlock, and in a merge take the place of other findings.
+    for (const Json& finding : document["findings"]) DecodeKindOf(finding, "findings");
+    if (document.contains("gaps")) ReadGaps(document["gaps"], report.snapshot.blind_spots);
+    for (BlindSpot& note : notes) report.snapshot.blind_spots.push_back(std::move(note));
+    if (document.contains("verdict"))
+      KeepFromTurningClean(DecodeString(document["verdict"], "verdict"), report);
   } catch (const std::invalid_argument& error) {
     return Damaged(error.what());
   }
-  for (BlindSpot& note : notes) report.snapshot.blind_spots.push_back(std::move(note));
   return report;
 }
 

@@ -36,9 +36,10 @@ absl::Status WriteBeside(const std::string& path, std::string_view contents, boo
   if (!fd) return CannotWrite(path, errno);
   const mode_t mask = umask(0);
   umask(mask);
-  const bool is_done = fchmod(fd.get(), exists ? existing.st_mode & 0777 : 0666 & ~mask) == 0 &&
-                       WriteAll(fd.get(), contents) &&
-                       (!replaces || rename(temporary.c_str(), path.c_str()) == 0);
+  // Some file systems have no modes, which is no reason to lose the report.
+  fchmod(fd.get(), exists ? existing.st_mode & 0777 : 0666 & ~mask);
+  const bool is_done =
+      WriteAll(fd.get(), contents) && (!replaces || rename(temporary.c_str(), path.c_str()) == 0);
   const int error = errno;
   if (!is_done || !replaces) unlink(temporary.c_str());
   return is_done ? absl::OkStatus() : CannotWrite(path, error);
@@ -57,19 +58,38 @@ absl::StatusOr<OutputFiles> OutputFiles::Prepare(const std::vector<std::string>&
         std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
     if (error) return CannotWrite(path, error.value());
     if (absl::Status status = WriteBeside(resolved, "", false); !status.ok()) return status;
-    outputs.files_.push_back({std::move(resolved), *format});
+    const bool is_special = std::filesystem::is_other(resolved, error);
+    outputs.files_.push_back({std::move(resolved), *format, !is_special});
   }
   return outputs;
+}
+
+absl::Status OutputFiles::File::Write(Rendering& rendering) const {
+  const absl::StatusOr<std::string> contents = format.write(rendering);
+  return contents.ok() ? WriteBeside(path, *contents, true) : contents.status();
 }
 
 absl::Status OutputFiles::Write(const Report& report, const RenderOptions& options) const {
   Rendering rendering(report, options);
   absl::Status status;
-  for (const File& file : files_) {
-    const absl::StatusOr<std::string> contents = file.format.write(rendering);
-    status.Update(contents.ok() ? WriteBeside(file.path, *contents, true) : contents.status());
-  }
+  for (const File& file : files_) status.Update(file.Write(rendering));
   return status;
+}
+
+void OutputFiles::WriteDraft(const Report& report, const RenderOptions& options) const {
+  Rendering rendering(report, options);
+  for (const File& file : files_) {
+    if (file.takes_drafts && !file.Write(rendering).ok()) unlink(file.path.c_str());
+  }
+}
+
+void OutputFiles::SpareFromDrafts(const std::vector<std::string>& paths) {
+  for (File& file : files_) {
+    for (const std::string& path : paths) {
+      std::error_code ignored;
+      if (std::filesystem::equivalent(file.path, path, ignored)) file.takes_drafts = false;
+    }
+  }
 }
 
 }  // namespace waitgraph

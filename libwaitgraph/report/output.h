@@ -23,10 +23,18 @@ class OutputFiles {
   // Replaces each file atomically. Goes on after a failure, and returns the first.
   absl::Status Write(const Report& report, const RenderOptions& options) const;
 
+  // The same for a report that another is to follow. A pipe or a device could not take it back, and
+  // so does not get it. A file that cannot be replaced is removed, rather than left out of date.
+  void WriteDraft(const Report& report, const RenderOptions& options) const;
+  void SpareFromDrafts(const std::vector<std::string>& paths);
+
  private:
   struct File {
     std::string path;
     Format format;
+    bool takes_drafts;
+
+    absl::Status Write(Rendering& rendering) const;
   };
 
   std::vector<File> files_;

@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "libwaitgraph/model/sites.h"
+#include "libwaitgraph/model/verdict.h"
 #include "libwaitgraph/report/blind_spots.h"
 #include "libwaitgraph/report/describe.h"
 #include "libwaitgraph/report/escape.h"
@@ -227,8 +228,8 @@ std::string RenderSarif(const Report& report, const RenderOptions& options) {
     notes.push_back({{"level", "warning"}, {"message", Message(note)}});
   for (const std::string& line : DescribeSuppressions(report))
     notes.push_back({{"level", "note"}, {"message", Message(line)}});
-  run["invocations"].push_back(
-      {{"executionSuccessful", true}, {"toolExecutionNotifications", std::move(notes)}});
+  run["invocations"].push_back({{"executionSuccessful", VerdictOf(report) != Verdict::kIncomplete},
+                                {"toolExecutionNotifications", std::move(notes)}});
   const Sarif document = {{"$schema",
                            "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/"
                            "sarif-schema-2.1.0.json"},

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "libwaitgraph/model/sites.h"
+#include "libwaitgraph/model/verdict.h"
 #include "libwaitgraph/report/describe.h"
 
 namespace waitgraph {
@@ -28,11 +29,10 @@ std::vector<std::string> Remarks(const Snapshot& snapshot, const Finding& findin
   return remarks;
 }
 
-std::string Verdict(const Report& report) {
+std::string DescribeVerdict(const Report& report) {
   const std::vector<Finding>& findings = report.findings;
   if (findings.empty())
-    return report.snapshot.blind_spots.empty() ? "no findings"
-                                               : "no findings in what could be seen";
+    return HasGaps(report) ? "no findings in what could be seen" : "no findings";
   const auto errors =
       static_cast<size_t>(std::ranges::count(findings, Severity::kError, &Finding::severity));
   const auto known = std::ranges::count(findings, std::optional(false), &Finding::is_new);

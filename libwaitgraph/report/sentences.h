@@ -16,7 +16,7 @@ std::string Headline(const Finding& finding);
 std::vector<std::string> Remarks(const Snapshot& snapshot, const Finding& finding);
 
 // "1 error and 2 warnings", or "no findings".
-std::string Verdict(const Report& report);
+std::string DescribeVerdict(const Report& report);
 
 // What was suppressed, and the suppressions that matched nothing, a line each.
 std::vector<std::string> DescribeSuppressions(const Report& report);

@@ -211,7 +211,7 @@ std::string RenderText(const Report& report, const RenderOptions& options) {
   if (!report.shutdowns.empty()) writer.WriteShutdowns(report.shutdowns);
   for (const std::string& note : DescribeBlindSpots(snapshot)) writer.WriteNotice("note: " + note);
   for (const std::string& line : DescribeSuppressions(report)) writer.WriteNotice(line);
-  if (report.findings.empty()) writer.WriteNotice(Verdict(report));
+  if (report.findings.empty()) writer.WriteNotice(DescribeVerdict(report));
   return writer.Take();
 }
 

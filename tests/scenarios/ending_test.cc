@@ -164,7 +164,7 @@ class EndingAsRoot : public testing::Test {
     Command run({"sh", "-c",
                  "{ read go; echo token; } | { exec 4>/proc/self/fd/0; exec " + Quoted(prefix) +
                      kCli + " run --grace 0 -- head -c1; }"});
-    std::this_thread::sleep_for(4 * kTwoLooks);
+    EXPECT_TRUE(run.Prints("suspected deadlock"));
     const Result result = run.Finish();
     EXPECT_EQ(result.status, 0) << result.err;
     EXPECT_EQ(result.out, "t");

@@ -263,7 +263,7 @@ for request in (1, 2, 3):
   const Result stranger = Execute(
       Unprivileged() + Words{"/usr/bin/python3", "stranger.py", run.err(), program, run.id()});
   EXPECT_EQ(stranger.out, "reply: b''\nreply: b''\nreply: b''\n") << stranger.err;
-  EXPECT_EQ(Contents("report.json"), "");
+  EXPECT_THAT(Contents("report.json"), HasSubstr("\"kind\": \"unfinished\""));
   run.Send("go\n");
   ExpectReport(WithReport(run.Finish()), {.kind = "lock-held-dispatch", .mentions = {"!note:"}});
 }

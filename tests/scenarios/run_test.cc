@@ -82,7 +82,8 @@ TEST(Run, FailsOnlyAtTheChosenSeverity) {
 TEST(Run, CanLeaveADeadlockStanding) {
   Command run(Words{kCli, "run", "--on-deadlock", "wait", "-o", "report.json", "--"} +
               Scenario("inversion"));
-  ASSERT_TRUE(Eventually([] { return !Contents("report.json").empty(); }));
+  ASSERT_TRUE(
+      Eventually([] { return Contents("report.json").find("deadlock") != std::string::npos; }));
   const pid_t pid = WithReport({}).report.snapshot.processes.rows.at(0).pid;
   EXPECT_THAT(Attach({std::to_string(pid)}).kinds, ElementsAre("deadlock"));
   kill(run.pid(), SIGTERM);

@@ -9,18 +9,24 @@ namespace {
 
 std::string Sample() { return Contents(SOURCE_DIR "/tests/samples/report-v1.json"); }
 
+// All that a released report with findings gains when it is saved again.
+std::string WithVerdict(std::string saved) {
+  return saved.insert(saved.find(" \"findings\":"),
+                      " \"verdict\": \"findings\",\n \"gaps\": [],\n");
+}
+
 TEST(SavedReport, Version1OpensWhole) {
   const absl::StatusOr<Report> report = ParseJsonReport(Sample());
   ASSERT_TRUE(report.ok()) << report.status();
-  EXPECT_EQ(RenderJson(*report), Sample());
+  EXPECT_EQ(RenderJson(*report), WithVerdict(Sample()));
   EXPECT_THAT(RenderText(*report, {}), HasSubstr("waits for mutex audit_mu"));
 }
 
 TEST(SavedReport, Version1OpensWithItsAnnotations) {
   const std::string sample = Contents(SOURCE_DIR "/tests/samples/report-v1-annotated.json");
   const Report report = ParseJsonReport(sample).value();
-  EXPECT_EQ(RenderJson(report), sample);
-  EXPECT_EQ(RenderJson(ParseJsonReport(RenderCompactJson(report)).value()), sample);
+  EXPECT_EQ(RenderJson(report), WithVerdict(sample));
+  EXPECT_EQ(RenderJson(ParseJsonReport(RenderCompactJson(report)).value()), WithVerdict(sample));
   EXPECT_THAT(RenderText(report, {}), testing::AllOf(HasSubstr("named lock order:42"),
                                                      HasSubstr("last task \"late\" queued")));
 }
@@ -29,7 +35,7 @@ TEST(SavedReport, ReadsTheSameWithABomAndCrlf) {
   std::string saved = "\xef\xbb\xbf";
   for (const char letter : Sample())
     saved += letter == '\n' ? std::string(" \r\n") : std::string(1, letter);
-  EXPECT_EQ(RenderJson(ParseJsonReport(saved).value()), Sample());
+  EXPECT_EQ(RenderJson(ParseJsonReport(saved).value()), WithVerdict(Sample()));
 }
 
 TEST(SavedReport, RefusesBadIdsTypesAndNesting) {

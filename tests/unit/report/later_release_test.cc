@@ -168,9 +168,9 @@ TEST(LaterRelease, APublicationKeepsWhatIsKnownOfIt) {
 TEST(LaterRelease, ManyUnknownValuesGetFewNotes) {
   std::string findings;
   for (int i = 0; i < 1000; ++i) findings += R"({"kind": "k)" + std::to_string(i) + "\"},";
-  const Report report =
-      ParseJsonReport(R"({"format_version": 1, "snapshot": {}, "findings": [)" + findings + "{}]}")
-          .value();
+  const Report report = ParseJsonReport(R"({"format_version": 1, "snapshot": {}, "findings": [)" +
+                                        findings + R"({"kind": "stall"}]})")
+                            .value();
   EXPECT_EQ(KindNameOf(report.findings.at(999)), "k999");
   ASSERT_EQ(report.snapshot.blind_spots.size(), 17U);
   EXPECT_EQ(report.snapshot.blind_spots.back().kind, BlindSpotKind::kMoreUnknownValues);

@@ -127,8 +127,10 @@ TEST(BlindSpots, AreSavedAsSentencesAndSaidOnce) {
   Report report;
   report.snapshot.blind_spots = {spot};
   Report loaded = ParseJsonReport(RenderJson(report)).value();
-  EXPECT_THAT(loaded.snapshot.blind_spots,
-              ElementsAre(BlindSpot{.kind = BlindSpotKind::kSavedSentence, .detail = sentence}));
+  EXPECT_THAT(
+      loaded.snapshot.blind_spots,
+      ElementsAre(BlindSpot{
+          .kind = BlindSpotKind::kSavedSentence, .name = "too-many-orders", .detail = sentence}));
   Append(loaded, report);
   EXPECT_THAT(DescribeBlindSpots(loaded.snapshot), ElementsAre(sentence));
 }

@@ -1,0 +1,5 @@
+foreach(program idler without_calls)
+  add_executable(${program} ${program}.c)
+  target_compile_options(${program} PRIVATE -g -O2)
+  target_link_libraries(${program} PRIVATE Threads::Threads waitgraph_warnings)
+endforeach()
