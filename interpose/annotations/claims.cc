@@ -11,11 +11,11 @@ namespace {
 
 constexpr size_t kMaxClaims = size_t{1} << 18;
 
-struct {
+constinit struct {
   ShortLock lock;
   Pool<Claim, kMaxClaims> records;
   Index<Claim, 16> index;
-} claims;
+} claims{};
 
 // It is in the slot since its first claim points back to it, and may outlive the thread.
 struct ClaimList {

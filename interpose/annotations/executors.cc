@@ -30,11 +30,11 @@ struct StrandedPosts {
 
 constexpr size_t kMaxStranded = 64;
 
-struct {
+constinit struct {
   ShortLock lock;
   size_t size;
   StrandedPosts entries[kMaxStranded];
-} stranded;
+} stranded{};
 
 enum class Fate { kServedAfterAll, kLost };
 

@@ -19,12 +19,12 @@ constexpr size_t kMaxTasks = size_t{1} << 18;
 constexpr size_t kMaxNesting = 1024;
 constexpr char kUntracedSuspension[] = "a task suspended earlier without Traced or SuspendScope";
 
-struct {
+constinit struct {
   Pool<Task, kMaxTasks> records;
   Index<Task, 16> index;
   uint32_t last_number;
   bool has_lost_track;
-} tasks;
+} tasks{};
 
 // A claim goes to the task that seems to be running, so any of them may now be another's. Only
 // the first complaint counts, since the others follow from it.

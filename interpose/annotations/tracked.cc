@@ -31,7 +31,7 @@ struct Dependency : ledger::Dependency {
 
 using TrackedIndex = Index<Tracked, 14>;
 
-struct {
+constinit struct {
   ShortLock lock;
   Pool<Tracked, kMaxTracked> records;
   Pool<Dependency, kMaxDependencies> dependencies;
@@ -40,7 +40,7 @@ struct {
   Tracked* graves[kGraves];
   size_t burials;
   uint32_t last_generation;
-} table;
+} table{};
 
 TrackedIndex& IndexOf(Kind kind) { return kind == Kind::kStep ? table.steps : table.objects; }
 
