@@ -2,6 +2,7 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 add_subdirectory(scenarios/programs)
+add_subdirectory(chaos)
 add_subdirectory(fuzz)
 add_subdirectory(shim)
 
