@@ -11,8 +11,9 @@
 #include "interpose/platform/loader.h"
 #include "interpose/platform/real.h"
 
-WG_REAL(_exit);
-WG_REAL(quick_exit);
+// Their own types are noreturn, which Clang would confuse with a plain void(int).
+WG_REAL_SYMBOL(_exit, void(int), "_exit", nullptr);
+WG_REAL_SYMBOL(quick_exit, void(int), "quick_exit", nullptr);
 WG_REAL(dlclose);
 
 namespace waitgraph::shim {
