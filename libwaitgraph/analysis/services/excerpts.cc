@@ -21,7 +21,7 @@ class Extractor {
   }
 
   void KeepAllIn(auto& row) {
-    ForEachId(row, [this]<typename Id>(Id& id) {
+    ForEachId(row, [&]<typename Id>(Id& id) {
       if constexpr (std::same_as<Id, ActorId> || std::same_as<Id, ResourceId>) id = Keep(id);
     });
   }
