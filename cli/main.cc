@@ -17,7 +17,10 @@ void AddTableOptions(CLI::App& command, Options& options, OptionScope scope) {
     if (spec.scope > scope) continue;
     const auto set = [&options, &spec](const std::string& value) {
       const absl::Status status = SetOption(options, spec, value);
-      if (!status.ok()) throw CLI::ValidationError("--" + std::string(status.message()));
+      if (status.ok()) return;
+      // The message starts with the option's name, which the parser adds too.
+      const std::string message(status.message());
+      throw CLI::ValidationError(message.substr(message.find(' ') + 1));
     };
     const std::string names = fmt::format("{}--{}", spec.name == "output" ? "-o," : "", spec.name);
     if (spec.value.empty()) {

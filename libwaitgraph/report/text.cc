@@ -52,7 +52,8 @@ class TextWriter {
                      SavedNameOf(finding.unknowns, "confidence", finding.confidence),
                      finding.fingerprint),
          kFaint);
-    if (options_.suppressions) {
+    // A rule for a later release's kind would be refused.
+    if (options_.suppressions && KindNameOf(finding) == NameOf(finding.kind)) {
       Line(2, "To suppress it:");
       Line(0, SuppressionFor(snapshot_, finding));
     }

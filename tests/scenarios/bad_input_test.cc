@@ -32,6 +32,8 @@ TEST(BadInput, UnknownOptionsAndValues) {
                 "positive number");
   ExpectRefusal(Execute({kCli, "run", "--fail-on", "all", "--", "echo"}), "\"all\"",
                 "warning|error|never");
+  ExpectRefusal(Execute({kCli, "run", "--suppressions", "absent", "--", "echo"}),
+                "waitgraph: --suppressions: absent cannot be read", "KIND:PATTERN");
   ExpectRefusal(Execute({kCli, "attach", "abc"}), "abc", "attach --help");
   ExpectRefusal(Execute({kCli, "show", "--format", "xml", "x"}), "\"xml\"", "text, json, dot");
 }

@@ -206,6 +206,12 @@ TEST(BarePreload, SaysAtExitThatItsMonitorDidNotStart) {
   EXPECT_THAT(result.err, HasSubstr("this run is incomplete"));
 }
 
+TEST(BarePreload, FailsAnIncompleteRunIfAsked) {
+  const Words command = Confined({"descriptors=0", "fork", "nest"});
+  EXPECT_EQ(Execute(Preloaded("fail-if-blind") + command).status, 125);
+  EXPECT_EQ(Execute(Preloaded("fail-if-blind") + Confined({"fork", "nest"})).status, 0);
+}
+
 TEST(BarePreload, GetsItsVerdictWhereNoExitHandlerRuns) {
   EXPECT_EQ(Execute(Preloaded() + Confined({"invert", "quick-exit"})).status, 66);
   EXPECT_EQ(Execute(Preloaded() + Confined({"invert", "exit-group"})).status, 66);

@@ -48,6 +48,7 @@ TEST(Show, OpensAReportFromALaterReleaseAndLosesNothing) {
                      testing::ContainsRegex("note: [^\n]*\"livelock\"[^\n]*use a newer release")));
   EXPECT_THAT(Contents("page.html"), HasSubstr("livelock · proven"));
   EXPECT_EQ(Execute({kCli, "show", "again.json"}).out, shown.out);
+  EXPECT_EQ(Execute({kCli, "show", "--gen-suppressions", "later.json"}).out, shown.out);
 
   const Outcome merged = WithReport(Execute({kCli, "show", "again.json", sample, "later.json", "-o",
                                              "report.json", "-o", "merged.json"}));
