@@ -101,7 +101,12 @@ TEST(BadInput, LedgerOfAnotherVersion) {
   const Command program(Preloaded() + Scenario("healthy_with_a_queue"));
   ASSERT_TRUE(program.Prints("ready"));
   const std::string maps = Contents("/proc/" + program.id() + "/maps");
-  const std::string chunk = maps.substr(maps.rfind('\n', maps.find(ledger::kChunkName)) + 1);
+  const std::vector<std::string_view> lines = Lines(maps);
+  const auto first = std::ranges::find_if(lines, [](std::string_view line) {
+    return Contains(line, ledger::kChunkName) && Contains(line, " 00000000 ");
+  });
+  ASSERT_NE(first, lines.end());
+  const std::string_view chunk = *first;
   const off_t base = ParseNumber<off_t>(chunk.substr(0, chunk.find('-')), 16).value_or(0);
   const UniqueFd memory(open(("/proc/" + program.id() + "/mem").c_str(), O_RDWR));
   const uint32_t version = 99;
