@@ -422,6 +422,8 @@ struct Root {
   FormerServer former_servers[kFormerServers];
   Wake wakes[kWakeCells];
   uint64_t gaps;
+  // When ITIMER_REAL last expires, by CLOCK_MONOTONIC. 0 if it is unarmed, all ones if it repeats.
+  uint64_t last_alarm_ms;
 };
 
 // --- The log: each thread's lock orders, as a stream that the monitor consumes ---

@@ -297,6 +297,8 @@ uint64_t Ledger::DroppedCount() const { return RootField<uint64_t>(offsetof(Root
 
 uint64_t Ledger::Gaps() const { return RootField<uint64_t>(offsetof(Root, gaps)); }
 
+uint64_t Ledger::LastAlarmMs() const { return RootField<uint64_t>(offsetof(Root, last_alarm_ms)); }
+
 int32_t Ledger::ParentPid() const { return RootField<int32_t>(offsetof(Root, parent_pid)); }
 
 std::vector<std::string> Ledger::FolderAndCommand() const {

@@ -111,6 +111,7 @@ class Ledger {
   bool CanTrustOwners() const;
   uint64_t DroppedCount() const;
   uint64_t Gaps() const;  // Bits of ledger::Gap.
+  uint64_t LastAlarmMs() const;
   bool HasForked() const;
   int32_t ParentPid() const;
   std::vector<std::string> FolderAndCommand() const;  // Empty if unknown.

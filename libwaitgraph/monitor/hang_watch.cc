@@ -8,6 +8,7 @@
 #include "libwaitgraph/analysis/hangs/stuck.h"
 #include "libwaitgraph/analysis/merge.h"
 #include "libwaitgraph/capture/capture.h"
+#include "libwaitgraph/monitor/final_cycles.h"
 
 namespace waitgraph {
 namespace {
@@ -59,6 +60,9 @@ std::vector<pid_t> HangWatch::Look() {
     const HangCheck check = CheckAndReport(survey.capture, finding, hang, prospect, sessions.get());
     hang.Advance(check, latest_look_);
     if (check != HangCheck::kCanEnd) followed.waiters = Waiters(survey.capture, finding);
+    if (hang.IsReported()) {
+      for (const pid_t pid : followed.waiters.Pids()) with_reported_hang_.insert(pid);
+    }
     if (hang.state() == HangState::kCondemned)
       std::ranges::copy(followed.waiters.Pids(), std::back_inserter(condemned));
   }
@@ -190,6 +194,17 @@ void HangWatch::CloseSuspicions(std::optional<pid_t> only_of) {
     }
     return true;
   });
+}
+
+void HangWatch::ReportFinalCycles(const WatchedProcess& process) {
+  const pid_t pid = process.handle().pid();
+  if (with_reported_hang_.contains(pid)) return;
+  for (Survey& cycle : FindFinalCycles(tree_, process)) {
+    const std::string occurrence = OccurrenceOf(cycle.capture.snapshot, cycle.hangs.front());
+    reporter_.Propose(occurrence, pipeline_.Hang(std::move(cycle), /*may_stop=*/false));
+    reporter_.Keep(occurrence);
+    with_reported_hang_.insert(pid);
+  }
 }
 
 // A wait counts at the second look that shows it, and a declared one only at a certain age.

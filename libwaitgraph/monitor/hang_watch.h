@@ -46,6 +46,11 @@ class HangWatch {
   // is still there.
   void CloseSuspicions(std::optional<pid_t> only_of = std::nullopt);
 
+  // For a process that is ending: reports the lock cycles in its ledger, unless a hang of its has
+  // been reported before.
+  void ReportFinalCycles(const WatchedProcess& process);
+  void Forget(pid_t pid) { with_reported_hang_.erase(pid); }
+
   // Whether any hang that has stood since then has been seen, and then reported or refuted.
   bool HasJudged(Instant since) const;
 
@@ -74,6 +79,7 @@ class HangWatch {
   Duration grace_;
   LookSchedule schedule_;
   Hangs hangs_;
+  std::set<pid_t> with_reported_hang_;  // Even one that was withdrawn.
   DepartedHolders departed_;
   std::set<BlindSpot> latest_gaps_;
   bool has_announced_grace_ = false;

@@ -75,6 +75,11 @@ void LastLook::ForgetOld() {
   std::erase_if(dead_, [&](const Dead& dead) { return clock_.Now() - dead.since > kFreshness; });
 }
 
+bool LastLook::HasSeenHangIn(pid_t pid) const {
+  return live_ && looked_at_ && clock_.Now() - *looked_at_ <= kFreshness &&
+         PidsWithAHang(*live_).contains(pid);
+}
+
 std::vector<Report> LastLook::Take(int signal) {
   std::vector<Report> reports;
   std::set<pid_t> seen_alive;

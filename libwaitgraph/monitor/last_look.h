@@ -32,6 +32,9 @@ class LastLook {
   void Remember(const WatchedProcess& process);
   void ForgetOld();
 
+  // Whether the look before a signal, made just now, found a hang in that process.
+  bool HasSeenHangIn(pid_t pid) const;
+
   // What those looks found, if they were made just now.
   std::vector<Report> Take(int signal);
 

@@ -277,9 +277,17 @@ void Monitor::ProposeHistory(WatchedProcess& process) {
                                        .order_memory = options_.order_memory}));
 }
 
+void Monitor::ReportFinalCycles(const WatchedProcess& process) {
+  const pid_t pid = process.handle().pid();
+  if (!ender_.HasEnded(pid) && !last_look_.HasSeenHangIn(pid))
+    Attempt([&] { hangs_.ReportFinalCycles(process); });
+}
+
 void Monitor::Retire(pid_t pid) {
   WatchedProcess& process = watched_.at(pid);
   hangs_.CloseSuspicions(pid);
+  ReportFinalCycles(process);
+  hangs_.Forget(pid);
   if (!ender_.HasEnded(pid)) last_look_.Remember(process);
   ProposeHistory(process);
   reporter_.Keep(HistoryKey(process));
@@ -320,6 +328,9 @@ void Monitor::Finish() {
     if (call.file) AddFile(call.pid, *std::move(call.file));
   }
   hangs_.CloseSuspicions();
+  for (const auto& [pid, process] : watched_) {
+    if (pid == first_.pid() || process.handle().HasExited()) ReportFinalCycles(process);
+  }
   for (auto& entry : watched_) Attempt([&] { ProposeHistory(entry.second); });
   if (publishing_) publishing_->Finish();
   if (const auto problem = database_.TakeProblem()) reporter_.Note(*problem);

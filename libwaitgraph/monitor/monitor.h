@@ -70,6 +70,7 @@ class Monitor {
   void HandleCalls();
   std::vector<Call> TakeCalls();
   void AddFile(pid_t pid, ChunkFile file);
+  void ReportFinalCycles(const WatchedProcess& process);
   void Glance();
   void DrainLogs();
   void LookIfDue();

@@ -42,10 +42,18 @@ bool IsPaused(const Target& target) {
          (target.is_live() && target.view().machine()->IsFrozen(target.pid));
 }
 
+bool HasAlarmToCome(const Target& target) {
+  constexpr uint64_t kDeliveryMs = 1000;
+  const uint64_t last_ms = target.ledger && target.is_live() ? target.ledger->LastAlarmMs() : 0;
+  if (last_ms == 0) return false;
+  const uint64_t now_ms = Microseconds(target.view().machine()->Now()) / 1000;
+  return now_ms <= last_ms || now_ms - last_ms < kDeliveryMs;
+}
+
 // Of a process that only its ledger shows, the handlers are unknown.
 bool MayBeRoused(const Target& target, const std::set<pid_t>& stuck) {
-  return target.timer_signals != 0 || HasThreadThatIs(target, RunState::kUnknown) ||
-         MayRunHandler(target, stuck);
+  return target.timer_signals != 0 || HasAlarmToCome(target) ||
+         HasThreadThatIs(target, RunState::kUnknown) || MayRunHandler(target, stuck);
 }
 
 // A thread that runs inside a recorded wait may be on its way through a recursive lock.

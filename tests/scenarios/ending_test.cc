@@ -74,6 +74,27 @@ TEST(Ending, SparesAFileLockThatATimerInterrupts) {
   ExpectUnharmed(WithReport(Execute(RunWithGrace("0") + Ending("timer_interrupts_flock"))));
 }
 
+TEST(Ending, SparesAWaitThatAnUnhandledAlarmEnds) {
+  ExpectUnharmed(WithReport(Execute(RunWithGrace("50") + Ending("alarm_ends_a_child"))));
+}
+
+TEST(Ending, KeepsALockCycleThatAWatchdogCutsShort) {
+  ExpectReport(WithReport(Execute(RunWithGrace("50") + Ending("watchdog_ends_a_cycle"))),
+               {.kind = "deadlock", .mentions = {"!ending process", "!withdrawn"}});
+}
+
+TEST(Ending, ReportsACycleThatItsProcessLeavesAtOnce) {
+  for (const Words& way : {RunWithGrace("50"), Preloaded("output=report.json:grace=50")}) {
+    const Outcome outcome = WithReport(Execute(way + Ending("exit_with_a_young_cycle")));
+    ExpectReport(outcome, {.kind = "deadlock", .mentions = {"!ending process"}});
+    EXPECT_EQ(outcome.report.findings.at(0).count, 1U);
+  }
+}
+
+TEST(Ending, SaysNothingOfThreadsThatContendAtExit) {
+  ExpectUnharmed(WithReport(Execute(RunWithGrace("50") + Ending("exits_amid_contention"))));
+}
+
 TEST(Ending, ComesAtOnceIfNothingCouldAct) {
   const Outcome outcome =
       WithReport(Execute(RunWithGrace("1000") + Ending("relock_with_a_crash_handler")));

@@ -4,12 +4,18 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <csignal>
 #include <cstring>
+#include <fstream>
+#include <mutex>
+#include <string>
+#include <thread>
 
 #include "tests/scenarios/programs/scenario.h"
 
@@ -45,7 +51,68 @@ VISIBLE void TakeNewSharedMutex(pthread_mutex_t* mutex) {
   pthread_mutex_lock(mutex);
 }
 
+// Returns once both threads are asleep in it.
+void StartLockCycle() {
+  static std::array<std::mutex, 2> locks;
+  static std::array<std::atomic<pid_t>, 2> holders;
+  for (const size_t own : {0U, 1U}) {
+    std::thread([own] {
+      locks[own].lock();
+      holders[own] = gettid();
+      while (holders[1 - own] == 0) std::this_thread::yield();
+      locks[1 - own].lock();
+    }).detach();
+  }
+  for (const std::atomic<pid_t>& tid : holders) {
+    for (long call = -1; call != SYS_futex; usleep(1000))
+      std::ifstream("/proc/self/task/" + std::to_string(tid) + "/syscall") >> call;
+  }
+}
+
 }  // namespace
+
+SCENARIO(exit_with_a_young_cycle) { StartLockCycle(); }
+
+SCENARIO(watchdog_ends_a_cycle) {
+  const pid_t child = Spawn([] {
+    StartLockCycle();
+    alarm(1);
+    pause();
+  });
+  waitpid(child, nullptr, 0);
+}
+
+SCENARIO(alarm_ends_a_child) {
+  const pid_t child = Spawn([] {
+    alarm(1);
+    Ends ends{};
+    char byte = 0;
+    Check(pipe(ends.data()) == 0 && read(ends[0], &byte, 1) == 1, "read");
+  });
+  int status = 0;
+  waitpid(child, &status, 0);
+  Check(WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM, "the alarm");
+}
+
+SCENARIO(exits_amid_contention) {
+  static std::array<std::recursive_mutex, 3> locks;
+  static std::atomic<int> rounds;
+  const auto contend = [](size_t first) {
+    for (;; ++rounds) {
+      const std::lock_guard outer(locks[first]);
+      const std::lock_guard inner(locks[first + 1]);
+      const std::lock_guard again(locks[first]);
+      std::this_thread::yield();
+    }
+  };
+  for (int i = 0; i < 30; ++i) {
+    const pid_t child = Spawn([&] {
+      for (size_t thread = 0; thread < 6; ++thread) std::thread(contend, thread % 2).detach();
+      while (rounds < 20) usleep(200);
+    });
+    waitpid(child, nullptr, 0);
+  }
+}
 
 SCENARIO(supervisor_until_sigterm) {
   static Ends commands;
