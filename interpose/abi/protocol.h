@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "interpose/abi/starts.h"
+
 namespace waitgraph::protocol {
 
 // Holds "SOCKET:SECRET:UID:FIRST_PID:BOARD:FILTERS:FORBIDDEN". Any user can see the socket's name,
@@ -42,6 +44,7 @@ using Reply = uint8_t;
 struct Message {
   char secret[kSecretSize];
   Request request;
+  StartKey start;  // Unless 0, a note to take back for a caller that has no Board.
 };
 
 // Why a whole process went unrecorded.
@@ -67,6 +70,7 @@ struct Board {
   uint32_t first_exits;  // Stands for Request::kFirstExits.
   uint32_t has_reply;
   Reply reply;
+  Starts starts;
 };
 
 // The seccomp filters of a process, from its /proc/PID/status. Before Linux 5.9, at most 1.

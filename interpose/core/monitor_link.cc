@@ -11,8 +11,10 @@
 #include <cstring>
 #include <ctime>
 #include <string_view>
+#include <utility>
 
 #include "interpose/core/monitor_board.h"
+#include "interpose/core/monitor_starts.h"
 #include "interpose/core/text.h"
 #include "interpose/platform/atomics.h"
 #include "interpose/platform/sys.h"
@@ -30,6 +32,7 @@ struct Link {
   bool reachable;
   bool has_allowed_tracing;
   MonitorAddress address;
+  protocol::StartKey start;  // Until the program's first ledger has been sent, or lost.
 };
 
 Link monitor_link;
@@ -80,6 +83,7 @@ long Send(long socket, protocol::Request request, int attached_fd) {
   protocol::Message message{};
   __builtin_memcpy(message.secret, monitor_link.address.secret, sizeof(message.secret));
   message.request = request;
+  if (Board() == nullptr) message.start = monitor_link.start;
   iovec data{&message, sizeof(message)};
   msghdr header{};
   header.msg_iov = &data;
@@ -155,6 +159,7 @@ bool AwaitReply(long socket) {
 void UseMonitor(const MonitorAddress& address) {
   monitor_link.address = address;
   monitor_link.configured = true;
+  monitor_link.start = OwnStartKey();
   AttachBoard(address);
 }
 
@@ -171,9 +176,13 @@ void SendLedger(int fd) {
   using protocol::Loss;
   monitor_link.has_allowed_tracing = false;
   Store(monitor_link.reachable, fd >= 0 && Tell(protocol::Request::kChunk, fd));
-  if (HasMonitor()) return;
-  const Loss loss = !MaySendLedger() ? Loss::kSandboxed : fd < 0 ? Loss::kNoLedger : Loss::kNotSent;
-  if (!PostLoss(loss)) Tell(protocol::Request::kNoLedger, -1);
+  if (!HasMonitor()) {
+    const Loss loss = !MaySendLedger() ? Loss::kSandboxed
+                      : fd < 0         ? Loss::kNoLedger
+                                       : Loss::kNotSent;
+    if (!PostLoss(loss)) Tell(protocol::Request::kNoLedger, -1);
+  }
+  TakeBackStart(std::exchange(monitor_link.start, 0));
 }
 
 bool SendFile(int fd) { return !HasMonitor() || Tell(protocol::Request::kChunk, fd); }

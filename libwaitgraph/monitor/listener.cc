@@ -12,6 +12,9 @@
 #include <array>
 #include <atomic>
 #include <cstring>
+#include <thread>
+
+#include "libwaitgraph/diagnose/reporter.h"
 
 namespace waitgraph {
 namespace {
@@ -52,6 +55,7 @@ struct Received {
   int error = 0;
   bool is_genuine = false;
   protocol::Request request{};
+  protocol::StartKey start = 0;
   UniqueFd file;
 };
 
@@ -65,7 +69,7 @@ Received Receive(int connection, std::string_view secret) {
                 .msg_controllen = CMSG_LEN(sizeof(int))};
   const ssize_t size = recvmsg(connection, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
   if (size < 0) return {.error = errno};
-  Received received{.request = message.request};
+  Received received{.request = message.request, .start = message.start};
   if (const cmsghdr* rights = CMSG_FIRSTHDR(&header);
       rights != nullptr && rights->cmsg_type == SCM_RIGHTS) {
     int fd = -1;
@@ -76,6 +80,20 @@ Received Receive(int connection, std::string_view secret) {
   for (size_t i = 0; i < secret.size(); ++i) difference |= message.secret[i] ^ secret[i];
   received.is_genuine = size == sizeof(message) && difference == 0;
   return received;
+}
+
+bool AccountsFor(const BlindSpot& gap, const std::string& program) {
+  switch (gap.kind) {
+    case BlindSpotKind::kSandboxed:  // It speaks for the children too.
+      return true;
+    case BlindSpotKind::kStaticProgram:
+    case BlindSpotKind::kPrivilegedProgram:
+    case BlindSpotKind::kNoLedger:
+    case BlindSpotKind::kMonitorNotReached:
+      return protocol::KeyOfStart(0, gap.name) == protocol::KeyOfStart(0, program);
+    default:
+      return false;
+  }
 }
 
 }  // namespace
@@ -159,6 +177,7 @@ void Listener::Take(UniqueFd connection) {
   const Received received = Receive(connection.get(), secret_);
   if (received.error != 0) return NoteLoss(0, received.error);
   if (!received.is_genuine) return;
+  board_.TakeBackStart(received.start);
   ucred peer{};
   socklen_t peer_size = sizeof(peer);
   if (getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) != 0) {
@@ -237,6 +256,24 @@ std::vector<Call> Listener::TakeCalls() {
     return call.request != protocol::Request::kFirstExits;
   });
   return calls;
+}
+
+void Listener::NoteUnrecordedStarts(Reporter& reporter, bool stays) {
+  constexpr int kPatienceMs = 100;
+  constexpr size_t kMaxNames = 16;
+  for (int i = 0; stays && i < kPatienceMs && !board_.UnansweredStarts().empty(); ++i) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    Collect();
+  }
+  std::set<std::string> names = board_.UnansweredStarts();
+  if (names.empty()) return;
+  for (const BlindSpot& known : reporter.Merged().snapshot.blind_spots) {
+    std::erase_if(names, [&](const std::string& name) { return AccountsFor(known, name); });
+  }
+  while (names.size() > kMaxNames) names.erase(std::prev(names.end()));
+  for (const std::string& name : names) {
+    reporter.Note({BlindSpotKind::kNoLedger, name}, /*printed=*/false);
+  }
 }
 
 std::vector<BlindSpot> Listener::TakeGaps() {

@@ -16,6 +16,8 @@
 
 namespace waitgraph {
 
+class Reporter;
+
 struct Call {
   protocol::Request request{};
   pid_t pid = 0;
@@ -48,6 +50,11 @@ class Listener {
 
   // What has been lost on the way here since the last call.
   std::vector<BlindSpot> TakeGaps();
+
+  // Leaves a gap for each program that started without the shim, unless one says so already. They
+  // are not printed, since a program may just have been killed as it started. A monitor that
+  // `stays` can still watch one that is starting now, and so gives it a moment.
+  void NoteUnrecordedStarts(Reporter& reporter, bool stays);
 
  private:
   void Accept(const UniqueFd& socket);

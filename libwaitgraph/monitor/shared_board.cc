@@ -55,6 +55,20 @@ std::vector<BlindSpot> SharedBoard::TakeLosses() {
   return losses;
 }
 
+void SharedBoard::TakeBackStart(protocol::StartKey key) {
+  if (board_ && key != 0) board_->starts.TakeBack(key);
+}
+
+std::set<std::string> SharedBoard::UnansweredStarts() const {
+  std::set<std::string> names;
+  if (!board_) return names;
+  const std::span<protocol::StartKey> keys = board_->starts.Used();
+  for (size_t i = 0; i < keys.size(); ++i) {
+    if (std::atomic_ref(keys[i]).load() != 0) names.insert(TextOf(board_->starts.names[i]));
+  }
+  return names;
+}
+
 protocol::Board* SharedBoard::TakeFirstExit() {
   return board_ && std::atomic_ref(board_->first_exits).exchange(0) != 0 ? board_.get() : nullptr;
 }

@@ -3,6 +3,8 @@
 
 #include <array>
 #include <memory>
+#include <set>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -24,6 +26,11 @@ class SharedBoard {
 
   // Each kind of loss once.
   std::vector<BlindSpot> TakeLosses();
+
+  void TakeBackStart(protocol::StartKey key);
+
+  // The names of the programs that were about to start, and whose shim has not been heard from.
+  std::set<std::string> UnansweredStarts() const;
 
   // Once, after the first process has posted its exit: where to put the reply. Otherwise null.
   protocol::Board* TakeFirstExit();

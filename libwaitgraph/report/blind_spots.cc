@@ -19,8 +19,9 @@ std::string_view SentenceFor(BlindSpotKind kind) {
              "recorded; run a copy without them";
     case BlindSpotKind::kNoLedger:
       return "{name} sent no ledger, so its locks are not recorded; keep LD_PRELOAD and "
-             "WAITGRAPH_MONITOR in its environment, and check its limits on descriptors and file "
-             "size";
+             "WAITGRAPH_MONITOR in its environment, and check that it is neither static nor "
+             "setuid, "
+             "and its limits on descriptors and file size";
     case BlindSpotKind::kMonitorNotReached:
       return "{name} has not reached this monitor, so only its hangs are seen here; if it is in "
              "another network namespace, start waitgraph inside that";

@@ -138,6 +138,18 @@ TEST(Link, AShortLivedChildThatCannotReportLeavesAGap) {
   ExpectUnharmedWithGap({"no-files", "fork", "invert"}, "could not create its ledger");
 }
 
+TEST(Link, ProgramsThatStartWithTheShimOrNotAtAllLeaveNoGap) {
+  const Outcome outcome = Watch({"sh", "-c",
+                                 "echo : > bare; chmod +x bare; env ./bare; env ./missing; "
+                                 "seq 40 | xargs -P8 -n1 true; awk 'BEGIN { system(\":\") }'"});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.report.snapshot.blind_spots, IsEmpty());
+}
+
+TEST(Link, AProgramThatCannotAttachTheBoardIsStillHeardFrom) {
+  ExpectInversionFound({WithCalls("fail", {SYS_shmat}), "fork", "exec"});
+}
+
 TEST(Link, EachCallThatFailsForBothSidesLeavesAGapOrLosesNothing) {
   for (const long call : {SYS_memfd_create, SYS_ftruncate, SYS_connect, SYS_sendmsg, SYS_getsockopt,
                           SYS_accept4, SYS_recvmsg, SYS_mremap, SYS_shmget, SYS_shmat}) {
