@@ -332,6 +332,7 @@ void Monitor::Finish() {
     if (pid == first_.pid() || process.handle().HasExited()) ReportFinalCycles(process);
   }
   for (auto& entry : watched_) Attempt([&] { ProposeHistory(entry.second); });
+  listener_.NoteUnrecordedStarts(reporter_, options_.is_preload);
   if (publishing_) publishing_->Finish();
   if (const auto problem = database_.TakeProblem()) reporter_.Note(*problem);
   // The monitor of a preload goes on watching whoever outlives the first process.

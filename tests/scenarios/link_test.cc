@@ -138,6 +138,20 @@ TEST(Link, AShortLivedChildThatCannotReportLeavesAGap) {
   ExpectUnharmedWithGap({"no-files", "fork", "invert"}, "could not create its ledger");
 }
 
+TEST(Link, AShortLivedProgramWithoutTheShimLeavesAGap) {
+  for (const std::string script :
+       {"env -i true; :", "env -u WAITGRAPH_MONITOR true; :", "unset LD_PRELOAD; /bin/true; :"}) {
+    const Words command = {"sh", "-c", script};
+    for (const Outcome& outcome : {Watch(command), WatchPreloaded(command)}) {
+      ASSERT_EQ(outcome.report.snapshot.blind_spots.size(), 1) << script;
+      EXPECT_EQ(outcome.report.snapshot.blind_spots.front().name, "no-ledger");
+    }
+    const Result strict = Execute(Words{kCli, "run", "--fail-if-blind", "--"} + command);
+    EXPECT_EQ(strict.status, 125);
+    EXPECT_THAT(strict.err, HasSubstr("true sent no ledger"));
+  }
+}
+
 TEST(Link, ProgramsThatStartWithTheShimOrNotAtAllLeaveNoGap) {
   const Outcome outcome = Watch({"sh", "-c",
                                  "echo : > bare; chmod +x bare; env ./bare; env ./missing; "
