@@ -12,6 +12,9 @@ namespace {
 using ledger::Hold;
 using ledger::HoldState;
 
+// The list cannot move under an update that a signal handler has interrupted, so it grows early.
+constexpr size_t kRoomForHandlers = 2;
+
 uint64_t claimed_hand_overs;
 
 void MarkReleased(ThreadState& thread, Hold& hold) {
@@ -80,7 +83,10 @@ bool GrowHolds(ThreadState& thread) {
 // Each hold costs a system call to check, so the list must not be full again soon.
 void DropFreedLocksOrGrow(const Recording& recording) {
   ThreadState& thread = recording.thread();
-  if (IsMidUpdate(thread)) return CountDrop();
+  if (IsMidUpdate(thread)) {
+    if (thread.top == thread.holds_end) CountDrop();
+    return;
+  }
   const bool is_due = thread.unchecked_overflows == 0;
   if (!is_due) {
     --thread.unchecked_overflows;
@@ -102,9 +108,9 @@ void DropFreedLocksOrGrow(const Recording& recording) {
 WG_NOINLINE bool MakeRoomSlowly(const Recording& recording) {
   ThreadState& thread = recording.thread();
   CurrentHolds(recording);
-  if (thread.top == thread.holds_end) DropFreedLocksOrGrow(recording);
+  if (thread.top + kRoomForHandlers >= thread.holds_end) DropFreedLocksOrGrow(recording);
   const bool has_room = thread.top < thread.holds_end;
-  thread.limit = thread.has_gaps ? nullptr : thread.holds_end;
+  thread.limit = thread.has_gaps ? nullptr : thread.holds_end - kRoomForHandlers;
   return has_room;
 }
 
@@ -126,7 +132,8 @@ void ResetHolds(ThreadState& thread) {
   ThreadSlot& slot = *thread.slot;
   for (Hold& hold : slot.inline_holds) hold.lock = {};
   thread.top = thread.holds = slot.inline_holds + 1;
-  thread.limit = thread.holds_end = thread.holds + kInlineHolds;
+  thread.holds_end = thread.holds + kInlineHolds;
+  thread.limit = thread.holds_end - kRoomForHandlers;
   thread.release_hint = nullptr;
   thread.has_gaps = false;
   Store(slot.shared.hold_capacity, kInlineHolds);
