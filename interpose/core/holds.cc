@@ -21,6 +21,7 @@ void MarkReleased(ThreadState& thread, Hold& hold) {
   hold.lock.state = HoldState::kReleased;
   hold.lock.address = 0;
   thread.has_gaps = true;
+  ChoosePath(thread);
   thread.limit = nullptr;
 }
 
@@ -39,6 +40,7 @@ void CloseGaps(ThreadState& thread) {
   for (Hold* hold = kept; hold != thread.top; ++hold) hold->lock.state = HoldState::kFree;
   thread.top = kept;
   thread.has_gaps = false;
+  ChoosePath(thread);
 }
 
 bool IsHandedOver(const ledger::Object& lock) {
@@ -136,6 +138,7 @@ void ResetHolds(ThreadState& thread) {
   thread.limit = thread.holds_end - kRoomForHandlers;
   thread.release_hint = nullptr;
   thread.has_gaps = false;
+  ChoosePath(thread);
   Store(slot.shared.hold_capacity, kInlineHolds);
   Store(slot.shared.holds, AsWord(thread.holds));
 }

@@ -42,12 +42,13 @@ WG_NOINLINE bool Recording::OpenFirstTime() {
 void WatchLocks(const Recording& recording) {
   ThreadState& thread = recording.thread();
   ++thread.watchers;
-  thread.resume_epoch = kNoEpoch;
+  ChoosePath(thread);
 }
 
 void UnwatchLocks(const Recording& recording) {
   ThreadState& thread = recording.thread();
-  if (--thread.watchers == 0) thread.resume_epoch = thread.epoch;
+  --thread.watchers;
+  ChoosePath(thread);
 }
 
 }  // namespace waitgraph::shim

@@ -65,4 +65,10 @@ extern WG_HIDDEN ForkPage fork_page;
 // a feature watches the thread's locks.
 WG_INLINE bool IsFast(const ThreadState& thread) { return thread.fast_epoch == fork_page.epoch; }
 
+// For when the open Recording closes. Gaps keep a thread off the fast path, since a signal
+// handler's lock would close them, and move the holds from under a release that it has interrupted.
+WG_INLINE void ChoosePath(ThreadState& thread) {
+  thread.resume_epoch = thread.watchers == 0 && !thread.has_gaps ? thread.epoch : kNoEpoch;
+}
+
 }  // namespace waitgraph::shim
