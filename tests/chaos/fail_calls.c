@@ -65,8 +65,7 @@ static sem_t has_listener;
 
 // The loader reads program headers with pread, and always near the start of a file.
 static int IsExempt(const struct seccomp_data* call) {
-  return (call->nr == SYS_mmap && (call->args[3] & MAP_SHARED) == 0) ||
-         (call->nr == SYS_pread64 && call->args[3] < 4096);
+  return call->nr == SYS_pread64 && call->args[3] < 4096;
 }
 
 static void* Answer(void* unused) {
@@ -84,14 +83,18 @@ static void* Answer(void* unused) {
   return unused;
 }
 
-// The filter binds this thread and its children, and not the one that answers.
+// The filter binds this thread and its children, and not the one that answers. It lets private
+// mappings through itself, since a signal can fail any call that waits for an answer.
 static int Filter(unsigned number) {
   struct sock_filter code[] = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 4),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mmap, 0, 2),
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[3])),
+      BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, MAP_SHARED, 0, 1),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
-  const struct sock_fprog program = {4, code};
+  const struct sock_fprog program = {sizeof(code) / sizeof(*code), code};
   pthread_t answerer;
   sem_init(&has_listener, 0, 0);
   pthread_create(&answerer, NULL, Answer, NULL);

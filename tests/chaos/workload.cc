@@ -135,26 +135,39 @@ void UseANewMutex() {
   const std::lock_guard lock(fresh);
 }
 
+void Read() {
+  const std::shared_lock lock(table.mutex);
+  Check(table.sum >= 0, "a sum is negative");
+}
+
+void TryForAMoment() {
+  if (const std::unique_lock lock(timed.mutex, std::chrono::milliseconds(1)); lock) timed.Add();
+}
+
+struct Operation {
+  int rarity;
+  void (*run)();
+};
+
+constexpr Operation kOperations[] = {{1, [] { Recurse(3); }},
+                                     {1, [] { Deposit(table); }},
+                                     {1, Read},
+                                     {1, [] { Deposit(spun); }},
+                                     {1, TryForAMoment},
+                                     {16, CallAnotherThread},
+                                     {16, HandOver},
+                                     {16, MeetOnACondition},
+                                     {256, [] { InAChild(UseANewMutex); }}};
+
 void Work(unsigned seed) {
   // Each seed leaves some of the operations out, so that the others meet more often.
-  const auto chosen = static_cast<unsigned>(rand_r(&seed)) | 1U;
+  const int chosen = rand_r(&seed);
   for (unsigned round = 0; !is_stopping; ++round) {
     if (round % 16 == 0) usleep(200);
-    const int operation = rand_r(&seed) % 10;
-    const bool is_due = operation < 6 || rand_r(&seed) % (operation == 9 ? 256 : 16) == 0;
-    if ((chosen >> operation & 1) == 0 || !is_due) continue;
-    if (operation == 0) Transfer(seed);
-    if (operation == 1) Recurse(3);
-    if (operation == 2) Deposit(table);
-    if (operation == 3) Check((std::shared_lock(table.mutex), table.sum >= 0), "a sum is negative");
-    if (operation == 4) Deposit(spun);
-    if (operation == 5) {
-      if (const std::unique_lock lock(timed.mutex, std::chrono::milliseconds(1)); lock) timed.Add();
-    }
-    if (operation == 6) CallAnotherThread();
-    if (operation == 7) HandOver();
-    if (operation == 8) MeetOnACondition();
-    if (operation == 9) InAChild(UseANewMutex);
+    if (round % 8 == 0) Transfer(seed);
+    const size_t index = static_cast<size_t>(rand_r(&seed)) % std::size(kOperations);
+    if ((chosen >> index & 1) != 0 && rand_r(&seed) % kOperations[index].rarity == 0)
+      kOperations[index].run();
   }
 }
 

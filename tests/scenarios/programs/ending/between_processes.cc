@@ -158,7 +158,7 @@ SCENARIO(descriptor_in_flight) {
   socketpair(AF_UNIX, SOCK_STREAM, 0, channel.data());
   Spawn([&] {
     AwaitTest();
-    recvmsg(channel[1], &message, 0);
+    Check(recvmsg(channel[1], &message, 0) > 0, "recvmsg");
     std::memcpy(&reply[1], CMSG_DATA(rights), sizeof(int));
     Check(write(reply[1], "x", 1) == 1, "write");
   });

@@ -216,7 +216,7 @@ static void TimerThreads(void) {
 
 static void* HoldMany(void* unused) {
   static pthread_mutex_t many[60];
-  for (size_t i = 0; i < 60; ++i) pthread_mutex_trylock(&many[i]);
+  for (size_t i = 0; i < 60; ++i) (void)pthread_mutex_trylock(&many[i]);
   for (size_t i = 60; i-- > 0;) pthread_mutex_unlock(&many[i]);
   return unused;
 }
