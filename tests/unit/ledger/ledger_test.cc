@@ -56,7 +56,8 @@ class LedgerSample : public testing::TestWithParam<uint32_t> {
       EXPECT_THAT(text, HasSubstr(finding.fingerprint));
       EXPECT_EQ(finding.fingerprint.size(), 16U);
       EXPECT_THAT(finding.facts, Not(IsEmpty())) << finding.summary;
-      if (finding.kind != FindingKind::kDeadlock) continue;
+      // That rule rests on an incident, and the other deadlocks on waits.
+      if (finding.kind != FindingKind::kDeadlock || finding.rule == Rule::kSelfDispatch) continue;
       for (const ActorId culprit : finding.culprits) {
         EXPECT_THAT(report.snapshot.actors[culprit].waits, Not(IsEmpty())) << text;
       }
@@ -106,8 +107,8 @@ TEST_P(LedgerSample, OverwrittenWordsGiveAWholeReportAllTheSame) {
       std::vector<std::byte> damaged = sample;
       // Other words of the ledger make the worst garbage, since many are valid pointers.
       for (int i = 0; i < 100; ++i) {
-        std::copy_n(&sample[used_words[random() % used_words.size()]], 8,
-                    &damaged[used_words[random() % used_words.size()]]);
+        const size_t to = used_words[random() % used_words.size()];
+        std::copy_n(&sample[used_words[random() % used_words.size()]], 8, &damaged[to]);
       }
       const Report report = ReportOf(damaged);
       ExpectWhole(report);
