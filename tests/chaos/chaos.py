@@ -164,7 +164,8 @@ def main():
     deadline = time.monotonic() + 60 * (args.minutes or float("inf"))
     outcomes = collections.Counter()
     for trial in itertools.takewhile(lambda _: time.monotonic() < deadline, trials):
-        with tempfile.TemporaryDirectory() as folder:
+        # A preload's monitor outlives the program, and may still be replacing its report.
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             try:
                 outcomes[attempt(trial, args.build, Path(folder))] += 1
             except Failure as failure:
