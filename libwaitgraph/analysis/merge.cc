@@ -99,6 +99,7 @@ void Append(Report& report, Report addition) {
   MoveToEnd(addition.snapshot.incidents, snapshot.incidents);
   MoveToEnd(addition.snapshot.blind_spots, snapshot.blind_spots);
   MoveToEnd(addition.findings, report.findings);
+  MoveToEnd(addition.hints, report.hints);
   MoveToEnd(addition.snapshot.order_cycles, snapshot.order_cycles);
   MoveToEnd(addition.ruled_out, report.ruled_out);
   MoveToEnd(addition.chains, report.chains);

@@ -229,6 +229,7 @@ void Fields(Is<Suppression> auto& it, auto& visit) {
 
 void Fields(Is<Report> auto& it, auto& visit) {
   visit("findings", it.findings);
+  visit("hints", it.hints);
   visit("ruled_out", it.ruled_out);
   visit("chains", it.chains);
   visit("shutdowns", it.shutdowns);

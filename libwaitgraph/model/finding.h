@@ -35,6 +35,13 @@ struct Victim {
   UnknownValues unknowns;
 };
 
+// Why a prediction is only a hint.
+enum class Doubt : uint8_t {
+  kInSystemCode,   // None of it is the user's to fix.
+  kGuessedCall,    // An inferred call, with no source lines and no sign that it needs the lock.
+  kOneWorkerOnly,  // One worker of a pool took both orders.
+};
+
 // What a rule's words refer to. Each rule sets those that it needs. They are not saved, and
 // each_id.cc lists the ids among them.
 struct Particulars {
@@ -49,11 +56,13 @@ struct Particulars {
   std::string text;                  // The incident's.
   std::optional<Overrun> overrun;
   std::optional<Excuse> excuse;
+  std::optional<Doubt> doubt;
   std::optional<Timer> first_timer;  // The one that `time_left_ms` belongs to.
   std::chrono::duration<double> timeout{};
   uint64_t pool_size = 0;
   uint64_t busy_culprits = 0;
   bool has_early_signal = false;  // Something that is awaited was last signalled with no waiter.
+  bool has_one_worker = false;    // Its orders are from tasks that only one worker has run.
   bool spans_files = false;       // Its waits come from several saved files.
 };
 

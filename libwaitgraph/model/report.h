@@ -18,7 +18,8 @@ struct Suppression {
 
 struct Report {
   Snapshot snapshot;
-  std::vector<Finding> findings;
+  std::vector<Finding> findings;  // Errors and warnings and, until it is consolidated, hints.
+  std::vector<Finding> hints;
   std::vector<Finding> ruled_out;  // Cycles of locks that cannot deadlock, if asked for.
   std::vector<Fact> chains;  // What the threads that no finding explains are doing, roots first.
   std::vector<ObjectId> shutdowns;  // The objects that are in the middle of theirs.

@@ -27,6 +27,7 @@ namespace waitgraph {
   ROW(kAnnotationMisuse, "annotation-misuse")
 
 #define WAITGRAPH_SEVERITIES(ROW) \
+  ROW(kHint, "hint") \
   ROW(kWarning, "warning") \
   ROW(kError, "error")
 // clang-format on
