@@ -114,10 +114,13 @@ BlindSpot LostRecords(pid_t pid, int error) {
 absl::StatusOr<Listener> Listener::Create() {
   constexpr std::string_view kPrefix = "waitgraph-";
   Listener listener;
-  listener.name_ = std::string(kPrefix) + RandomHex(protocol::kSocketNameSize - kPrefix.size());
-  listener.secret_ = RandomHex(protocol::kSecretSize);
-  // An abstract name leaves no file behind.
-  if (!listener.secret_.empty()) listener.socket_ = ListenOn('\0' + listener.name_);
+  constexpr size_t kRandomPart = protocol::kSocketNameSize - kPrefix.size();
+  if (const std::string random = RandomHex(kRandomPart + protocol::kSecretSize); !random.empty()) {
+    listener.name_ = std::string(kPrefix) + random.substr(0, kRandomPart);
+    listener.secret_ = random.substr(kRandomPart);
+    // An abstract name leaves no file behind.
+    listener.socket_ = ListenOn('\0' + listener.name_);
+  }
   if (!listener.socket_) {
     return absl::UnavailableError(fmt::format(
         "cannot open the monitor's socket ({}); check the limit on descriptors, and that the "
