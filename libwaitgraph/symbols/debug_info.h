@@ -1,0 +1,14 @@
+// A module's DWARF, opened so that libdw does not end the process when it runs out of memory.
+#pragma once
+
+#include <elfutils/libdwfl.h>
+
+namespace waitgraph {
+
+// From now on libdw fails in `dwarf` as operator new does: by the new-handler, or std::bad_alloc.
+void FailAsNewDoes(Dwarf* dwarf);
+
+// Use in place of dwfl_module_getdwarf, and before dwfl_module_dwarf_cfi.
+Dwarf* DebugInfoOf(Dwfl_Module* module, Dwarf_Addr* bias);
+
+}  // namespace waitgraph
