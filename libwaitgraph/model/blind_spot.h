@@ -21,6 +21,7 @@ inline constexpr uint32_t kHidesNoFinding = 1;
   ROW(kOutlivedCommand, "outlived-command")           /* count of processes */ \
   ROW(kUnfinished, "unfinished") \
   ROW(kCutShort, "cut-short")                         /* name, detail: the signal, if it is known */ \
+  ROW(kKilledWhileBlocked, "killed-while-blocked")    /* name, detail: the signal, if it is known */ \
   ROW(kMonitorFailed, "monitor-failed")               /* detail */ \
   ROW(kForeignProc, "foreign-proc") \
   ROW(kUnreadableProcFile, "unreadable-proc-file")    /* name, pid, path: its last part, detail */ \

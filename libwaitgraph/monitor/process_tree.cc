@@ -30,8 +30,12 @@ Targets ProcessTree::Sample() {
       continue;
     std::shared_ptr<Target> target = Read(pid, watched);
     if (target == nullptr) continue;
+    if (const auto children = trusts_proc_ ? machine_.ListChildren(pid) : std::vector<pid_t>()) {
+      std::ranges::copy(*children, std::back_inserter(pending));
+    } else {
+      target->view().NoteGap(UnreadableFile(*target, "children", errno));
+    }
     targets.push_back(std::move(target));
-    if (trusts_proc_) std::ranges::copy(machine_.ChildrenOf(pid), std::back_inserter(pending));
   }
   for (const pid_t pid : members_) {
     if (members.contains(pid)) continue;

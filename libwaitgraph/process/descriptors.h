@@ -38,6 +38,11 @@ struct SocketPeer {
   bool has_unsent_data = false;  // The kernel will deliver it without that side's help.
 };
 
+struct FailedRead {
+  std::string file;  // Within a process's folder in /proc.
+  int error = 0;
+};
+
 // It may remember what it has read, so each look needs a new one.
 class Descriptors {
  public:
@@ -71,6 +76,15 @@ class Descriptors {
 
   // Null if that cannot be told.
   virtual std::optional<bool> HasSocketTimeout(Descriptor descriptor, Direction direction) = 0;
+
+  // Once a read has failed, any answer may lack something. What is merely gone does not count.
+  const std::optional<FailedRead>& failure() const { return failure_; }
+
+ protected:
+  void NoteFailure(FailedRead failure) { failure_ = std::move(failure); }
+
+ private:
+  std::optional<FailedRead> failure_;
 };
 
 }  // namespace waitgraph

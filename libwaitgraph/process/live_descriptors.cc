@@ -25,15 +25,22 @@ std::string LiveDescriptors::LinkOf(Descriptor descriptor) {
 }
 
 std::string LiveDescriptors::InfoOf(Descriptor descriptor) {
-  return ReadFile(fmt::format("{}/fdinfo/{}", FolderOf(descriptor.pid), descriptor.fd))
-      .value_or("");
+  const std::optional<std::string> info =
+      ReadFile(fmt::format("{}/fdinfo/{}", FolderOf(descriptor.pid), descriptor.fd));
+  const int error = errno;
+  // The files of a process that is on its way out are root's.
+  if (!info && (MeansFailure(error) || (!MeansGone(error) && !IsExiting(descriptor.pid))))
+    NoteFailure({"fdinfo", error});
+  return info.value_or("");
 }
 
 std::optional<std::map<int, std::string>> LiveDescriptors::List(pid_t pid) {
   const std::string folder = FolderOf(pid) + "/fd";
   const std::optional<std::vector<int>> numbers = ListNumbers(folder);
+  const int error = errno;
+  if (!numbers && MeansFailure(error)) NoteFailure({"fd", error});
   // One that has exited has nothing open, and its folder is root's.
-  if (!numbers && !MeansGone(errno) && !HasExited(pid)) return std::nullopt;
+  if (!numbers && !MeansGone(error) && !HasExited(pid)) return std::nullopt;
   std::map<int, std::string> names;
   for (const int fd : numbers.value_or(std::vector<int>())) {
     if (std::optional<std::string> name = NameOf({pid, fd})) {
@@ -46,7 +53,9 @@ std::optional<std::map<int, std::string>> LiveDescriptors::List(pid_t pid) {
 }
 
 std::optional<std::string> LiveDescriptors::NameOf(Descriptor descriptor) {
-  return ReadLink(LinkOf(descriptor));
+  std::optional<std::string> name = ReadLink(LinkOf(descriptor));
+  if (!name && MeansFailure(errno) && errno != ENAMETOOLONG) NoteFailure({"fd", errno});
+  return name;
 }
 
 bool LiveDescriptors::IsSameFile(Descriptor one, Descriptor other) {
@@ -71,7 +80,9 @@ std::vector<HeldFileLock> LiveDescriptors::LocksOf(Descriptor descriptor) {
 std::optional<SocketPeer> LiveDescriptors::PeerOf(pid_t pid, std::string_view socket) {
   const std::vector<std::string_view> parts = Split(socket, "[]");
   const auto inode = parts.size() == 2 ? ParseNumber<uint64_t>(parts[1]) : std::nullopt;
-  return inode ? sockets_.Find(FolderOf(pid), *inode) : std::nullopt;
+  std::optional<SocketPeer> peer = inode ? sockets_.Find(FolderOf(pid), *inode) : std::nullopt;
+  if (!peer && sockets_.failure()) NoteFailure(*sockets_.failure());
+  return peer;
 }
 
 bool LiveDescriptors::HasQueuedFiles(Descriptor socket) {

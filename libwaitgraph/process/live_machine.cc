@@ -11,6 +11,34 @@
 namespace waitgraph {
 namespace {
 
+std::optional<std::vector<pid_t>> ReadChildren(pid_t pid) {
+  std::vector<pid_t> children;
+  const std::optional<std::vector<pid_t>> tids = ListNumbers(fmt::format("/proc/{}/task", pid));
+  if (!tids) return MeansGone(errno) ? std::optional(children) : std::nullopt;
+  for (const pid_t tid : *tids) {
+    const std::optional<std::string> list =
+        ReadFile(fmt::format("/proc/{}/task/{}/children", pid, tid));
+    if (!list && MeansGone(errno)) continue;
+    if (!list) return std::nullopt;
+    for (const std::string_view word : Words(*list)) {
+      if (const auto child = ParseNumber<pid_t>(word)) children.push_back(*child);
+    }
+  }
+  return children;
+}
+
+std::optional<std::vector<pid_t>> SearchForChildren(pid_t parent) {
+  const std::optional<std::vector<pid_t>> pids = ListNumbers("/proc");
+  if (!pids) return std::nullopt;
+  std::vector<pid_t> children;
+  for (const pid_t pid : *pids) {
+    const std::optional<std::string> status = ReadFile(fmt::format("/proc/{}/status", pid));
+    if (!status && MeansFailure(errno)) return std::nullopt;
+    if (status && ParseNumber<pid_t>(FieldOf(*status, "PPid")) == parent) children.push_back(pid);
+  }
+  return children;
+}
+
 class LiveMachine final : public Machine {
  public:
   Time Now() override { return std::chrono::steady_clock::now(); }
@@ -27,22 +55,11 @@ class LiveMachine final : public Machine {
             .hides_other_users = StatusOf(1).empty()};
   }
 
-  std::vector<pid_t> ChildrenOf(pid_t pid) override {
+  std::optional<std::vector<pid_t>> ListChildren(pid_t pid) override {
     static const bool kernel_lists_children = ReadFile("/proc/thread-self/children").has_value();
-    std::vector<pid_t> children;
-    if (!kernel_lists_children) {
-      children = ListProcesses().value_or(children);
-      std::erase_if(children, [pid](pid_t other) { return StatField(other, 4) != pid; });
-      return children;
-    }
-    for (const pid_t tid : ListThreads(pid)) {
-      const std::string list =
-          ReadFile(fmt::format("/proc/{}/task/{}/children", pid, tid)).value_or("");
-      for (const std::string_view word : Words(list)) {
-        if (const auto child = ParseNumber<pid_t>(word)) children.push_back(*child);
-      }
-    }
-    return children;
+    std::optional<std::vector<pid_t>> children =
+        kernel_lists_children ? ReadChildren(pid) : std::nullopt;
+    return children ? children : SearchForChildren(pid);
   }
 
   std::string NameOf(pid_t pid) override { return NameInStatus(StatusOf(pid)); }

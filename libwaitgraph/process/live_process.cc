@@ -17,25 +17,10 @@
 namespace waitgraph {
 namespace {
 
-// PF_EXITING and PF_KTHREAD, in this field of stat.
-constexpr size_t kFlagsField = 9;
-constexpr uint64_t kExiting = 0x4;
-constexpr uint64_t kKernelThread = 0x200000;
+constexpr uint64_t kKernelThread = 0x200000;  // PF_KTHREAD
 
 constexpr uint64_t kMaxStackCopy = uint64_t{256} << 10;
 constexpr int kSampleAttempts = 5;
-
-BlindSpot UnreadableFile(const ProcessFacts& process, std::string file, int error) {
-  return {.kind = BlindSpotKind::kUnreadableProcFile,
-          .name = process.name,
-          .pid = process.pid,
-          .path = std::move(file),
-          .detail = std::strerror(error)};
-}
-
-bool IsExiting(pid_t tid) {
-  return (StatField(tid, kFlagsField).value_or(kExiting) & kExiting) != 0;
-}
 
 // Unlike process_vm_readv, the file stays bound to one program: it never reads what exec put there.
 class ProcessMemory final : public Memory {
@@ -159,6 +144,15 @@ void NoteUnreadCalls(ProcessView::Basics& process) {
                           .detail = std::strerror(unread->call_error)});
 }
 
+// Some kernels have no such file. That hides no wait, so it is no gap.
+void ReadTimers(ProcessView::Basics& process) {
+  const std::optional<std::string> timers =
+      ReadFile(fmt::format("/proc/{}/timers", process.facts.pid));
+  if (!timers && MeansFailure(errno))
+    process.gaps.push_back(UnreadableFile(process.facts, "timers", errno));
+  process.facts.timer_signals = timers ? ParseTimerSignals(*timers) : ~uint64_t{0};
+}
+
 absl::Status CannotRead(pid_t pid, int error) {
   return absl::UnavailableError(fmt::format("cannot read /proc/{}: {}", pid, std::strerror(error)));
 }
@@ -176,6 +170,7 @@ std::unique_ptr<ProcessView> OpenThroughAThread(ProcessView::Basics process) {
     if (const std::optional<std::string> program = ReadLink(folder + "/exe")) {
       process.facts.name = BaseName(WithoutDeletedMark(*program));
     }
+    ReadTimers(process);
     if (error == 0) {
       NoteUnreadCalls(process);
     } else if (error != EACCES && error != EPERM) {
@@ -205,9 +200,7 @@ absl::StatusOr<std::unique_ptr<ProcessView>> ReadLiveProcess(Machine& machine, p
                 .inner_pid = InnermostId(status, pid),
                 .name = NameInStatus(status),
                 .forked_without_exec = (flags & kForkedWithoutExec) != 0,
-                .caught_signals = ParseNumber<uint64_t>(FieldOf(status, "SigCgt"), 16).value_or(0),
-                .timer_signals =
-                    ParseTimerSignals(ReadFile(fmt::format("/proc/{}/timers", pid)).value_or(""))},
+                .caught_signals = ParseNumber<uint64_t>(FieldOf(status, "SigCgt"), 16).value_or(0)},
       .machine = &machine};
   // A thread that is left out would be taken for one that has exited.
   if (const int error = ReadThreads(machine, process); error != 0) return CannotRead(pid, error);

@@ -40,8 +40,15 @@ class Machine {
   // Null if they cannot be listed.
   virtual std::optional<std::vector<pid_t>> ListProcesses() = 0;
   virtual Horizon FindHorizon() = 0;
-  virtual std::vector<pid_t> ChildrenOf(pid_t pid) = 0;
   virtual std::string NameOf(pid_t pid) = 0;
+
+  // Null if some may be missing, with the reason in errno.
+  virtual std::optional<std::vector<pid_t>> ListChildren(pid_t pid) = 0;
+
+  // The same, for those to whom a failure is as good as none.
+  std::vector<pid_t> ChildrenOf(pid_t pid) {
+    return ListChildren(pid).value_or(std::vector<pid_t>());
+  }
 
   // The process that a thread belongs to. A process is its own.
   virtual std::optional<pid_t> ProcessOfThread(pid_t tid) = 0;

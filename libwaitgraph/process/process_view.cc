@@ -1,8 +1,17 @@
 #include "libwaitgraph/process/process_view.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace waitgraph {
+
+BlindSpot UnreadableFile(const ProcessFacts& process, std::string file, int error) {
+  return {.kind = BlindSpotKind::kUnreadableProcFile,
+          .name = process.name,
+          .pid = process.pid,
+          .path = std::move(file),
+          .detail = std::strerror(error)};
+}
 
 std::string_view WithoutDeletedMark(std::string_view path) {
   constexpr std::string_view kDeleted = " (deleted)";

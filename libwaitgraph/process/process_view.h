@@ -45,10 +45,14 @@ struct ProcessFacts {
   std::string name;
   bool forked_without_exec = false;
   uint64_t caught_signals = 0;
-  uint64_t timer_signals = 0;  // What its POSIX timers send. Those of alarm() cannot be seen.
+  // What its POSIX timers send, or every signal if they cannot be read. Alarms are in the ledger.
+  uint64_t timer_signals = 0;
 
   bool Catches(int signal) const { return (caught_signals & SignalBit(signal)) != 0; }
 };
+
+// The gap that is left when its `file` in /proc fails with this errno.
+BlindSpot UnreadableFile(const ProcessFacts& process, std::string file, int error);
 
 struct Mapping {
   Address start{};
@@ -103,6 +107,7 @@ class ProcessView {
 
   // What could not be read so far, other than for want of permission.
   const std::vector<BlindSpot>& gaps() const { return basics_.gaps; }
+  void NoteGap(BlindSpot gap) const { basics_.gaps.push_back(std::move(gap)); }
 
   const std::vector<Mapping>& mappings() const;
   const Mapping* MappingAt(Address address) const;
@@ -126,7 +131,6 @@ class ProcessView {
 
  protected:
   Basics& basics() { return basics_; }
-  void NoteGap(BlindSpot gap) const { basics_.gaps.push_back(std::move(gap)); }
 
  private:
   // In rising order.

@@ -141,6 +141,13 @@ uint64_t ParseTimerSignals(std::string_view timers) {
 
 bool MeansGone(int error) { return error == ENOENT || error == ESRCH; }
 
+bool MeansFailure(int error) { return !MeansGone(error) && error != EACCES && error != EPERM; }
+
+bool IsExiting(pid_t tid) {
+  constexpr uint64_t kExiting = 0x4;  // PF_EXITING
+  return (StatField(tid, kFlagsField).value_or(kExiting) & kExiting) != 0;
+}
+
 bool HasExited(pid_t pid) {
   const std::optional<std::string> status = ReadFile(fmt::format("/proc/{}/status", pid));
   if (!status) return MeansGone(errno);

@@ -30,10 +30,17 @@ uint64_t ParseTimerSignals(std::string_view timers);
 // Whether a failure with this errno shows only that the process, thread or descriptor is gone.
 bool MeansGone(int error);
 
+// Whether it shows neither that nor a lack of permission.
+bool MeansFailure(int error);
+
 // Also true of a zombie.
 bool HasExited(pid_t pid);
 
+// Whether the thread is on its way out, or gone.
+bool IsExiting(pid_t tid);
+
 // Fields are numbered as in proc(5).
+inline constexpr size_t kFlagsField = 9;
 std::optional<uint64_t> StatField(pid_t pid, size_t number);
 
 // These are empty if there is no such process.

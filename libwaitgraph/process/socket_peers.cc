@@ -7,6 +7,7 @@
 #include <linux/unix_diag.h>
 #include <sys/socket.h>
 
+#include "libwaitgraph/process/procfs.h"
 #include "libwaitgraph/util/file.h"
 #include "libwaitgraph/util/text.h"
 
@@ -16,7 +17,7 @@ namespace {
 std::string SocketName(uint64_t inode) { return fmt::format("socket:[{}]", inode); }
 
 // /proc has no peers of Unix sockets. This finds only those of our own network namespace.
-std::optional<SocketPeer> FindUnixPeer(uint64_t inode) {
+std::optional<SocketPeer> FindUnixPeer(uint64_t inode, std::optional<FailedRead>& failure) {
   const struct {
     nlmsghdr header;
     unix_diag_req query;
@@ -36,9 +37,10 @@ std::optional<SocketPeer> FindUnixPeer(uint64_t inode) {
     uint32_t peer;
   } reply{};
   const UniqueFd kernel(socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
-  if (send(kernel.get(), &request, sizeof(request), 0) < 0 ||
-      recv(kernel.get(), &reply, sizeof(reply), MSG_DONTWAIT) != sizeof(reply) ||
-      reply.header.nlmsg_type != SOCK_DIAG_BY_FAMILY ||
+  const bool has_asked = kernel && send(kernel.get(), &request, sizeof(request), 0) >= 0;
+  const ssize_t size = has_asked ? recv(kernel.get(), &reply, sizeof(reply), MSG_DONTWAIT) : -1;
+  if (size < 0) failure = {"net/unix", errno};
+  if (size != sizeof(reply) || reply.header.nlmsg_type != SOCK_DIAG_BY_FAMILY ||
       reply.attribute.rta_type != UNIX_DIAG_PEER || reply.socket.udiag_type == SOCK_DGRAM ||
       reply.peer == 0) {
     return std::nullopt;
@@ -52,9 +54,7 @@ std::string_view PlainAddress(std::string_view address) {
   return address.substr(address.starts_with(kMapped) ? kMapped.size() : 0);
 }
 
-std::map<uint64_t, SocketPeer> ReadTcpPeers(const std::string& folder) {
-  const std::string table =
-      ReadFile(folder + "/net/tcp").value_or("") + ReadFile(folder + "/net/tcp6").value_or("");
+std::map<uint64_t, SocketPeer> ParseTcpPeers(std::string_view table) {
   struct Socket {
     uint64_t inode;
     bool has_unsent_data;
@@ -78,10 +78,17 @@ std::map<uint64_t, SocketPeer> ReadTcpPeers(const std::string& folder) {
 
 }  // namespace
 
+std::string SocketPeers::ReadTable(const std::string& folder, const std::string& file) {
+  const std::optional<std::string> table = ReadFile(fmt::format("{}/{}", folder, file));
+  if (!table && !MeansGone(errno)) failure_ = {file, errno};
+  return table.value_or("");
+}
+
 std::optional<SocketPeer> SocketPeers::Find(const std::string& folder, uint64_t inode) {
-  if (std::optional<SocketPeer> peer = FindUnixPeer(inode)) return peer;
+  if (std::optional<SocketPeer> peer = FindUnixPeer(inode, failure_)) return peer;
   const auto [table, is_new] = tcp_.try_emplace(ReadLink(folder + "/ns/net").value_or(folder));
-  if (is_new) table->second = ReadTcpPeers(folder);
+  if (is_new)
+    table->second = ParseTcpPeers(ReadTable(folder, "net/tcp") + ReadTable(folder, "net/tcp6"));
   const auto peer = table->second.find(inode);
   return peer != table->second.end() ? std::optional(peer->second) : std::nullopt;
 }

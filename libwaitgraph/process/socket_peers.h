@@ -15,10 +15,16 @@ class SocketPeers {
   // `folder` is that in /proc of a process which has the socket.
   std::optional<SocketPeer> Find(const std::string& folder, uint64_t inode);
 
+  // Why a peer that was not found may still exist.
+  const std::optional<FailedRead>& failure() const { return failure_; }
+
  private:
   using Peers = std::map<uint64_t, SocketPeer>;
 
+  std::string ReadTable(const std::string& folder, const std::string& file);
+
   std::map<std::string, Peers> tcp_;  // By network namespace.
+  std::optional<FailedRead> failure_;
 };
 
 }  // namespace waitgraph

@@ -31,6 +31,9 @@ std::string_view SentenceFor(BlindSpotKind kind) {
       return "the run is still going, or waitgraph was killed before it could finish this report";
     case BlindSpotKind::kCutShort:
       return "{name} was cut short{by_detail}, so the rest of its run was not seen";
+    case BlindSpotKind::kKilledWhileBlocked:
+      return "{name} was killed{by_detail} while each of its threads waited for another, with no "
+             "timeout, so it may have hung; a shorter --timeout shows where they wait";
     case BlindSpotKind::kMonitorFailed:
       return "part of the run went unwatched: {detail}";
     case BlindSpotKind::kForeignProc:

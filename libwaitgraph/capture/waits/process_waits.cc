@@ -22,17 +22,34 @@ void ProcessWaits::Add(const Subject& waiter) {
   const Memory& memory = *waiter.target.memory;
   if (const auto wait = AsChildWait(*thread.call)) {
     AddChildWait(waiter, *wait);
-  } else if (const auto transfer = AsTransfer(*thread.call, memory)) {
+    return;
+  }
+  if (const auto transfer = AsTransfer(*thread.call, memory)) {
     AddTransferWait(waiter, *transfer);
   } else if (const auto request = AsFileLockRequest(*thread.call, memory)) {
     AddFileLockWait(waiter, *request);
+  } else {
+    return;
   }
+  if (const std::optional<FailedRead>& failure = descriptors_->failure()) {
+    NoteGap(waiter, *failure);
+    for (Wait& wait : builder_[waiter.actor].waits) wait.confidence = Confidence::kInferred;
+  }
+}
+
+// The view has it too, for a monitor that makes no report of this look.
+void ProcessWaits::NoteGap(const Subject& waiter, const FailedRead& failure) {
+  const BlindSpot gap = UnreadableFile(waiter.target, failure.file, failure.error);
+  waiter.target.view().NoteGap(gap);
+  builder_.snapshot().blind_spots.push_back(gap);
 }
 
 void ProcessWaits::AddChildWait(const Subject& waiter, const ChildWait& wait) {
   const pid_t parent = waiter.target.pid;
+  const std::optional<std::vector<pid_t>> children = machine_->ListChildren(parent);
+  if (!children) NoteGap(waiter, {"children", errno});
   std::set<pid_t> awaited;
-  for (const pid_t child : machine_->ChildrenOf(parent)) {
+  for (const pid_t child : children.value_or(std::vector<pid_t>())) {
     if (!wait.child || machine_->PidAsSeenBy(parent, child) == wait.child) awaited.insert(child);
   }
   Depend(waiter, {ResourceKind::kProcessExit, "", std::move(awaited)});

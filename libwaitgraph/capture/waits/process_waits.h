@@ -28,6 +28,7 @@ class ProcessWaits {
     Confidence confidence = Confidence::kProven;
   };
 
+  void NoteGap(const Subject& waiter, const FailedRead& failure);
   void AddChildWait(const Subject& waiter, const ChildWait& wait);
   void AddTransferWait(const Subject& waiter, const Transfer& transfer);
   void AddFileLockWait(const Subject& waiter, const FileLockRequest& request);

@@ -18,8 +18,9 @@ bool UnseenEnds::MayHaveComeFrom(std::set<pid_t> holders) {
   for (std::vector<pid_t> pending(family.begin(), family.end()); !pending.empty();) {
     const pid_t pid = pending.back();
     pending.pop_back();
-    if (!files_.WasRead(pid)) return true;
-    for (const pid_t child : machine_.ChildrenOf(pid)) {
+    const std::optional<std::vector<pid_t>> children = machine_.ListChildren(pid);
+    if (!files_.WasRead(pid) || !children) return true;
+    for (const pid_t child : *children) {
       if (family.insert(child).second) pending.push_back(child);
     }
   }

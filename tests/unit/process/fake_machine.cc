@@ -126,7 +126,11 @@ std::optional<std::vector<pid_t>> FakeMachine::ListProcesses() {
   return pids;
 }
 
-std::vector<pid_t> FakeMachine::ChildrenOf(pid_t pid) {
+std::optional<std::vector<pid_t>> FakeMachine::ListChildren(pid_t pid) {
+  if (!lists_children) {
+    errno = EIO;
+    return std::nullopt;
+  }
   std::vector<pid_t> children;
   for (const auto& [child, process] : processes_) {
     if (process->parent == pid) children.push_back(child);

@@ -20,7 +20,7 @@ class FakeMachine final : public Machine {
   absl::StatusOr<std::unique_ptr<ProcessView>> Look(pid_t pid) override;
   std::optional<std::vector<pid_t>> ListProcesses() override;
   Horizon FindHorizon() override { return horizon; }
-  std::vector<pid_t> ChildrenOf(pid_t pid) override;
+  std::optional<std::vector<pid_t>> ListChildren(pid_t pid) override;
   std::string NameOf(pid_t pid) override;
   std::optional<pid_t> ProcessOfThread(pid_t tid) override;
   std::optional<ThreadFacts> ReadThread(pid_t pid, pid_t tid) override;
@@ -30,6 +30,7 @@ class FakeMachine final : public Machine {
   std::unique_ptr<Descriptors> OpenDescriptors() override;
 
   Horizon horizon;
+  bool lists_children = true;
 
  private:
   class View;
