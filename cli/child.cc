@@ -12,7 +12,9 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "interpose/abi/protocol.h"
 #include "libwaitgraph/monitor/last_look.h"
+#include "libwaitgraph/monitor/process_handle.h"
 #include "libwaitgraph/util/text.h"
 
 namespace waitgraph::cli {
@@ -109,6 +111,22 @@ std::optional<Child::Received> Child::TakeSignal() const {
                   static_cast<pid_t>(queued.ssi_pid)};
 }
 
+std::optional<int> Child::TakeChange() {
+  int status = 0;
+  const pid_t changed = waitpid(pid_, &status, WNOHANG | WUNTRACED);
+  if (changed >= 0) return changed == pid_ ? std::optional(status) : std::nullopt;
+  // A sandbox may forbid either way of waiting.
+  siginfo_t info{};
+  if (waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WSTOPPED | WNOHANG) == 0) {
+    if (info.si_pid != pid_) return std::nullopt;
+    if (info.si_code == CLD_STOPPED) return W_STOPCODE(info.si_status);
+    return info.si_code == CLD_EXITED ? W_EXITCODE(info.si_status, 0) : info.si_status;
+  }
+  if (!ProcessHandle(pid_).HasExited()) return std::nullopt;
+  has_lost_status_ = true;
+  return W_EXITCODE(protocol::kFailureStatus, 0);
+}
+
 std::optional<int> Child::Poll(absl::FunctionRef<void(int signal)> before_ending) {
   while (const std::optional<Received> received = TakeSignal()) {
     const auto [signal, code, sender] = *received;
@@ -124,12 +142,11 @@ std::optional<int> Child::Poll(absl::FunctionRef<void(int signal)> before_ending
     }
     if (!has_it_too && !status_) kill(pid_, signal);
   }
-  int status = 0;
-  if (status_ || waitpid(pid_, &status, WNOHANG | WUNTRACED) != pid_) return status_;
-  if (!WIFSTOPPED(status)) return status_ = status;
+  const std::optional<int> status = status_ ? status_ : TakeChange();
+  if (!status || !WIFSTOPPED(*status)) return status_ = status;
   // The shell learns of a job-control stop through us. A SIGSTOP out of the blue is somebody's
   // private doing, and they would continue only the command.
-  if (std::exchange(was_asked_to_stop_, false) || WSTOPSIG(status) != SIGSTOP)
+  if (std::exchange(was_asked_to_stop_, false) || WSTOPSIG(*status) != SIGSTOP)
     RaiseWithDefaultAction(SIGTSTP);
   return std::nullopt;
 }

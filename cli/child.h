@@ -31,6 +31,9 @@ class Child {
   // Returns the wait status once the command has ended, and passes on nothing from then on.
   std::optional<int> Poll(absl::FunctionRef<void(int signal)> before_ending);
 
+  // Whether Poll could tell only that it has ended, and gave 125 for its status.
+  bool has_lost_status() const { return has_lost_status_; }
+
   // The last signal of the kind that ends a program which Poll has taken, or 0.
   int ending_signal() const { return ending_signal_; }
 
@@ -43,10 +46,14 @@ class Child {
 
   std::optional<Received> TakeSignal() const;
 
+  // The wait status, if it has ended or stopped.
+  std::optional<int> TakeChange();
+
   pid_t pid_ = 0;
   std::optional<int> status_;
   int ending_signal_ = 0;
   UniqueFd signals_;
+  bool has_lost_status_ = false;
   bool was_asked_to_stop_ = false;
 };
 

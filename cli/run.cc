@@ -59,6 +59,12 @@ int Supervise(Child& child, Monitor& monitor, const std::string& program) {
     monitor.reporter().Note({.kind = BlindSpotKind::kOutlivedCommand, .count = left},
                             /*printed=*/false);
   }
+  if (child.has_lost_status()) {
+    monitor.reporter().Note({.kind = BlindSpotKind::kMonitorFailed,
+                             .detail = "the command's exit status could not be read; check that "
+                                       "the sandbox allows wait4"});
+  }
+  if (*status != 0) monitor.NoteFailure();
   monitor.Finish();
   return *status;
 }

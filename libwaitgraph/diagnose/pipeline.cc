@@ -7,6 +7,7 @@
 #include "libwaitgraph/analysis/hangs/shutdowns.h"
 #include "libwaitgraph/analysis/hangs/stalls.h"
 #include "libwaitgraph/analysis/hangs/stuck.h"
+#include "libwaitgraph/analysis/hangs/wait_graph.h"
 #include "libwaitgraph/analysis/merge.h"
 #include "libwaitgraph/analysis/orders/lock_order.h"
 #include "libwaitgraph/analysis/orders/order_search.h"
@@ -16,6 +17,9 @@
 
 namespace waitgraph {
 namespace {
+
+// In place of kLastingMs, for thinner evidence than a proof or a frozen process.
+constexpr uint64_t kSuspiciousMs = 1000;
 
 // A survey takes for proven what a search of the machine may leave only inferred.
 std::string OccurrenceIfProven(const Snapshot& snapshot, Finding finding) {
@@ -58,6 +62,24 @@ bool HasHistoryToShow(const Snapshot& snapshot, const HistoryOptions& options) {
          HasExchanges(snapshot) || !FindInHistory(snapshot).empty();
 }
 
+Capture CaptureWaitsOlderThan(const Targets& targets, uint64_t milliseconds) {
+  for (const std::shared_ptr<Target>& target : targets) {
+    for (ThreadState& thread : target->threads)
+      thread.is_settled &= thread.waited_ms.value_or(0) >= milliseconds;
+  }
+  return BuildCapture(targets, {.objects = true});
+}
+
+bool RestsOnThinEvidence(const Snapshot& snapshot) {
+  const std::vector<Finding> stuck = FindStuck(snapshot);
+  if (!stuck.empty()) {
+    return std::ranges::any_of(
+        stuck, [](const Finding& each) { return each.confidence != Confidence::kProven; });
+  }
+  const std::optional<Finding> stall = FindStall(snapshot);
+  return stall && stall->rule != Rule::kFrozenProcess;
+}
+
 }  // namespace
 
 Survey SurveyHangs(Targets targets, const DatabaseSessions* sessions) {
@@ -71,6 +93,23 @@ Survey ConfirmHang(Targets targets, const DatabaseSessions* sessions,
   Survey survey{BuildCapture(std::move(targets), {.objects = true, .sessions = sessions})};
   survey.hangs = FindOccurrence(survey.capture.snapshot, occurrence);
   return survey;
+}
+
+void Doubt(Survey& confirmed) {
+  Snapshot& snapshot = confirmed.capture.snapshot;
+  const std::string occurrence = OccurrenceOf(snapshot, confirmed.hangs.front());
+  for (const ActorId culprit : confirmed.hangs.front().culprits) {
+    for (Wait& wait : snapshot.actors[culprit].waits) wait.confidence = Confidence::kInferred;
+  }
+  confirmed.hangs = FindOccurrence(snapshot, occurrence);
+}
+
+bool HasLongBeenFrozen(const std::shared_ptr<Target>& target) {
+  const auto has_long_waited = [](const ThreadState& thread) {
+    return thread.state == RunState::kExited || thread.waited_ms >= kSuspiciousMs;
+  };
+  return std::ranges::all_of(target->threads, has_long_waited) &&
+         FindFrozenProcesses(BuildCapture({target}, {.is_thorough = false}).snapshot).front();
 }
 
 Capture CaptureForDump(Targets targets, const DatabaseSessions* sessions) {
@@ -98,6 +137,18 @@ Report Pipeline::Run(Capture capture, bool may_stop,
 Report Pipeline::Dump(Capture capture) const {
   return Run(std::move(capture), /*may_stop=*/true,
              [](Report& report) { report = AnalyzeDump(std::move(report.snapshot)); });
+}
+
+std::optional<Report> Pipeline::WhatStood(const Targets& targets) const {
+  Capture capture = CaptureWaitsOlderThan(targets, kLastingMs);
+  const bool is_any_blocked =
+      std::ranges::any_of(capture.snapshot.actors.rows, [](const Actor& it) {
+        return it.is_settled && (it.activity == Activity::kBlocked || !it.waits.empty());
+      });
+  if (!is_any_blocked) return std::nullopt;
+  if (RestsOnThinEvidence(capture.snapshot))
+    capture = CaptureWaitsOlderThan(targets, kSuspiciousMs);
+  return Dump(std::move(capture));
 }
 
 Report Pipeline::Hang(Survey confirmed, bool may_stop) const {

@@ -20,6 +20,9 @@ namespace waitgraph {
 
 using Targets = std::vector<std::shared_ptr<Target>>;
 
+// How long a wait must have lasted to count when there is no time to see whether it ends.
+inline constexpr uint64_t kLastingMs = 100;
+
 // What seems stuck, before anything slow has been done. It has no stacks, names or words, so it
 // serves to decide and never to show.
 struct Survey {
@@ -35,6 +38,12 @@ Survey SurveyHangs(Targets targets, const DatabaseSessions* sessions);
 // That may show that it can end, which leaves no hang, or that it is only inferred.
 Survey ConfirmHang(Targets targets, const DatabaseSessions* sessions,
                    const std::string& occurrence);
+
+// Makes a confirmed hang a mere suspicion, for a reason that its own processes do not show.
+void Doubt(Survey& confirmed);
+
+// Whether each thread has long waited for another thread of the process, with no timeout.
+bool HasLongBeenFrozen(const std::shared_ptr<Target>& target);
 
 // The first stage of Pipeline::Dump, for a caller that may yet choose to look again.
 Capture CaptureForDump(Targets targets, const DatabaseSessions* sessions);
@@ -64,6 +73,9 @@ class Pipeline {
 
   // Everything, for someone who suspects a hang.
   Report Dump(Capture capture) const;
+
+  // The same, from only those waits that have lasted. Null if nothing is blocked.
+  std::optional<Report> WhatStood(const Targets& targets) const;
 
   // The hang that ConfirmHang has found. No thread should be stopped for a mere suspicion.
   Report Hang(Survey confirmed, bool may_stop) const;

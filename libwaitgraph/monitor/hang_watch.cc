@@ -8,7 +8,8 @@
 #include "libwaitgraph/analysis/hangs/stuck.h"
 #include "libwaitgraph/analysis/merge.h"
 #include "libwaitgraph/capture/capture.h"
-#include "libwaitgraph/monitor/final_cycles.h"
+#include "libwaitgraph/monitor/idlers.h"
+#include "libwaitgraph/monitor/last_waits.h"
 
 namespace waitgraph {
 namespace {
@@ -88,6 +89,12 @@ HangCheck HangWatch::CheckAndReport(const Capture& capture, const Finding& findi
   Targets targets = TargetsOf(capture, finding);
   std::ranges::copy(departed_.BlamedBy(capture.snapshot, finding), std::back_inserter(targets));
   Survey confirmed = ConfirmHang(std::move(targets), sessions, occurrence);
+  NoteGapsOfCheck(confirmed.capture.snapshot);
+  if (!confirmed.hangs.empty() && MayIdleUntilKilled(capture, finding)) {
+    Doubt(confirmed);
+    const Actor& idler = capture.snapshot.actors[finding.culprits.front()];
+    spared_idlers_.insert(capture.snapshot.processes[idler.process].name);
+  }
   if (confirmed.hangs.empty()) return HangCheck::kCanEnd;
   if (confirmed.hangs.front().confidence != finding.confidence) {
     if (hang.HasBeenDoubted() && !hang.IsReported())
@@ -152,6 +159,14 @@ void HangWatch::NoteGaps(const Targets& targets) {
   }
 }
 
+// A check reads more than a look does, and is made less often.
+void HangWatch::NoteGapsOfCheck(const Snapshot& snapshot) {
+  for (const BlindSpot& gap : std::set(snapshot.blind_spots.begin(), snapshot.blind_spots.end())) {
+    if (gap.kind == BlindSpotKind::kUnreadableProcFile && !gaps_of_checks_.insert(gap).second)
+      reporter_.Note(gap);
+  }
+}
+
 std::vector<pid_t> HangWatch::LookAtTimeout(std::chrono::duration<double> limit) {
   constexpr auto kSettlingGap = std::chrono::milliseconds(100);
   const Database::Sessions sessions = database_.Fresh();
@@ -196,10 +211,10 @@ void HangWatch::CloseSuspicions(std::optional<pid_t> only_of) {
   });
 }
 
-void HangWatch::ReportFinalCycles(const WatchedProcess& process) {
-  const pid_t pid = process.handle().pid();
+void HangWatch::ReportFinalCycles(const std::shared_ptr<Target>& last_waits) {
+  const pid_t pid = last_waits->pid;
   if (with_reported_hang_.contains(pid)) return;
-  for (Survey& cycle : FindFinalCycles(tree_, process)) {
+  for (Survey& cycle : FindFinalCycles(last_waits)) {
     const std::string occurrence = OccurrenceOf(cycle.capture.snapshot, cycle.hangs.front());
     reporter_.Propose(occurrence, pipeline_.Hang(std::move(cycle), /*may_stop=*/false));
     reporter_.Keep(occurrence);

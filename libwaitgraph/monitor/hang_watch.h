@@ -48,11 +48,14 @@ class HangWatch {
 
   // For a process that is ending: reports the lock cycles in its ledger, unless a hang of its has
   // been reported before.
-  void ReportFinalCycles(const WatchedProcess& process);
+  void ReportFinalCycles(const std::shared_ptr<Target>& last_waits);
   void Forget(pid_t pid) { with_reported_hang_.erase(pid); }
 
   // Whether any hang that has stood since then has been seen, and then reported or refuted.
   bool HasJudged(Instant since) const;
+
+  // The names of the processes that were left for a relative to end.
+  const std::set<std::string>& spared_idlers() const { return spared_idlers_; }
 
  private:
   struct Followed {
@@ -68,6 +71,7 @@ class HangWatch {
                            Prospect prospect, const DatabaseSessions* sessions);
   void AnnounceGrace();
   void DropDissolved(const Hangs& unseen, const Capture& capture);
+  void NoteGapsOfCheck(const Snapshot& snapshot);
   void NoteGaps(const Targets& targets);
 
   Clock& clock_;
@@ -80,8 +84,10 @@ class HangWatch {
   LookSchedule schedule_;
   Hangs hangs_;
   std::set<pid_t> with_reported_hang_;  // Even one that was withdrawn.
+  std::set<std::string> spared_idlers_;
   DepartedHolders departed_;
   std::set<BlindSpot> latest_gaps_;
+  std::set<BlindSpot> gaps_of_checks_;
   bool has_announced_grace_ = false;
   Instant latest_look_;
   Instant look_before_;

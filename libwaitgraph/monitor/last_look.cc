@@ -1,39 +1,19 @@
 #include "libwaitgraph/monitor/last_look.h"
 
+#include <fmt/format.h>
+#include <sys/wait.h>
+
 #include <algorithm>
 #include <csignal>
-#include <set>
+#include <cstring>
 
-#include "libwaitgraph/analysis/hangs/stalls.h"
-#include "libwaitgraph/analysis/hangs/stuck.h"
+#include "libwaitgraph/report/blind_spots.h"
 
 namespace waitgraph {
 namespace {
 
-// How long a wait must have lasted: for a proof or a frozen process, and for thinner evidence.
-constexpr uint64_t kLastingMs = 100;
-constexpr uint64_t kSuspiciousMs = 1000;
-
 // How long a look can pass for the last.
 constexpr auto kFreshness = std::chrono::seconds(2);
-
-Capture CaptureWaitsOlderThan(const Targets& targets, uint64_t milliseconds) {
-  for (const std::shared_ptr<Target>& target : targets) {
-    for (ThreadState& thread : target->threads)
-      thread.is_settled &= thread.waited_ms.value_or(0) >= milliseconds;
-  }
-  return BuildCapture(targets, {.objects = true});
-}
-
-bool RestsOnThinEvidence(const Snapshot& snapshot) {
-  const std::vector<Finding> stuck = FindStuck(snapshot);
-  if (!stuck.empty()) {
-    return std::ranges::any_of(
-        stuck, [](const Finding& each) { return each.confidence != Confidence::kProven; });
-  }
-  const std::optional<Finding> stall = FindStall(snapshot);
-  return stall && stall->rule != Rule::kFrozenProcess;
-}
 
 std::set<pid_t> PidsWithAHang(const Report& report) {
   std::set<pid_t> pids;
@@ -46,7 +26,21 @@ std::set<pid_t> PidsWithAHang(const Report& report) {
   return pids;
 }
 
+// Only a signal ends a frozen process. Which one may not be known, and then it is the usual one.
+std::optional<BlindSpot> GapIfKilled(const Target& frozen, std::optional<int> status) {
+  if (status && !WIFSIGNALED(*status)) return std::nullopt;
+  const int signal = status ? WTERMSIG(*status) : SIGTERM;
+  if (frozen.Catches(signal)) return std::nullopt;
+  return BlindSpot{.kind = BlindSpotKind::kKilledWhileBlocked,
+                   .name = frozen.name,
+                   .detail = status ? NameOfSignal(signal) : ""};
+}
+
 }  // namespace
+
+std::string NameOfSignal(int signal) {
+  return fmt::format("signal {} ({})", signal, strsignal(signal));
+}
 
 bool IsEndingSignal(int signal) {
   return signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT ||
@@ -64,26 +58,56 @@ void LastLook::LookBefore(int signal) {
   if (live_) reporter_.WriteDraftWith(*live_);
 }
 
-void LastLook::Remember(const WatchedProcess& process) {
-  const std::vector<SlotGlance> slots = process.ledger().Glance();
-  if (std::ranges::all_of(slots, [](const SlotGlance& slot) { return slot.wait_token == 0; }))
-    return;
-  dead_.push_back({tree_.ReadLedgerAlone(process), clock_.Now()});
+void LastLook::Remember(const ProcessHandle& process, std::shared_ptr<Target> last_waits) {
+  std::optional<BlindSpot> gap;
+  if (process.HasExited() && !tree_.WasOpenToInput(process.pid()) && HasLongBeenFrozen(last_waits))
+    gap = GapIfKilled(*last_waits, process.ExitStatus());
+  dead_.push_back({std::move(last_waits), clock_.Now(), std::move(gap)});
 }
 
-void LastLook::ForgetOld() {
-  std::erase_if(dead_, [&](const Dead& dead) { return clock_.Now() - dead.since > kFreshness; });
+void LastLook::ForgetOld() { ForgetUpTo(clock_.Now() - kFreshness); }
+
+void LastLook::ForgetAll() { ForgetUpTo(Instant::max()); }
+
+void LastLook::ForgetUpTo(Instant limit) {
+  std::erase_if(dead_, [&](const Dead& dead) {
+    if (dead.since > limit) return false;
+    if (dead.gap && !PidsWithAHang(reporter_.Merged()).contains(dead.target->pid)) {
+      reporter_.Note(*dead.gap, /*printed=*/false);
+      killed_.insert(*dead.gap);
+    }
+    return true;
+  });
+}
+
+void LastLook::SayWhoWasKilled() const {
+  for (const BlindSpot& gap : killed_) Say("note: " + DescribeBlindSpot(gap));
+}
+
+bool LastLook::HasFreshLook() const {
+  return live_ && looked_at_ && clock_.Now() - *looked_at_ <= kFreshness;
 }
 
 bool LastLook::HasSeenHangIn(pid_t pid) const {
-  return live_ && looked_at_ && clock_.Now() - *looked_at_ <= kFreshness &&
-         PidsWithAHang(*live_).contains(pid);
+  return HasFreshLook() && PidsWithAHang(*live_).contains(pid);
+}
+
+bool LastLook::ReportWhatStood(int signal, bool has_succeeded) {
+  if (signal != 0 && !IsEndingSignal(signal)) return false;
+  bool has_anything_stood = false;
+  for (Report& report : Take(signal == 0 ? SIGTERM : signal)) {
+    has_anything_stood |= !report.findings.empty();
+    if (has_succeeded) continue;
+    reporter_.Propose("last look", std::move(report));
+    reporter_.Keep("last look");
+  }
+  return has_anything_stood;
 }
 
 std::vector<Report> LastLook::Take(int signal) {
   std::vector<Report> reports;
   std::set<pid_t> seen_alive;
-  if (live_ && looked_at_ && clock_.Now() - *looked_at_ <= kFreshness) {
+  if (HasFreshLook()) {
     for (const Process& process : live_->snapshot.processes.rows) seen_alive.insert(process.pid);
     reports.push_back(*std::move(live_));
   }
@@ -102,15 +126,7 @@ std::optional<Report> LastLook::Examine(Targets targets, int signal) {
   std::erase_if(targets, [&](const std::shared_ptr<Target>& target) {
     return (signal != SIGKILL && target->Catches(signal)) || reported.contains(target->pid);
   });
-  Capture capture = CaptureWaitsOlderThan(targets, kLastingMs);
-  const bool is_any_blocked =
-      std::ranges::any_of(capture.snapshot.actors.rows, [](const Actor& it) {
-        return it.is_settled && (it.activity == Activity::kBlocked || !it.waits.empty());
-      });
-  if (!is_any_blocked) return std::nullopt;
-  if (RestsOnThinEvidence(capture.snapshot))
-    capture = CaptureWaitsOlderThan(targets, kSuspiciousMs);
-  return pipeline_.Dump(std::move(capture));
+  return pipeline_.WhatStood(targets);
 }
 
 }  // namespace waitgraph

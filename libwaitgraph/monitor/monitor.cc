@@ -1,14 +1,12 @@
 #include "libwaitgraph/monitor/monitor.h"
 
-#include <fmt/format.h>
 #include <poll.h>
 
 #include <algorithm>
-#include <csignal>
-#include <cstring>
 
 #include "libwaitgraph/diagnose/missing_shim.h"
 #include "libwaitgraph/model/verdict.h"
+#include "libwaitgraph/monitor/last_waits.h"
 #include "libwaitgraph/process/live_machine.h"
 #include "libwaitgraph/util/text.h"
 
@@ -18,14 +16,6 @@ namespace {
 constexpr auto kGlanceGap = std::chrono::milliseconds(80);
 constexpr auto kForkPatience = std::chrono::milliseconds(250);
 constexpr auto kStragglerPatience = std::chrono::milliseconds(250);
-
-std::string HistoryKey(const WatchedProcess& process) {
-  return fmt::format("history {}", process.handle().pid());
-}
-
-std::string NameOfSignal(int signal) {
-  return fmt::format("signal {} ({})", signal, strsignal(signal));
-}
 
 BlindSpot CutShortBy(std::string cause) {
   return {.kind = BlindSpotKind::kCutShort, .name = "the command", .detail = std::move(cause)};
@@ -65,17 +55,8 @@ Monitor::Monitor(MonitorOptions options, OutputFiles outputs, Listener listener,
     deadline_ = clock_.Now() + std::chrono::duration_cast<Duration>(*options_.timeout);
 }
 
-void Monitor::Attempt(absl::FunctionRef<void()> step) {
-  try {
-    step();
-  } catch (const std::exception& error) {
-    reporter_.Note({.kind = BlindSpotKind::kMonitorFailed, .detail = error.what()});
-    clock_.Sleep(kGlanceGap);
-  }
-}
-
 void Monitor::TakeTurn(int wake_fd) {
-  Wait(wake_fd);
+  Attempt([&] { Wait(wake_fd); });
   Attempt([&] { DoWhatIsDue(); });
   if (options_.timeout && clock_.Now() >= deadline_) TimeOut(*options_.timeout);
   ender_.KillSurvivors();
@@ -88,7 +69,7 @@ void Monitor::DoWhatIsDue() {
   last_look_.ForgetOld();
   const bool is_glance_due = clock_.Now() >= next_glance_;
   if (is_glance_due) Glance();
-  if (is_glance_due || has_busy_log_) DrainLogs();
+  if (is_glance_due || histories_.has_busy_log()) histories_.DrainLogs(watched_);
   LookIfDue();
   if (publishing_ && clock_.Now() >= publishing_->next_turn()) publishing_->TakeTurn();
   if (const auto problem = database_.TakeProblem()) reporter_.Note(*problem);
@@ -136,18 +117,17 @@ void Monitor::LookBeforeSignal(int signal) {
 
 void Monitor::NoteCutShort(int signal, bool has_succeeded) {
   bool has_anything_stood = false;
-  if (signal == 0 || IsEndingSignal(signal)) {
-    Attempt([&] {
-      for (Report& report : last_look_.Take(signal == 0 ? SIGTERM : signal)) {
-        has_anything_stood |= !report.findings.empty();
-        if (has_succeeded) continue;
-        reporter_.Propose("last look", std::move(report));
-        reporter_.Keep("last look");
-      }
-    });
-  }
+  Attempt([&] { has_anything_stood = last_look_.ReportWhatStood(signal, has_succeeded); });
   if (has_succeeded && !has_anything_stood) return;
   reporter_.Note(CutShortBy(signal == 0 ? "" : NameOfSignal(signal)), /*printed=*/false);
+}
+
+void Monitor::NoteFailure() {
+  last_look_.ForgetAll();
+  last_look_.SayWhoWasKilled();
+  if (!reporter_.Merged().findings.empty()) return;
+  for (const std::string& name : hangs_.spared_idlers())
+    reporter_.Note({BlindSpotKind::kCutShort, name}, /*printed=*/false);
 }
 
 // Under a preload, a process that exits of its own accord says so first.
@@ -182,18 +162,6 @@ void Monitor::AnswerLookRequests() {
   if (!look_requests_.empty()) hangs_.schedule().Nudge();
 }
 
-// A process may use whatever the others leave of the budget, and always its equal share.
-void Monitor::DrainLogs() {
-  size_t used = 0;
-  for (const auto& [pid, process] : watched_) used += process.OrderBytes();
-  const size_t unused = options_.order_memory - std::min(used, options_.order_memory);
-  has_busy_log_ = false;
-  for (auto& [pid, process] : watched_) {
-    has_busy_log_ |= process.DrainLog(
-        std::max(process.OrderBytes() + unused, options_.order_memory / watched_.size()));
-  }
-}
-
 void Monitor::Wait(int wake_fd) {
   std::vector<pollfd> descriptors{{wake_fd, POLLIN, 0}};
   for (const int fd : listener_.Descriptors()) descriptors.push_back({fd, POLLIN, 0});
@@ -204,7 +172,7 @@ void Monitor::Wait(int wake_fd) {
                                   publishing_ ? publishing_->next_turn() : deadline_}) -
                         clock_.Now();
   const auto timeout =
-      has_busy_log_
+      histories_.has_busy_log()
           ? 0
           : std::max<int64_t>(std::chrono::ceil<std::chrono::milliseconds>(left).count(), 0);
   if (poll(descriptors.data(), descriptors.size(), static_cast<int>(timeout)) < 0 && errno != EINTR)
@@ -227,7 +195,7 @@ void Monitor::HandleCalls() {
         break;  // The listener has made it a gap.
       case protocol::Request::kAboutToDie:
         if (const auto caller = watched_.find(call.pid); caller != watched_.end()) {
-          ProposeHistory(caller->second);
+          histories_.Propose(caller->second);
           reporter_.Flush();
           call.Reply(0);
         }
@@ -264,33 +232,23 @@ void Monitor::AddFile(pid_t pid, ChunkFile file) {
   }
 }
 
-void Monitor::ProposeHistory(WatchedProcess& process) {
-  const bool has_news = process.CatchUp(options_.order_memory);
-  if (const int error = process.MappingError()) {
-    reporter_.Note(LostRecords(process.handle().pid(), error));
-  }
-  if (!has_news) return;
-  reporter_.Propose(HistoryKey(process),
-                    pipeline_.History(process.TargetFromLedger(false), process.orders(),
-                                      {.lists_ruled_out = options_.strict,
-                                       .draws_calls = options_.render.executors,
-                                       .order_memory = options_.order_memory}));
-}
-
-void Monitor::ReportFinalCycles(const WatchedProcess& process) {
+void Monitor::ReportLastWaits(const WatchedProcess& process) {
   const pid_t pid = process.handle().pid();
-  if (!ender_.HasEnded(pid) && !last_look_.HasSeenHangIn(pid))
-    Attempt([&] { hangs_.ReportFinalCycles(process); });
+  if (ender_.HasEnded(pid)) return;
+  Attempt([&] {
+    std::shared_ptr<Target> last_waits = ReadLastWaits(tree_, process);
+    if (last_waits == nullptr) return;
+    if (!last_look_.HasSeenHangIn(pid)) hangs_.ReportFinalCycles(last_waits);
+    last_look_.Remember(process.handle(), std::move(last_waits));
+  });
 }
 
 void Monitor::Retire(pid_t pid) {
   WatchedProcess& process = watched_.at(pid);
   hangs_.CloseSuspicions(pid);
-  ReportFinalCycles(process);
+  ReportLastWaits(process);
   hangs_.Forget(pid);
-  if (!ender_.HasEnded(pid)) last_look_.Remember(process);
-  ProposeHistory(process);
-  reporter_.Keep(HistoryKey(process));
+  histories_.Keep(process);
   if (publishing_) publishing_->Retire(process);
   if (process.ledger().HasForked()) forks_due_by_ = clock_.Now() + kForkPatience;
   test_names_.Remember(LaunchOf(process));
@@ -315,7 +273,7 @@ void Monitor::End(const std::vector<pid_t>& pids) {
   for (const pid_t pid : std::set(pids.begin(), pids.end())) {
     processes.emplace_back(pid);
     if (const auto process = watched_.find(pid); process != watched_.end())
-      Attempt([&] { ProposeHistory(process->second); });
+      Attempt([&] { histories_.Propose(process->second); });
     if (pid == first_.pid()) reporter_.SetUnfinished(false);
   }
   reporter_.Flush();       // Whoever waits for one of them may read the report at once.
@@ -329,12 +287,14 @@ void Monitor::Finish() {
   }
   hangs_.CloseSuspicions();
   for (const auto& [pid, process] : watched_) {
-    if (pid == first_.pid() || process.handle().HasExited()) ReportFinalCycles(process);
+    if (pid == first_.pid() || process.handle().HasExited()) ReportLastWaits(process);
   }
-  for (auto& entry : watched_) Attempt([&] { ProposeHistory(entry.second); });
+  last_look_.ForgetAll();
+  for (auto& entry : watched_) Attempt([&] { histories_.Propose(entry.second); });
   listener_.NoteUnrecordedStarts(reporter_, options_.is_preload);
   if (publishing_) publishing_->Finish();
   if (const auto problem = database_.TakeProblem()) reporter_.Note(*problem);
+  safeguard_.NoteFailure();
   // The monitor of a preload goes on watching whoever outlives the first process.
   reporter_.SetUnfinished(options_.is_preload && std::ranges::any_of(watched_, [&](const auto& it) {
                             return it.first != first_.pid() && !it.second.handle().HasExited();

@@ -8,10 +8,12 @@
 #include "libwaitgraph/diagnose/test_names.h"
 #include "libwaitgraph/monitor/ender.h"
 #include "libwaitgraph/monitor/hang_watch.h"
+#include "libwaitgraph/monitor/histories.h"
 #include "libwaitgraph/monitor/last_look.h"
 #include "libwaitgraph/monitor/listener.h"
 #include "libwaitgraph/monitor/options.h"
 #include "libwaitgraph/monitor/publishing.h"
+#include "libwaitgraph/monitor/safeguard.h"
 
 namespace waitgraph {
 
@@ -38,6 +40,9 @@ class Monitor {
   // Unless it `has_succeeded`, that leaves a gap and whatever stood at the time.
   void NoteCutShort(int signal, bool has_succeeded);
 
+  // The command has failed, so what was killed on its way may have been hung rather than idle.
+  void NoteFailure();
+
   // Gives the processes that end along with the first one the time to do so.
   void AwaitStragglers();
 
@@ -61,23 +66,19 @@ class Monitor {
     Instant since;
   };
 
-  // A step that throws, as for want of memory, leaves a gap and must not cost the program its
-  // parent.
-  void Attempt(absl::FunctionRef<void()> step);
+  void Attempt(absl::FunctionRef<void()> step) { safeguard_.Attempt(step); }
 
   void DoWhatIsDue();
   void Wait(int wake_fd);
   void HandleCalls();
   std::vector<Call> TakeCalls();
   void AddFile(pid_t pid, ChunkFile file);
-  void ReportFinalCycles(const WatchedProcess& process);
+  void ReportLastWaits(const WatchedProcess& process);
   void Glance();
-  void DrainLogs();
   void LookIfDue();
   void TimeOut(std::chrono::duration<double> limit);
   void NoteIfFirstVanished();
   void AnswerLookRequests();
-  void ProposeHistory(WatchedProcess& process);
   void Retire(pid_t pid);
   void RetireExited();
   void End(const std::vector<pid_t>& pids);
@@ -90,6 +91,8 @@ class Monitor {
   TestNames test_names_;
   Pipeline pipeline_;
   Reporter reporter_;
+  Safeguard safeguard_{clock_, reporter_};
+  Histories histories_{options_, pipeline_, reporter_};
   Database database_;
   ProcessTree tree_;
   HangWatch hangs_;
@@ -98,7 +101,6 @@ class Monitor {
   std::optional<Publishing> publishing_;
   std::vector<LookRequest> look_requests_;
   bool has_first_ledger_ = false;
-  bool has_busy_log_ = false;
   bool is_first_accounted_for_ = false;  // Under a preload: how it ended.
   Instant start_ = clock_.Now();
   Instant next_glance_ = clock_.Now();

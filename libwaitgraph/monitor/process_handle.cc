@@ -1,10 +1,12 @@
 #include "libwaitgraph/monitor/process_handle.h"
 
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstring>
 #include <ctime>
@@ -32,6 +34,19 @@ std::optional<bool> HasChildExited(pid_t pid) {
 bool IsZombie(pid_t pid) {
   const std::string status = StatusOf(pid);
   return FieldOf(status, "State").starts_with('Z') && FieldOf(status, "Threads") == "1";
+}
+
+// PIDFD_GET_INFO, which older headers lack.
+std::optional<int> StatusOfReaped(int pidfd) {
+  constexpr uint64_t kExitInfo = 8;
+  struct {
+    uint64_t mask = kExitInfo;
+    std::array<uint32_t, 13> ids{};
+    int32_t status = 0;
+  } info;
+  const bool is_known =
+      ioctl(pidfd, _IOWR(0xFF, 11, decltype(info)), &info) == 0 && (info.mask & kExitInfo) != 0;
+  return is_known ? std::optional(info.status) : std::nullopt;
 }
 
 }  // namespace
@@ -62,6 +77,13 @@ bool ProcessHandle::HasExitedByPid() const {
   if (kill(pid_, 0) != 0 && errno == ESRCH) return true;
   const std::optional<uint64_t> start_time = StartTimeOf(pid_);
   return start_time && ((start_time_ && start_time != start_time_) || IsZombie(pid_));
+}
+
+std::optional<int> ProcessHandle::ExitStatus() const {
+  constexpr size_t kExitCodeField = 52;  // 0 also for want of permission.
+  const uint64_t of_zombie = IsProcOurs() ? StatField(pid_, kExitCodeField).value_or(0) : 0;
+  if (const std::optional<int> status = StatusOfReaped(fd_.get())) return status;
+  return of_zombie != 0 ? std::optional(static_cast<int>(of_zombie)) : std::nullopt;
 }
 
 std::optional<std::chrono::nanoseconds> ProcessHandle::CpuTime() const {

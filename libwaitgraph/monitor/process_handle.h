@@ -24,6 +24,10 @@ class ProcessHandle {
   int descriptor() const { return fd_.get(); }
 
   bool HasExited() const;
+
+  // The wait status with which it has exited. Before Linux 6.15, only a zombie shows it.
+  std::optional<int> ExitStatus() const;
+
   std::optional<std::chrono::nanoseconds> CpuTime() const;
 
   // Returns a gap if it runs on without having got the signal.

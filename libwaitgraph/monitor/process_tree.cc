@@ -9,6 +9,22 @@
 #include "libwaitgraph/process/procfs.h"
 
 namespace waitgraph {
+namespace {
+
+bool IsOpenToInput(const Target& target) {
+  return std::ranges::any_of(target.threads, [&](const ThreadState& thread) {
+    if (thread.state == RunState::kExited) return false;
+    return !thread.recorded || (!thread.recorded->waits.empty() &&
+                                ActivityOf(target.view(), thread) == Activity::kInput);
+  });
+}
+
+}  // namespace
+
+bool ProcessTree::WasOpenToInput(pid_t pid) const {
+  const auto seen = last_seen_.find(pid);
+  return seen != last_seen_.end() && seen->second.is_open_to_input;
+}
 
 const WatchedProcess* ProcessTree::Find(pid_t pid) const {
   const auto process = watched_.find(pid);
@@ -41,7 +57,7 @@ Targets ProcessTree::Sample() {
     if (members.contains(pid)) continue;
     sampler_.Forget(pid);
     unrecorded_since_.erase(pid);
-    caught_signals_.erase(pid);
+    last_seen_.erase(pid);
   }
   members_ = std::move(members);
   return targets;
@@ -54,7 +70,7 @@ std::shared_ptr<Target> ProcessTree::Read(pid_t pid, const WatchedProcess* watch
         sampler_.Look(pid, watched != nullptr ? std::optional(watched->ledger()) : std::nullopt);
     if (target.ok()) {
       NoteIfUnrecorded(**target);
-      caught_signals_[pid] = (*target)->caught_signals;
+      last_seen_[pid] = {(*target)->caught_signals, IsOpenToInput(**target)};
       return *std::move(target);
     }
     // Even one that is on its way out has a thread, until it is reaped.
@@ -84,8 +100,8 @@ std::shared_ptr<Target> ProcessTree::ReadLedgerAlone(const WatchedProcess& proce
     thread.waited_ms = now_ms - wait->since_ms;
     thread.is_settled = thread.waited_ms >= kSettledMs;
   }
-  if (const auto caught = caught_signals_.find(target->pid); caught != caught_signals_.end())
-    target->caught_signals = caught->second;
+  if (const auto seen = last_seen_.find(target->pid); seen != last_seen_.end())
+    target->caught_signals = seen->second.caught_signals;
   return target;
 }
 

@@ -39,6 +39,10 @@ class ProcessTree {
   // For a process that has died, or that /proc does not show.
   std::shared_ptr<Target> ReadLedgerAlone(const WatchedProcess& process) const;
 
+  // Whether the last look at it showed a thread that its ledger does not know, or a recorded wait
+  // that another process could end.
+  bool WasOpenToInput(pid_t pid) const;
+
   // Null unless the process has sent a ledger.
   const WatchedProcess* Find(pid_t pid) const;
 
@@ -46,6 +50,12 @@ class ProcessTree {
   bool IsKnownToLackShim(pid_t pid) const { return lacks_shim_.contains(pid); }
 
  private:
+  // What a ledger cannot tell.
+  struct LastSeen {
+    uint64_t caught_signals = 0;
+    bool is_open_to_input = false;
+  };
+
   std::shared_ptr<Target> Read(pid_t pid, const WatchedProcess* watched);
   void NoteIfUnrecorded(const Target& target);
 
@@ -58,7 +68,7 @@ class ProcessTree {
   std::set<pid_t> members_;  // At the last sample.
   std::map<pid_t, Instant> unrecorded_since_;
   std::set<pid_t> lacks_shim_;
-  std::map<pid_t, uint64_t> caught_signals_;  // As last seen.
+  std::map<pid_t, LastSeen> last_seen_;
   bool trusts_proc_ = true;
 };
 

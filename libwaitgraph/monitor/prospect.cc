@@ -52,8 +52,8 @@ bool HasAlarmToCome(const Target& target) {
 
 // Of a process that only its ledger shows, the handlers are unknown.
 bool MayBeRoused(const Target& target, const std::set<pid_t>& stuck) {
-  return target.timer_signals != 0 || HasAlarmToCome(target) ||
-         HasThreadThatIs(target, RunState::kUnknown) || MayRunHandler(target, stuck);
+  return HasTimerToCome(target) || HasThreadThatIs(target, RunState::kUnknown) ||
+         MayRunHandler(target, stuck);
 }
 
 // A thread that runs inside a recorded wait may be on its way through a recursive lock.
@@ -81,6 +81,10 @@ bool CanAThreadAct(const Snapshot& snapshot, const Finding& hang,
 }
 
 }  // namespace
+
+bool HasTimerToCome(const Target& target) {
+  return target.timer_signals != 0 || HasAlarmToCome(target);
+}
 
 Prospect ProspectOf(const Capture& capture, const Finding& hang) {
   const Snapshot& snapshot = capture.snapshot;

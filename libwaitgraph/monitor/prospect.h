@@ -13,6 +13,9 @@ enum class Prospect {
   kHopeless,     // No thread, timer or signal handler could act.
 };
 
+// Whether it has an alarm set, or a POSIX timer.
+bool HasTimerToCome(const Target& target);
+
 Prospect ProspectOf(const Capture& capture, const Finding& hang);
 
 }  // namespace waitgraph

@@ -7,6 +7,8 @@
 #include <fstream>
 #include <thread>
 
+#include "interpose/abi/protocol.h"
+#include "libwaitgraph/monitor/process_handle.h"
 #include "libwaitgraph/process/live_machine.h"
 #include "tests/support/harness.h"
 
@@ -67,7 +69,11 @@ TEST_P(WaitThatIsMeantToEnd, IsOnlyASuspicion) {
 
 INSTANTIATE_TEST_SUITE_P(Ending, WaitThatIsMeantToEnd,
                          testing::Values("supervisor_until_sigterm", "handler_posts_under_a_lock",
-                                         "descriptor_in_flight"),
+                                         "descriptor_in_flight", "child_idles_on_a_pipe",
+                                         "child_idles_on_a_socket",
+                                         "child_idles_until_its_parent_exits",
+                                         "child_idles_until_a_sibling_kills_it",
+                                         "child_idles_with_a_worker"),
                          kNameOfScenario);
 
 TEST(Ending, SparesAFileLockThatATimerInterrupts) {
@@ -76,6 +82,28 @@ TEST(Ending, SparesAFileLockThatATimerInterrupts) {
 
 TEST(Ending, SparesAWaitThatAnUnhandledAlarmEnds) {
   ExpectUnharmed(WithReport(Execute(RunWithGrace("50") + Ending("alarm_ends_a_child"))));
+}
+
+TEST(Ending, GivesGraceForEveryKindOfAlarm) {
+  for (const char* scenario : {"ualarm_is_set", "setitimer_is_set"}) {
+    const Command run(RunWithGrace("50") + Ending(scenario));
+    EXPECT_TRUE(run.Prints("it has 50 s (--grace)")) << scenario;
+  }
+}
+
+TEST(Ending, ComesForAnIdleChildOnceItsParentWaitsForIt) {
+  Command run(RunWithGrace("50") + Ending("child_is_awaited_once_told"));
+  ASSERT_TRUE(run.Prints("suspected deadlock"));
+  ExpectReport(WithReport(run.Finish()), {.kind = "deadlock", .mentions = {"ending process"}});
+}
+
+TEST(Ending, ComesForACycleOfPipesBelowARunnerOrAScript) {
+  for (const Words& runner : {Words{"timeout", "1000"}, Words{"sh", "-c", "\"$@\" | cat", "sh"}}) {
+    for (const char* scenario : {"write_end_left_open", "both_read_a_unix_socket"}) {
+      ExpectReport(WithReport(Execute(RunWithGrace("50") + runner + Scenario(scenario))),
+                   {.kind = "deadlock", .mentions = {"ending process", "!suspected"}});
+    }
+  }
 }
 
 TEST(Ending, KeepsALockCycleThatAWatchdogCutsShort) {
@@ -116,8 +144,13 @@ TEST(Ending, KeepsAProofWhoseProcessIsKilledInItsGrace) {
   ExpectReport(WithReport(run.Finish()), {.kind = "deadlock", .mentions = {"!withdrawn"}});
 }
 
-// Long enough for the monitor to look twice, unless it is starved. Then the test only shows less.
-constexpr auto kTwoLooks = std::chrono::milliseconds(320);
+// Until the monitor has looked twice more, and has judged what it saw.
+void AwaitLooks(const Command& run) {
+  const std::string environment = Contents("/proc/" + std::to_string(ProgramOf(run)) + "/environ");
+  const size_t at = environment.find(protocol::kMonitorVariable);
+  ASSERT_NE(at, std::string::npos);
+  EXPECT_EQ(Execute(Words{"env", &environment[at]} + Ending("lingers")).status, 0);
+}
 
 TEST(Ending, SparesAThreadThatIsStoppedInsideARecursiveLock) {
   Command run(RunWithGrace("50") + Ending("recursive_lock_loop"));
@@ -125,12 +158,15 @@ TEST(Ending, SparesAThreadThatIsStoppedInsideARecursiveLock) {
   const pid_t program = ProgramOf(run);
   for (int stop = 0; stop < 12; ++stop) {
     kill(program, SIGSTOP);
-    std::this_thread::sleep_for(kTwoLooks);
+    AwaitLooks(run);
     if (stop % 3 == 0) {
       EXPECT_THAT(Attach({std::to_string(program)}).kinds, IsEmpty());
     }
+    const auto cpu_time = ProcessHandle(program).CpuTime();
     kill(program, SIGCONT);
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    ASSERT_TRUE(Eventually([&] {
+      return ProcessHandle(program).CpuTime() > *cpu_time + std::chrono::milliseconds(1);
+    }));
   }
   ExpectUnharmed(WithReport(run.Finish()));
 }
@@ -139,9 +175,9 @@ void ExpectGraceToOutlast(const std::function<void(const Command&, bool halts)>&
   Command run(RunWithGrace("3") + Ending("cancelled_in_join"));
   ASSERT_TRUE(run.Prints("(--grace)"));
   halt(run, true);
-  std::this_thread::sleep_for(std::chrono::seconds(3));
+  std::this_thread::sleep_for(std::chrono::seconds(3));  // The whole grace.
   halt(run, false);
-  std::this_thread::sleep_for(kTwoLooks);
+  AwaitLooks(run);
   ExpectWithdrawn(run);
 }
 

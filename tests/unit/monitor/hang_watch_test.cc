@@ -204,6 +204,22 @@ TEST_F(HangWatchTest, NotesAFailedReadAtItsSecondLook) {
   EXPECT_THAT(printed_, HasSubstr("the system calls of"));
 }
 
+TEST_F(HangWatchTest, NotesThatChildrenCannotBeListed) {
+  DeadlockOnAPipe();
+  machine_.lists_children = false;
+  EXPECT_THAT(Sight(), IsEmpty());
+  EXPECT_THAT(printed_, HasSubstr("could not read children"));
+}
+
+TEST_F(HangWatchTest, ProvesNothingWithoutFdinfoAndSaysSo) {
+  DeadlockOnAPipe();
+  machine_.reads_fdinfo = false;
+  Sight();
+  EXPECT_THAT(LookAfter(10s), IsEmpty());
+  EXPECT_THAT(printed_, HasSubstr("could not read fdinfo"));
+  EXPECT_THAT(printed_, HasSubstr("suspected deadlock"));
+}
+
 TEST_F(HangWatchTest, CondemnsOnlyTheProcessesInTheCycle) {
   Deadlock();
   Start(kChild, "bystander", kBank);

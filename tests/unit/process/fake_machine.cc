@@ -65,7 +65,9 @@ class FakeMachine::Files final : public Descriptors {
   }
 
   std::optional<Direction> SoleDirectionOf(Descriptor descriptor) override {
-    return At(descriptor).direction;
+    if (machine_.reads_fdinfo) return At(descriptor).direction;
+    NoteFailure({"fdinfo", EIO});
+    return std::nullopt;
   }
 
   std::vector<HeldFileLock> LocksOf(Descriptor descriptor) override { return At(descriptor).locks; }

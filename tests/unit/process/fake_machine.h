@@ -30,6 +30,7 @@ class FakeMachine final : public Machine {
   std::unique_ptr<Descriptors> OpenDescriptors() override;
 
   Horizon horizon;
+  bool reads_fdinfo = true;
   bool lists_children = true;
 
  private:

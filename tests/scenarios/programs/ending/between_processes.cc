@@ -3,8 +3,10 @@
 #include <pthread.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -28,6 +30,25 @@ pid_t Spawn(const std::function<void()>& run) {
   if (child != 0) return child;
   run();
   _exit(0);
+}
+
+void ReadByte(int fd) {
+  char byte = 0;
+  Check(read(fd, &byte, 1) >= 0, "read");
+}
+
+void ReadOwnPipe() {
+  Ends ends{};
+  Check(pipe(ends.data()) == 0, "pipe");
+  ReadByte(ends[0]);
+}
+
+void KillWhenTold(pid_t child) {
+  AwaitTest();
+  kill(child, SIGTERM);
+  int status = 0;
+  waitpid(child, &status, 0);
+  Check(WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM, "our own signal");
 }
 
 void Interrupts(int signal) {
@@ -85,13 +106,72 @@ SCENARIO(watchdog_ends_a_cycle) {
 SCENARIO(alarm_ends_a_child) {
   const pid_t child = Spawn([] {
     alarm(1);
-    Ends ends{};
-    char byte = 0;
-    Check(pipe(ends.data()) == 0 && read(ends[0], &byte, 1) == 1, "read");
+    ReadOwnPipe();
   });
   int status = 0;
   waitpid(child, &status, 0);
   Check(WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM, "the alarm");
+}
+
+SCENARIO(ualarm_is_set) {
+  static constexpr useconds_t kLongest = 999'999;
+  std::signal(SIGALRM, SIG_IGN);
+  ualarm(kLongest, kLongest);
+  ReadOwnPipe();
+}
+
+SCENARIO(setitimer_is_set) {
+  const itimerval timer{.it_value = {.tv_sec = 1000}};
+  setitimer(ITIMER_REAL, &timer, nullptr);
+  ReadOwnPipe();
+}
+
+SCENARIO(lingers) { Linger(); }
+
+SCENARIO(child_idles_on_a_pipe) { KillWhenTold(Spawn(ReadOwnPipe)); }
+
+SCENARIO(child_idles_on_a_socket) {
+  KillWhenTold(Spawn([] {
+    Ends ends{};
+    socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data());
+    ReadByte(ends[0]);
+  }));
+}
+
+SCENARIO(child_idles_until_its_parent_exits) {
+  Spawn([] {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    ReadOwnPipe();
+  });
+  AwaitTest();
+}
+
+SCENARIO(child_idles_until_a_sibling_kills_it) {
+  const pid_t idler = Spawn(ReadOwnPipe);
+  Spawn([=] {
+    AwaitTest();
+    kill(idler, SIGTERM);
+  });
+  waitpid(idler, nullptr, 0);
+  wait(nullptr);
+}
+
+SCENARIO(child_idles_with_a_worker) {
+  KillWhenTold(Spawn([] {
+    Ends ends{};
+    Check(pipe(ends.data()) == 0, "pipe");
+    Spawn([&] {
+      close(ends[1]);
+      ReadByte(ends[0]);
+    });
+    wait(nullptr);
+  }));
+}
+
+SCENARIO(child_is_awaited_once_told) {
+  Spawn(ReadOwnPipe);
+  AwaitTest();
+  wait(nullptr);
 }
 
 SCENARIO(exits_amid_contention) {

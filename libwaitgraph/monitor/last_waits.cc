@@ -1,4 +1,4 @@
-#include "libwaitgraph/monitor/final_cycles.h"
+#include "libwaitgraph/monitor/last_waits.h"
 
 #include <algorithm>
 
@@ -23,27 +23,34 @@ bool HoldsOneLockAndAwaitsAnother(const LedgerThread& thread) {
          });
 }
 
+bool MayBeInACycle(const ThreadState& thread) {
+  return RecordedWait(thread) != nullptr && HoldsOneLockAndAwaitsAnother(*thread.recorded);
+}
+
 // Slots are read one by one, so only waits that outlast the reading are known to have coincided.
 bool IsStandingCycle(const Snapshot& snapshot, const Finding& hang, const Target& target) {
   return hang.confidence == Confidence::kProven && hang.culprits.size() > 1 &&
          std::ranges::all_of(hang.culprits, [&](ActorId id) {
            const auto thread =
                std::ranges::find(target.threads, snapshot.actors[id].tid, &ThreadState::tid);
-           return thread != target.threads.end() && thread->is_settled &&
+           return thread != target.threads.end() && MayBeInACycle(*thread) &&
                   target.IsStillWaiting(*thread);
          });
 }
 
 }  // namespace
 
-std::vector<Survey> FindFinalCycles(ProcessTree& tree, const WatchedProcess& process) {
-  if (std::ranges::count_if(process.ledger().Threads(), HoldsOneLockAndAwaitsAnother) < 2)
-    return {};
-  const std::shared_ptr<Target> target = tree.ReadLedgerAlone(process);
-  for (ThreadState& thread : target->threads) {
-    thread.is_settled =
-        RecordedWait(thread) != nullptr && HoldsOneLockAndAwaitsAnother(*thread.recorded);
-  }
+std::shared_ptr<Target> ReadLastWaits(const ProcessTree& tree, const WatchedProcess& process) {
+  const std::vector<SlotGlance> slots = process.ledger().Glance();
+  if (std::ranges::all_of(slots, [](const SlotGlance& slot) { return slot.wait_token == 0; }))
+    return nullptr;
+  std::shared_ptr<Target> target = tree.ReadLedgerAlone(process);
+  for (ThreadState& thread : target->threads) thread.is_settled |= MayBeInACycle(thread);
+  return target;
+}
+
+std::vector<Survey> FindFinalCycles(const std::shared_ptr<Target>& target) {
+  if (std::ranges::count_if(target->threads, MayBeInACycle) < 2) return {};
   const Survey survey = SurveyHangs({target}, nullptr);
   std::vector<Survey> cycles;
   for (const Finding& hang : survey.hangs) {
