@@ -27,8 +27,9 @@ bool MayRunHandler(const Target& target, const std::set<pid_t>& stuck_children) 
   if ((handled & target.timer_signals) != 0) return true;
   const uint64_t unprompted = handled & ~kPromptedSignals;
   if (unprompted != SignalBit(SIGCHLD) || !target.is_live()) return unprompted != 0;
-  return !std::ranges::all_of(target.view().machine()->ChildrenOf(target.pid),
-                              [&](pid_t child) { return stuck_children.contains(child); });
+  const auto children = target.view().machine()->ListChildren(target.pid);
+  return !children || !std::ranges::all_of(
+                          *children, [&](pid_t child) { return stuck_children.contains(child); });
 }
 
 }  // namespace waitgraph

@@ -6,6 +6,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "libwaitgraph/symbols/debug_info.h"
 #include "libwaitgraph/symbols/module_file.h"
 #include "libwaitgraph/symbols/names.h"
 #include "libwaitgraph/symbols/unwinder.h"
@@ -80,7 +81,7 @@ class DwflSymbolizer final : public Symbolizer {
     if (!is_new) return frames;
     ModuleFile* file = FileAt(pc);
     Dwarf_Addr bias = 0;
-    if (Dwarf* dwarf = file != nullptr ? dwfl_module_getdwarf(file->handle, &bias) : nullptr) {
+    if (Dwarf* dwarf = file != nullptr ? DebugInfoOf(file->handle, &bias) : nullptr) {
       if (!file->sources) file->sources.emplace(dwarf);
       frames = file->sources->FramesAt(Raw(pc) - bias);
     }

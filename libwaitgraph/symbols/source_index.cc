@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "libwaitgraph/symbols/debug_info.h"
 #include "libwaitgraph/symbols/names.h"
 
 namespace waitgraph {
@@ -99,7 +100,10 @@ std::vector<Frame> SourceIndex::FramesAt(Dwarf_Addr pc) {
   uint8_t unit_type = 0;
   Dwarf_Die split;
   dwarf_cu_info(unit->cu, nullptr, &unit_type, nullptr, &split, nullptr, nullptr, nullptr);
-  if (unit_type == DW_UT_skeleton && split.addr != nullptr) entries = split;
+  if (unit_type == DW_UT_skeleton && split.addr != nullptr) {
+    entries = split;
+    FailAsNewDoes(dwarf_cu_getdwarf(split.cu));
+  }
   const auto [functions, is_new] = functions_.try_emplace(unit->addr);
   if (is_new) IndexFunctions(&entries, functions->second, 0);
   const std::optional<Dwarf_Die> function = Find(functions->second, pc);

@@ -6,6 +6,8 @@
 #include <cstring>
 #include <memory>
 
+#include "libwaitgraph/symbols/debug_info.h"
+
 namespace waitgraph {
 namespace {
 
@@ -19,6 +21,7 @@ FrameRules RulesAt(Dwfl* dwfl, Address pc) {
   Dwarf_Frame* frame = nullptr;
   for (auto* table_of : {dwfl_module_eh_cfi, dwfl_module_dwarf_cfi}) {
     Dwarf_Addr bias = 0;
+    if (table_of == dwfl_module_dwarf_cfi) DebugInfoOf(module, &bias);
     Dwarf_CFI* table = module != nullptr ? table_of(module, &bias) : nullptr;
     if (table != nullptr && dwarf_cfi_addrframe(table, Raw(pc) - bias, &frame) == 0) break;
   }
