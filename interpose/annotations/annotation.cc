@@ -3,6 +3,7 @@
 #include "interpose/annotations/claims.h"
 #include "interpose/annotations/executors.h"
 #include "interpose/annotations/notices.h"
+#include "interpose/annotations/sole_holders.h"
 #include "interpose/annotations/tasks.h"
 #include "interpose/annotations/tracked.h"
 #include "interpose/core/arena.h"
@@ -52,6 +53,7 @@ void ResetAnnotations() {
   ResetExecutors();
   ResetTracked();
   ResetClaims();
+  ResetSoleHolders();
   ResetTasks();
 }
 
@@ -80,14 +82,19 @@ void CheckName(const Recording& recording, const char* name, const Caller& calle
   if (size > kHugeName) Misuse(recording, "a name was longer than 1,024 bytes", caller);
 }
 
+const ledger::Wait* InnermostScope(const Recording& recording) {
+  const ledger::Slot& slot = OwnSlot(recording);
+  const bool is_recorded = IsInsideScope(recording) && slot.wait_depth <= ledger::kMaxNestedWaits;
+  return is_recorded ? &slot.waits[slot.wait_depth - 1] : nullptr;
+}
+
 void EndWaitScope(const Recording& recording, ledger::Kind kind, const char* complaint,
                   const Caller& caller) {
   const ledger::Slot& slot = OwnSlot(recording);
   if (!IsInsideScope(recording)) return MisuseUnlessBlind(recording, complaint, caller);
-  if (slot.wait_depth <= ledger::kMaxNestedWaits) {
-    const ledger::Kind open = slot.waits[slot.wait_depth - 1].object.kind;
-    if (open != kind && open != ledger::Kind::kNone) return Misuse(recording, complaint, caller);
-  }
+  const ledger::Wait* open = InnermostScope(recording);
+  if (open != nullptr && open->object.kind != kind && open->object.kind != ledger::Kind::kNone)
+    return Misuse(recording, complaint, caller);
   PopWait(recording, slot.wait_depth, false);
   ForgetPosts(recording);
 }

@@ -56,6 +56,16 @@ void MisuseUnlessBlind(const Recording& recording, const char* text, const Calle
 // Reports a name that is null or huge. Either is safe to copy.
 void CheckName(const Recording& recording, const char* name, const Caller& caller);
 
+// The thread's innermost wait. Null unless that is a scope, and has a record.
+const ledger::Wait* InnermostScope(const Recording& recording);
+
+// Whether the instruction at `pc` runs again, no deeper in the stack than `sp`, so that the frame
+// which ran it has gone. The bound keeps the stacks of two fibers from being compared.
+inline bool IsRunAgain(const Caller& caller, uint64_t pc, uint64_t sp) {
+  constexpr uint64_t kSameStack = 4096;
+  return caller.pc == pc && caller.sp - sp < kSameStack;
+}
+
 // Ends the thread's innermost wait, which must be a scope for a `kind`.
 void EndWaitScope(const Recording& recording, ledger::Kind kind, const char* complaint,
                   const Caller& caller);

@@ -1,9 +1,11 @@
 #include "interpose/annotations/claims.h"
 
+#include "interpose/annotations/sole_holders.h"
 #include "interpose/annotations/tasks.h"
 #include "interpose/core/depot.h"
 #include "interpose/core/feature_state.h"
 #include "interpose/core/recycled.h"
+#include "interpose/core/stamp.h"
 #include "interpose/platform/sys.h"
 
 namespace waitgraph::shim {
@@ -84,6 +86,8 @@ void Stake(const Recording& recording, Claim& claim, ledger::Role role, const Ca
 }
 
 void SetRole(Claim& claim, ledger::Role role) {
+  if (claim.role == ledger::Role::kHolds && claim.subject.kind == ledger::Kind::kAsyncLock)
+    DismissHolder(claim.subject.address);
   Store(claim.token, 0);
   const bool is_doubtful = claim.task.kind == ledger::Kind::kTask && !CanTellRunningTask();
   Store(claim.role, is_doubtful ? ledger::Role::kNone : role);
@@ -103,6 +107,14 @@ void WithdrawClaimsOfTasks() {
   for (auto* claim = At<Claim>(LedgerRoot().claims); claim != nullptr;
        claim = At<Claim>(claim->next)) {
     if (claim->task.kind == ledger::Kind::kTask) SetRole(*claim, ledger::Role::kNone);
+  }
+}
+
+void WithdrawHolds(const ledger::Object& lock) {
+  for (auto* claim = At<Claim>(LedgerRoot().claims); claim != nullptr;
+       claim = At<Claim>(claim->next)) {
+    if (claim->role == ledger::Role::kHolds && IsSameObject(claim->subject, lock))
+      SetRole(*claim, ledger::Role::kNone);
   }
 }
 

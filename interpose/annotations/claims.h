@@ -42,6 +42,7 @@ Claim*& ThreadClaims(const Recording& recording);
 
 // They stay with their tasks, but show readers nothing.
 void WithdrawClaimsOfTasks();
+void WithdrawHolds(const ledger::Object& lock);
 
 // Their actor has ended.
 void OrphanClaims(Claim*& list);

@@ -94,6 +94,11 @@ void EndServing(const Recording& recording, const void* executor, const Caller& 
 }
 
 void BeginCall(const Recording& recording, const Object& executor, const Caller& caller) {
+  if (const ledger::Wait* open = InnermostScope(recording);
+      open != nullptr && IsRunAgain(caller, open->site.pc, open->site.sp())) {
+    Misuse(recording, "a synchronous call began again that had not ended", caller);
+    PopWait(recording, OwnSlot(recording).wait_depth, false);
+  }
   // Whether the call blocks or not this time, the hazard is the same.
   if (executor.kind != Kind::kNone) {
     const ThreadSlot* server = FindServer(recording, executor);

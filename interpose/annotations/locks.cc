@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "interpose/annotations/annotation.h"
+#include "interpose/annotations/sole_holders.h"
 #include "interpose/core/acquire.h"
 #include "interpose/core/opaque_lock.h"
 #include "interpose/core/text.h"
@@ -17,14 +18,46 @@ constexpr LockFamily kCustomLock{.kind = ledger::Kind::kCustomLock, .any_thread_
 
 OpaqueLock LockOf(const Annotation& call) { return {kCustomLock, call.object}; }
 
+bool IsWaitingFor(const Recording& recording, const void* lock) {
+  const ledger::Wait* wait = InnermostScope(recording);
+  return wait != nullptr && wait->object.address == AsWord(lock);
+}
+
 // Ends the wait for `lock`, if the thread announced one.
 void StopWaitingFor(const Recording& recording, const void* lock) {
-  const ledger::Slot& slot = OwnSlot(recording);
-  if (IsInsideScope(recording) &&
-      (slot.wait_depth > ledger::kMaxNestedWaits ||
-       slot.waits[slot.wait_depth - 1].object.address == AsWord(lock))) {
-    PopWait(recording, slot.wait_depth, false);
+  const WaitLevel depth = OwnSlot(recording).wait_depth;
+  if (depth > ledger::kMaxNestedWaits || IsWaitingFor(recording, lock))
+    PopWait(recording, depth, false);
+}
+
+void NoteAcquired(const Recording& recording, const Annotation& call) {
+  // The holder of a recursive lock does not wait for it.
+  const bool is_recursive =
+      !IsWaitingFor(recording, call.object) && FindHold(recording, call.object) != nullptr;
+  StopWaitingFor(recording, call.object);
+  const ledger::Object lock = LockOf(call).Identify(ModeOf(call));
+  if (is_recursive || AdmitHolder(recording, lock, call.caller)) {
+    AddTakenLock(recording, LockOf(call), ModeOf(call), call.caller);
+  } else {
+    NoteHandedOver(recording, lock);
   }
+}
+
+// A loop may announce each of its attempts, which are one wait.
+void BeginWaiting(const Annotation& call) {
+  if (const Recording recording; recording && IsWaitingFor(recording, call.object)) return;
+  AnnounceAcquire(LockOf(call), ModeOf(call), call.caller);
+  BeginLockWait(LockOf(call), ModeOf(call), call.caller);
+}
+
+void NoteReleased(const Annotation& call) {
+  DismissHolder(AsWord(call.object));
+  if (const Recording recording; recording && IsWaitingFor(recording, call.object) &&
+                                 FindHold(recording, call.object) == nullptr) {
+    Misuse(recording, "a lock was released that was awaited, but never acquired", call.caller);
+    return StopWaitingFor(recording, call.object);
+  }
+  Release(LockOf(call));
 }
 
 }  // namespace
@@ -45,10 +78,10 @@ void AnnotateLock(const Recording& recording, const Annotation& call) {
     case WAITGRAPH_OP_LOCK_GAVE_UP:
       return StopWaitingFor(recording, call.object);
     case WAITGRAPH_OP_LOCK_ACQUIRED:
-      StopWaitingFor(recording, call.object);
-      return AddTakenLock(recording, LockOf(call), ModeOf(call), call.caller);
+      return NoteAcquired(recording, call);
     case WAITGRAPH_OP_LOCK_DESTROY:
       CountNewGeneration(call.object);
+      ForgetHolders(AsWord(call.object));
       if (ledger::Label* label = FindLabel(recording, AsWord(call.object))) {
         CopyName(label->name.text, nullptr);
       }
@@ -61,11 +94,10 @@ void AnnotateLock(const Recording& recording, const Annotation& call) {
 bool AnnotateLockUse(const Annotation& call) {
   switch (call.operation) {
     case WAITGRAPH_OP_LOCK_WAIT:
-      AnnounceAcquire(LockOf(call), ModeOf(call), call.caller);
-      BeginLockWait(LockOf(call), ModeOf(call), call.caller);
+      BeginWaiting(call);
       return true;
     case WAITGRAPH_OP_LOCK_RELEASE:
-      Release(LockOf(call));
+      NoteReleased(call);
       return true;
     default:
       return false;

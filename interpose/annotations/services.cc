@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "interpose/annotations/claims.h"
+#include "interpose/annotations/sole_holders.h"
 #include "interpose/annotations/tasks.h"
 #include "interpose/core/stamp.h"
 #include "interpose/core/text.h"
@@ -216,6 +217,18 @@ uint32_t DurationOf(int64_t ms) {
 // Connections have the even keys.
 uint64_t KeyOfHandle(int64_t handle) { return AsWord(handle) << 1 | 1; }
 
+// A named lock is not checked: it has two holders once a lease has run out.
+bool IsCredibleHold(const Recording& recording, const ledger::Object& lock, const Caller& caller) {
+  if (lock.kind != Kind::kAsyncLock || !CanTellRunningTask()) return true;
+  bool is_recursive = false;
+  ForEachOwn(recording, Role::kHolds, [&](const Claim& hold) {
+    is_recursive = is_recursive || IsSameObject(hold.subject, lock);
+  });
+  if (is_recursive || AdmitHolder(recording, lock, caller)) return true;
+  WithdrawHolds(lock);
+  return false;
+}
+
 int64_t BeginClaim(const Recording& recording, const Annotation& call) {
   const ledger::Object subject = SubjectOf(recording, call);
   const auto handle = static_cast<int64_t>(NewToken());
@@ -224,11 +237,12 @@ int64_t BeginClaim(const Recording& recording, const Annotation& call) {
   claim->subject = subject;
   claim->limit_ms = DurationOf(call.number);
   if (IsGlobal(subject.kind)) CopyName(claim->name.text, call.text);
-  const Role role = RoleOf(call.operation);
+  Role role = RoleOf(call.operation);
   if (role == Role::kHolds) {
     ForEachOwn(recording, Role::kWaits, [&](Claim& wait) {
       if (IsSameObject(wait.subject, subject)) SetRole(wait, Role::kNone);
     });
+    if (!IsCredibleHold(recording, subject, call.caller)) role = Role::kNone;
   }
   if (call.operation == WAITGRAPH_OP_HOLD_NAMED_LOCK) {
     Classify(*claim, call);

@@ -35,15 +35,13 @@ void LoseTrack(const Recording& recording, const char* complaint, const Caller& 
 }
 
 // A task that really runs has its frame below any that it starts. So if this very instruction has
-// resumed one that is still open, no deeper in the stack, that frame has gone without a word. The
-// bound keeps the stacks of two fibers from being compared.
+// resumed one that is still open, that frame has gone without a word.
 bool FollowsSilentSuspension(const Recording& recording, const Caller& caller) {
   constexpr size_t kTasksChecked = 8;
-  constexpr uint64_t kSameStack = 4096;
   const Task* open = CurrentTask(recording);
   for (size_t i = 0; open != nullptr && i < kTasksChecked;
        ++i, open = RecordOf<Task>(open->outer)) {
-    if (open->resumer.pc == caller.pc && caller.sp - open->resumer.sp < kSameStack) return true;
+    if (IsRunAgain(caller, open->resumer.pc, open->resumer.sp)) return true;
   }
   return false;
 }

@@ -65,7 +65,7 @@ Outcome Attach(const Words& arguments) {
 
 std::string LineOf(const std::string& marker) {
   for (const auto& file :
-       std::filesystem::directory_iterator(SOURCE_DIR "/tests/scenarios/programs")) {
+       std::filesystem::recursive_directory_iterator(SOURCE_DIR "/tests/scenarios/programs")) {
     const std::string source = Contents(file.path());
     const size_t at = source.find("// @" + marker + "\n");
     if (at == std::string::npos) continue;
