@@ -7,7 +7,8 @@ BUILD_PACKAGES=(g++ cmake ninja-build pkg-config graphviz libabsl-dev libboost-d
 TEST_PACKAGES=(libgtest-dev libgmock-dev gdb python3-dev libglib2.0-dev qtbase5-dev qt6-base-dev
   memcached redis-server postgresql pigz pbzip2 zstd xz-utils rocksdb-tools iproute2 openssl clang
   libc++-dev libc++abi-dev libjemalloc2 libtcmalloc-minimal4 libmimalloc2.0 chromium chromium-driver
-  python3-selenium nodejs default-jdk-headless dpkg-dev file man-db zsh bsdutils)
+  python3-selenium nodejs default-jdk-headless dpkg-dev file man-db zsh bsdutils libgrpc++-dev
+  libpoco-dev)
 LINT_PACKAGES=(clang clang-format clang-tidy jq python3)
 
 # Installs those of the given Debian packages that are missing.

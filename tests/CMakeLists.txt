@@ -5,6 +5,7 @@ add_subdirectory(scenarios/programs)
 add_subdirectory(chaos)
 add_subdirectory(fuzz)
 add_subdirectory(shim)
+add_subdirectory(software)
 
 # The tests build these as another project would. This lets the linter see them too.
 add_library(consumer_sources OBJECT consumer/cache_test.cc consumer/summarise.cc)

@@ -1,0 +1,11 @@
+# Servers with their clients, for scripts/check-software and the tests of healthy servers.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(grpc REQUIRED IMPORTED_TARGET grpc++)
+add_executable(grpc_echo grpc_echo.cc)
+target_link_libraries(grpc_echo PRIVATE PkgConfig::grpc)
+add_executable(poco_echo poco_echo.cc)
+target_link_libraries(poco_echo PRIVATE PocoNet PocoFoundation)
+foreach(target grpc_echo poco_echo)
+  target_compile_options(${target} PRIVATE -g1 -O0)
+  target_link_libraries(${target} PRIVATE Threads::Threads waitgraph_warnings)
+endforeach()
