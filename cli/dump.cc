@@ -3,15 +3,13 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstring>
 
 #include "cli/own_process.h"
-#include "interpose/abi/protocol.h"
+#include "libwaitgraph/diagnose/failure.h"
 #include "libwaitgraph/diagnose/finding_hook.h"
 #include "libwaitgraph/diagnose/outputs.h"
 #include "libwaitgraph/diagnose/reporter.h"
-#include "libwaitgraph/model/verdict.h"
 #include "libwaitgraph/util/file.h"
 
 namespace waitgraph::cli {
@@ -39,10 +37,7 @@ absl::Status Destinations::Deliver(const Report& report) const {
 
 int ExitStatusOf(const Report& report, const DumpOptions& options, const absl::Status& delivery) {
   if (!delivery.ok()) return Fail(delivery);
-  if (std::ranges::any_of(report.findings, CountsAsFailure)) return protocol::kFindingsStatus;
-  if (!options.common.fail_if_blind || !HasGaps(report)) return 0;
-  SayThatItFailsAsBlind(report);
-  return protocol::kFailureStatus;
+  return FailureStatusOf(report, options.common);
 }
 
 int Dump(const DumpOptions& options, const std::function<absl::StatusOr<Report>()>& make) {
@@ -53,9 +48,13 @@ int Dump(const DumpOptions& options, const std::function<absl::StatusOr<Report>(
   options.common.triage.Apply(*report);
   const absl::Status delivery = destinations->Deliver(*report);
   FindingHook hook(options.common.on_finding);
-  for (const Finding& finding : report->findings) {
+  const auto run_hook = [&](const Finding& finding) {
     SayIfFailed(hook.Start(report->snapshot, finding));
     SayIfFailed(hook.Await());
+  };
+  for (const Finding& finding : report->findings) run_hook(finding);
+  if (options.common.fail_on == FailOn::kHint) {
+    for (const Finding& hint : report->hints) run_hook(hint);
   }
   return ExitStatusOf(*report, options, delivery);
 }

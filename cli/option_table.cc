@@ -57,8 +57,7 @@ absl::Status AddBaseline(Options& options, std::string_view value) {
   const absl::StatusOr<Report> old = ReadSavedReport(std::string(value));
   if (!old.ok()) return old.status();
   options.baseline_files.emplace_back(value);
-  if (!options.triage.baseline) options.triage.baseline.emplace();
-  for (const Finding& finding : old->findings) options.triage.baseline->insert(finding.fingerprint);
+  options.triage.AddBaseline(*old);
   return absl::OkStatus();
 }
 
@@ -109,7 +108,7 @@ absl::Status SetOrderMemory(Options& options, std::string_view value) {
 }
 
 constexpr std::string_view kOnDeadlock = "kill|abort|wait";
-constexpr std::string_view kFailOn = "warning|error|never";
+constexpr std::string_view kFailOn = "hint|warning|error|never";
 
 absl::Status SetOnDeadlock(Options& options, std::string_view value) {
   return Choose(options.on_deadlock, kOnDeadlock, value);
@@ -130,6 +129,10 @@ constexpr OptionSpec kOptions[] = {
      SetRenderSwitch<&RenderOptions::suppressions>},
     {"baseline", "FILE", "Fail only on findings that this saved report lacks (repeatable)", kAll,
      AddBaseline},
+    {"fail-on", kFailOn, "The least level that gives exit status 66 (default: warning)", kAll,
+     SetFailOn},
+    {"strict", "", "Also print hints and, under run, the cycles that were ruled out", kAll,
+     SetRenderSwitch<&RenderOptions::strict>},
     {"fail-if-blind", "", "Exit with status 125 if something went unseen", kAll,
      SetSwitch<&Options::fail_if_blind>},
     {"source-root", "DIR", "What SARIF's paths are relative to (default: the git repository)", kAll,
@@ -154,10 +157,6 @@ constexpr OptionSpec kOptions[] = {
      kRun, SetGrace},
     {"on-deadlock", kOnDeadlock, "What to do with a process that is stuck (default: kill)", kRun,
      SetOnDeadlock},
-    {"fail-on", kFailOn, "The least severity that gives exit status 66 (default: warning)", kRun,
-     SetFailOn},
-    {"strict", "", "Also list the cycles of locks that were ruled out, with the reason", kRun,
-     SetSwitch<&Options::strict>},
     {"order-memory", "MIB", "The monitor's budget for lock orders (default: 256)", kRun,
      SetOrderMemory},
 };

@@ -1,56 +1,126 @@
 #include "libwaitgraph/analysis/identity.h"
 
+#include <absl/strings/match.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "libwaitgraph/analysis/hints.h"
+#include "libwaitgraph/analysis/stall_identity.h"
 #include "libwaitgraph/model/sites.h"
 #include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
 namespace {
 
-enum class LineNumbers { kIgnore, kInclude };
+enum class PlaceDetail {
+  kFunctions,  // Of the site and its nearest callers.
+  kBug,        // The site's line, and the functions of those callers that have a part in the bug.
+  kLines,      // Of the site and its nearest callers.
+};
 
 // Calls and joins go through a helper or two that every caller shares.
 constexpr size_t kFramesPerCall = 3;
 
-std::string PlaceOf(const Stack& stack, size_t frame_count, LineNumbers lines) {
+// The site and its nearest callers. Beyond generated code, they depend on what it has compiled.
+std::vector<Frame> FramesFromSite(const Stack& stack, size_t count) {
+  std::vector<Frame> frames;
+  for (size_t i = SiteIndex(stack); i < stack.frames.size() && frames.size() < count; ++i) {
+    if (IsGeneratedCode(stack.frames[i])) break;
+    if (!stack.frames[i].is_library) frames.push_back(stack.frames[i]);
+  }
+  return frames;
+}
+
+// A library's own hazard is the same whoever has called the library.
+Stack WithoutUsersFrames(Stack stack) {
+  stack.frames.erase(std::ranges::find_if(stack.frames, IsUsersFrame), stack.frames.end());
+  return stack;
+}
+
+bool IsJoinHelper(const Frame& frame) {
+  const std::string name = frame.function.substr(0, frame.function.rfind('('));
+  return absl::EndsWithIgnoreCase(name, "join") || absl::EndsWithIgnoreCase(name, "jointhread") ||
+         absl::EndsWithIgnoreCase(name, "join_thread");
+}
+
+// Whether the frame's callers have no part in the bug: it joins its own thread, or it took the lock
+// that the actor holds across this wait.
+bool IsWhereBugBegins(const Snapshot& snapshot, const Finding& finding, ActorId actor,
+                      const Frame& frame) {
+  if (finding.kind == FindingKind::kSelfJoin) return !IsJoinHelper(frame);
+  if (finding.kind == FindingKind::kStall || frame.function.empty()) return false;
+  return std::ranges::any_of(finding.facts, [&](const Fact& fact) {
+    const bool is_hold = fact.relation == Relation::kWhileHolding ||
+                         fact.relation == Relation::kHolds || fact.relation == Relation::kReads;
+    const Frame* site = is_hold && fact.actor == actor ? SiteOf(snapshot, fact.stack) : nullptr;
+    return site != nullptr && site->function == frame.function && site->file == frame.file;
+  });
+}
+
+std::string PlaceOf(const Snapshot& snapshot, const Finding& finding, const Fact& fact,
+                    const std::vector<Frame>& frames, PlaceDetail detail) {
+  // Each look finds a running thread at another instruction.
+  const bool is_moving = finding.kind == FindingKind::kStall && OpensParagraph(fact.relation) &&
+                         snapshot.actors[fact.actor].activity == Activity::kRunning;
   std::string place;
-  for (size_t i = SiteIndex(stack); i < stack.frames.size() && frame_count > 0; ++i) {
-    const Frame& frame = stack.frames[i];
-    if (frame.is_library) continue;
-    --frame_count;
+  for (const Frame& frame : frames) {
+    const bool is_site = &frame == frames.data();
     place += fmt::format("{}@{};", frame.function,
                          BaseName(frame.file.empty() ? frame.module : frame.file));
-    if (frame.function.empty() || (lines == LineNumbers::kInclude && frame.line == 0)) {
+    if (is_site && is_moving) continue;
+    const bool has_line = detail == PlaceDetail::kLines || (detail == PlaceDetail::kBug && is_site);
+    if (frame.function.empty() || (has_line && frame.line == 0)) {
       place += fmt::format("{:x};", Raw(frame.offset));
-    } else if (lines == LineNumbers::kInclude) {
+    } else if (has_line) {
       place += fmt::format("{};", frame.line);
     }
+    if (detail == PlaceDetail::kBug && IsWhereBugBegins(snapshot, finding, fact.actor, frame))
+      break;
   }
   return place;
 }
 
+std::vector<Fact> FactsThatIdentify(const Snapshot& snapshot, const Finding& finding,
+                                    bool is_systems) {
+  if (finding.kind == FindingKind::kStall) return FactsThatIdentifyStall(snapshot, finding);
+  // A runtime makes many calls under one lock, and each run sees others of them.
+  if (is_systems && finding.kind == FindingKind::kLockHeldDispatch) {
+    const auto outermost =
+        std::ranges::find(finding.facts, Relation::kWhileHolding, &Fact::relation);
+    if (outermost != finding.facts.end()) return {*outermost};
+  }
+  return finding.facts;
+}
+
 std::set<std::string> ListPlaces(const Snapshot& snapshot, const Finding& finding,
-                                 LineNumbers lines) {
+                                 PlaceDetail detail) {
+  const bool is_stall = finding.kind == FindingKind::kStall;
+  const bool is_systems = detail != PlaceDetail::kLines && finding.severity == Severity::kHint &&
+                          LiesInSystemCode(snapshot, finding);
   std::set<std::string> places;
-  for (const Fact& fact : finding.facts) {
-    const bool is_incidental =
-        IsIncidental(fact.relation) || (finding.kind == FindingKind::kStall &&
-                                        snapshot.actors[fact.actor].activity != Activity::kBlocked);
-    if (!fact.stack || is_incidental) continue;
+  for (const Fact& fact : FactsThatIdentify(snapshot, finding, is_systems)) {
+    if (!fact.stack || IsIncidental(fact.relation)) continue;
     const bool is_on_lock = fact.resource && IsLock(snapshot.resources[*fact.resource].kind);
+    const size_t count = is_on_lock ? 1 : kFramesPerCall;
     const Stack& stack = snapshot.stacks[*fact.stack];
-    std::string place = PlaceOf(stack, is_on_lock ? 1 : kFramesPerCall, lines);
-    // Where the caller is unknown, only the lock tells two bugs apart.
+    std::vector<Frame> frames;
+    if (is_systems) frames = FramesFromSite(WithoutUsersFrames(stack), count);
+    if (frames.empty()) frames = FramesFromSite(stack, count);
+    std::string place = PlaceOf(snapshot, finding, fact, frames, detail);
+    // Where the caller is unknown, only the lock or the program tells two bugs apart.
     if (place.empty() && is_on_lock) place = snapshot.resources[*fact.resource].name;
+    const Actor& actor = snapshot.actors[fact.actor];
+    if (place.empty() && is_stall && actor.activity != Activity::kBlocked)
+      place = snapshot.processes[actor.process].name;
     places.insert(std::move(place));
   }
   return places;
 }
 
-std::string KeyOf(const Snapshot& snapshot, const Finding& finding, LineNumbers lines) {
+std::string KeyOf(const Snapshot& snapshot, const Finding& finding, PlaceDetail detail) {
   return fmt::format("{}|{}|{}", KindNameOf(finding), finding.rule_name,
-                     fmt::join(ListPlaces(snapshot, finding, lines), "|"));
+                     fmt::join(ListPlaces(snapshot, finding, detail), "|"));
 }
 
 }  // namespace
@@ -58,13 +128,13 @@ std::string KeyOf(const Snapshot& snapshot, const Finding& finding, LineNumbers 
 // FNV-1a, because the hashes of abseil and the standard library may change between runs or builds.
 std::string FingerprintOf(const Snapshot& snapshot, const Finding& finding) {
   uint64_t hash = 0xcbf29ce484222325;
-  for (const char byte : KeyOf(snapshot, finding, LineNumbers::kIgnore))
+  for (const char byte : KeyOf(snapshot, finding, PlaceDetail::kFunctions))
     hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
   return fmt::format("{:016x}", hash);
 }
 
 std::string IdentityOf(const Snapshot& snapshot, const Finding& finding) {
-  const std::string key = KeyOf(snapshot, finding, LineNumbers::kInclude);
+  const std::string key = KeyOf(snapshot, finding, PlaceDetail::kBug);
   // The release that made it may tell its bugs apart by more than their places.
   return IsUnderstood(finding) ? key : key + "|" + finding.fingerprint;
 }
@@ -89,7 +159,7 @@ std::string OccurrenceOf(const Snapshot& snapshot, const Finding& finding) {
 }
 
 std::set<std::string> PlacesOf(const Snapshot& snapshot, const Finding& finding) {
-  return ListPlaces(snapshot, finding, LineNumbers::kInclude);
+  return ListPlaces(snapshot, finding, PlaceDetail::kLines);
 }
 
 }  // namespace waitgraph

@@ -11,13 +11,13 @@ namespace waitgraph {
 // The same across runs, and across edits that only move lines.
 std::string FingerprintOf(const Snapshot& snapshot, const Finding& finding);
 
-// Equal for findings of one kind from the same source lines.
+// Equal for findings of one kind from the same source lines, whoever has called that code.
 std::string IdentityOf(const Snapshot& snapshot, const Finding& finding);
 
 // The same for as long as the same actors are in the same waits.
 std::string OccurrenceOf(const Snapshot& snapshot, const Finding& finding);
 
-// The source lines that its identity rests on.
+// The source lines of its sites and of their nearest callers.
 std::set<std::string> PlacesOf(const Snapshot& snapshot, const Finding& finding);
 
 }  // namespace waitgraph

@@ -4,7 +4,10 @@
 #include <iterator>
 #include <map>
 #include <set>
+#include <tuple>
+#include <utility>
 
+#include "libwaitgraph/analysis/hints.h"
 #include "libwaitgraph/analysis/struck.h"
 #include "libwaitgraph/model/each_id.h"
 
@@ -40,22 +43,49 @@ void MoveToEnd(std::vector<T>& from, std::vector<T>& to) {
   std::ranges::move(from, std::back_inserter(to));
 }
 
+void AddFingerprint(Finding& finding, const std::string& fingerprint) {
+  constexpr size_t kMaxFingerprints = 64;
+  std::vector<std::string>& others = finding.other_fingerprints;
+  if (fingerprint != finding.fingerprint && others.size() < kMaxFingerprints &&
+      std::ranges::find(others, fingerprint) == others.end())
+    others.push_back(fingerprint);
+}
+
+void GradeAndIdentify(const Snapshot& snapshot, Finding& finding) {
+  finding.particulars.doubt = DoubtAbout(snapshot, finding);
+  if (finding.particulars.doubt) finding.severity = Severity::kHint;
+  finding.fingerprint = FingerprintOf(snapshot, finding);
+  NameTests(snapshot, finding);
+}
+
+// The instance with the stronger or fuller evidence speaks for both. Between equals the fingerprint
+// decides, so that the order of events does not.
+bool SpeaksFor(const Finding& one, const Finding& other) {
+  const auto strength = [](const Finding& it) {
+    return std::tuple(it.severity, it.confidence == Confidence::kProven,
+                      it.severity == Severity::kError ? 0 : it.facts.size());
+  };
+  return strength(one) != strength(other) ? strength(one) > strength(other)
+                                          : one.fingerprint < other.fingerprint;
+}
+
 }  // namespace
 
 void CountTowards(Finding& first, const Finding& repeat) {
   first.count += repeat.count;
   for (const std::string& test : repeat.tests) AddTest(first, test);
+  AddFingerprint(first, repeat.fingerprint);
+  for (const std::string& other : repeat.other_fingerprints) AddFingerprint(first, other);
 }
 
 void Consolidate(Report& report) {
+  MoveToEnd(report.hints, report.findings);
+  report.hints.clear();
   DropHazardsThatStruck(report);
   std::vector<Finding> merged;
   std::map<std::string, size_t> position;
-  for (Finding& finding : report.findings) {
-    if (finding.fingerprint.empty()) {
-      finding.fingerprint = FingerprintOf(report.snapshot, finding);
-      NameTests(report.snapshot, finding);
-    }
+  for (Finding& finding : std::exchange(report.findings, {})) {
+    if (finding.fingerprint.empty()) GradeAndIdentify(report.snapshot, finding);
     const auto [entry, is_new] =
         position.try_emplace(IdentityOf(report.snapshot, finding), merged.size());
     if (is_new) {
@@ -63,18 +93,13 @@ void Consolidate(Report& report) {
       continue;
     }
     Finding& first = merged[entry->second];
-    // The instance with the stronger or fuller evidence speaks for both.
-    const bool is_better =
-        finding.confidence != first.confidence
-            ? finding.confidence == Confidence::kProven
-            : finding.severity == Severity::kWarning && finding.facts.size() > first.facts.size();
-    if (is_better) std::swap(first, finding);
+    if (SpeaksFor(finding, first)) std::swap(first, finding);
     CountTowards(first, finding);
   }
-  std::stable_partition(merged.begin(), merged.end(), [](const Finding& finding) {
-    return finding.severity == Severity::kError;
-  });
-  report.findings = std::move(merged);
+  std::ranges::stable_sort(merged, std::greater{}, &Finding::severity);
+  for (Finding& finding : merged)
+    (finding.severity == Severity::kHint ? report.hints : report.findings)
+        .push_back(std::move(finding));
 
   std::set<std::string> said;
   std::erase_if(report.ruled_out, [&](const Finding& cycle) {

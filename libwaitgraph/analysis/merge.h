@@ -6,11 +6,11 @@
 
 namespace waitgraph {
 
-// Fingerprints the findings that have none, folds those from the same source lines into one with a
-// count, drops hazards that became a real deadlock, and puts errors first.
+// Grades and fingerprints the findings that are new, folds those of one bug into one with a count,
+// drops hazards that became a real deadlock, puts errors first and sets the hints apart.
 void Consolidate(Report& report);
 
-// Adds the count and the tests of another instance of the same bug.
+// Adds the count, the tests and the fingerprints of another instance of the same bug.
 void CountTowards(Finding& first, const Finding& repeat);
 
 // Moves everything in `addition` into `report`, without consolidating.

@@ -14,6 +14,16 @@ T ValueOrThrow(absl::StatusOr<T> result) {
   return *std::move(result);
 }
 
+std::vector<Diagnosis::Finding> ToPublic(const std::vector<Finding>& list) {
+  std::vector<Diagnosis::Finding> findings;
+  findings.reserve(list.size());
+  for (const Finding& each : list) {
+    findings.push_back({std::string(KindNameOf(each)), std::string(NameOf(each.severity)),
+                        std::string(NameOf(each.confidence)), each.summary, each.fingerprint});
+  }
+  return findings;
+}
+
 }  // namespace
 
 struct Diagnosis::Contents {
@@ -35,12 +45,11 @@ Diagnosis Diagnosis::Open(const std::vector<std::string>& paths) {
 }
 
 std::vector<Diagnosis::Finding> Diagnosis::findings() const {
-  std::vector<Finding> findings;
-  for (const waitgraph::Finding& each : contents_->report.findings) {
-    findings.push_back({std::string(KindNameOf(each)), std::string(NameOf(each.severity)),
-                        std::string(NameOf(each.confidence)), each.summary, each.fingerprint});
-  }
-  return findings;
+  return ToPublic(contents_->report.findings);
+}
+
+std::vector<Diagnosis::Finding> Diagnosis::hints() const {
+  return ToPublic(contents_->report.hints);
 }
 
 std::vector<std::string> Diagnosis::blind_spots() const {

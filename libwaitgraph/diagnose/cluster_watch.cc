@@ -101,7 +101,7 @@ void ClusterWatch::ReportNews(Reporter& reporter) {
 
   std::vector<Finding> hazards;
   for (Finding& finding : std::exchange(report->findings, {})) {
-    if (finding.severity == Severity::kWarning) {
+    if (finding.severity != Severity::kError) {
       hazards.push_back(std::move(finding));
       continue;
     }

@@ -10,11 +10,14 @@
 
 namespace waitgraph {
 
+enum class FailOn { kHint, kWarning, kError, kNever };
+
 struct DiagnoseOptions {
   std::vector<std::string> outputs;
   RenderOptions render;
   bool debuginfod = false;
   Triage triage;
+  FailOn fail_on = FailOn::kWarning;
   bool fail_if_blind = false;
 
   // Where `triage` came from.

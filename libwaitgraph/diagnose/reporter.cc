@@ -13,14 +13,6 @@ namespace waitgraph {
 
 void Say(std::string_view text) { WriteToStderr(RenderNotice(text)); }
 
-void SayThatItFailsAsBlind(const Report& report) {
-  std::vector<BlindSpot> gaps = report.snapshot.blind_spots;
-  std::erase_if(gaps, [](const BlindSpot& spot) { return !IsGap(spot); });
-  const std::vector<std::string> sentences = DescribeBlindSpots(gaps);
-  Say(fmt::format("failing for --fail-if-blind: {}{}", sentences.front(),
-                  sentences.size() > 1 ? fmt::format(" (and {} more)", sentences.size() - 1) : ""));
-}
-
 void SayIfFailed(const absl::Status& status) {
   if (!status.ok()) Say(std::string(status.message()));
 }
@@ -77,10 +69,11 @@ void Reporter::Withdraw(const std::string& key) {
 
 void Reporter::Note(const BlindSpot& spot, bool printed) {
   const std::string text = DescribeBlindSpot(spot);
-  if (!printed_.insert(text).second) return;
+  if (printed_.contains(text)) return;
   report_.Note(spot);
-  if (printed) Say("note: " + text);
   has_changed_ = true;
+  printed_.insert(text);  // Only now, so that a caller that ran out of memory can try again.
+  if (printed) Say("note: " + text);
 }
 
 void Reporter::PrintNews() {
@@ -91,6 +84,11 @@ void Reporter::PrintNews() {
     WriteToStderr(RenderFinding(merged.snapshot, finding, style));
     if (finding.severity == Severity::kWarning) RunHook("", merged.snapshot, finding);
     has_had_finding_ = true;
+  }
+  for (const Finding& hint : merged.hints) {
+    if (!printed_.insert(NewsKeyOf(merged.snapshot, hint)).second) continue;
+    if (!style.hides_hints) WriteToStderr(RenderFinding(merged.snapshot, hint, style));
+    if (options_.fail_on == FailOn::kHint) RunHook("", merged.snapshot, hint);
   }
   for (const Finding& cycle : merged.ruled_out) {
     if (!printed_.insert("ruled out " + IdentityOf(merged.snapshot, cycle)).second) continue;

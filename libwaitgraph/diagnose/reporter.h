@@ -16,9 +16,6 @@ namespace waitgraph {
 void Say(std::string_view text);
 void SayIfFailed(const absl::Status& status);
 
-// For a report that has gaps.
-void SayThatItFailsAsBlind(const Report& report);
-
 class Reporter {
  public:
   Reporter(const DiagnoseOptions& options, OutputFiles outputs)

@@ -16,13 +16,15 @@ namespace {
 bool CountAsRepeat(Report& report, const Report& repeat) {
   if (!repeat.ruled_out.empty() || HasExchanges(repeat.snapshot)) return false;
   std::vector<std::pair<Finding*, const Finding*>> counts;
-  for (const Finding& finding : repeat.findings) {
-    const std::string key = NewsKeyOf(repeat.snapshot, finding);
-    const auto same = std::ranges::find_if(report.findings, [&](const Finding& known) {
-      return NewsKeyOf(report.snapshot, known) == key;
-    });
-    if (same == report.findings.end()) return false;
-    counts.emplace_back(&*same, &finding);
+  for (const auto list : {&Report::findings, &Report::hints}) {
+    for (const Finding& finding : repeat.*list) {
+      const std::string key = NewsKeyOf(repeat.snapshot, finding);
+      const auto same = std::ranges::find_if(report.*list, [&](const Finding& known) {
+        return known.fingerprint <= finding.fingerprint && NewsKeyOf(report.snapshot, known) == key;
+      });
+      if (same == (report.*list).end()) return false;
+      counts.emplace_back(&*same, &finding);
+    }
   }
   for (const auto& [known, again] : counts) CountTowards(*known, *again);
   std::ranges::copy(repeat.snapshot.blind_spots, std::back_inserter(report.snapshot.blind_spots));
@@ -32,7 +34,8 @@ bool CountAsRepeat(Report& report, const Report& repeat) {
 }  // namespace
 
 std::string NewsKeyOf(const Snapshot& snapshot, const Finding& finding) {
-  return fmt::format("{}|{}", NameOf(finding.confidence), IdentityOf(snapshot, finding));
+  return fmt::format("{}|{}|{}", NameOf(finding.severity), NameOf(finding.confidence),
+                     IdentityOf(snapshot, finding));
 }
 
 const Report& RunningReport::Propose(const std::string& key, Report report) {

@@ -39,7 +39,8 @@ class RunningReport {
   std::optional<Report> merged_;
 };
 
-// Equal for findings that say nothing new. A suspicion that turns out proven is news.
+// Equal for findings that say nothing new. A suspicion that turns out proven is news, and so is a
+// hint that becomes a warning.
 std::string NewsKeyOf(const Snapshot& snapshot, const Finding& finding);
 
 }  // namespace waitgraph

@@ -208,6 +208,7 @@ void Fields(Is<Finding> auto& it, auto& visit) {
   visit("rule", it.rule_name);
   visit("summary", it.summary);
   visit("fingerprint", it.fingerprint);
+  visit("other_fingerprints", it.other_fingerprints);
   visit("new", it.is_new);
   visit("tests", it.tests);
   visit("count", it.count);

@@ -1,5 +1,7 @@
 #include "libwaitgraph/model/finding.h"
 
+#include <algorithm>
+
 namespace waitgraph {
 namespace {
 
@@ -25,6 +27,13 @@ void SetRule(Finding& finding, Rule rule) {
   finding.kind = row.kind;
   finding.severity = row.severity;
   finding.rule_name = row.name;
+}
+
+bool IsPrediction(const Finding& finding) {
+  if (finding.severity != Severity::kHint) return finding.severity == Severity::kWarning;
+  return std::ranges::any_of(kRules, [&](const RuleRow& row) {
+    return row.kind == finding.kind && row.severity == Severity::kWarning;
+  });
 }
 
 uint32_t RuleTraitsOf(const Finding& finding) {

@@ -74,6 +74,7 @@ struct Finding {
   std::string rule_name;
   std::string summary;
   std::string fingerprint;
+  std::vector<std::string> other_fingerprints;  // Of the same bug, reached from other callers.
   uint64_t count = 1;
   std::optional<bool> is_new;  // Against a baseline.
   std::vector<std::string> tests;
@@ -91,6 +92,9 @@ struct Finding {
 
 // Gives it the rule, with the kind, the severity and the name of the rule's row.
 void SetRule(Finding& finding, Rule rule);
+
+// Whether it says what could happen, and not what did.
+bool IsPrediction(const Finding& finding);
 
 // The rule_traits of its rule, even if it was loaded. 0 if it is not understood.
 uint32_t RuleTraitsOf(const Finding& finding);

@@ -35,7 +35,7 @@ void Histories::Propose(WatchedProcess& process) {
   if (!has_news) return;
   reporter_.Propose(HistoryKey(process),
                     pipeline_.History(process.TargetFromLedger(false), process.orders(),
-                                      {.lists_ruled_out = options_.strict,
+                                      {.lists_ruled_out = options_.render.strict,
                                        .draws_calls = options_.render.executors,
                                        .order_memory = options_.order_memory}));
 }

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "libwaitgraph/diagnose/failure.h"
 #include "libwaitgraph/diagnose/missing_shim.h"
-#include "libwaitgraph/model/verdict.h"
 #include "libwaitgraph/monitor/last_waits.h"
 #include "libwaitgraph/process/live_machine.h"
 #include "libwaitgraph/util/text.h"
@@ -302,18 +302,7 @@ void Monitor::Finish() {
   reporter_.Finish();
 }
 
-uint8_t Monitor::FailureStatus() {
-  const Report& report = reporter_.Merged();
-  const bool has_failed = std::ranges::any_of(report.findings, [&](const Finding& finding) {
-    return CountsAsFailure(finding) &&
-           (options_.fail_on == FailOn::kWarning ||
-            (options_.fail_on == FailOn::kError && finding.severity == Severity::kError));
-  });
-  if (has_failed) return protocol::kFindingsStatus;
-  if (!options_.fail_if_blind || !HasGaps(report)) return 0;
-  SayThatItFailsAsBlind(report);
-  return protocol::kFailureStatus;
-}
+uint8_t Monitor::FailureStatus() { return FailureStatusOf(reporter_.Merged(), options_); }
 
 std::vector<pid_t> Monitor::WatchedPids() const {
   std::vector<pid_t> pids;

@@ -10,7 +10,6 @@
 namespace waitgraph {
 
 enum class OnDeadlock { kKill, kAbort, kWait };
-enum class FailOn { kWarning, kError, kNever };
 
 struct MonitorOptions : DiagnoseOptions {
   std::optional<RedisUrl> publish;
@@ -18,8 +17,6 @@ struct MonitorOptions : DiagnoseOptions {
   // How long a proven cycle must stand unchanged, if something could still break it.
   std::chrono::duration<double> grace{5};
   OnDeadlock on_deadlock = OnDeadlock::kKill;
-  FailOn fail_on = FailOn::kWarning;
-  bool strict = false;
   bool is_preload = false;  // The monitor is not the parent, and gets no exit status.
   size_t order_memory = size_t{256} << 20;  // In bytes, for all processes together.
 };

@@ -281,10 +281,14 @@ Graph BuildGraph(const Report& report, const RenderOptions& options) {
     builder.AddBlocked(finding.blocked);
     if (title.size() < kMaxTitleLines) title.push_back(finding.summary);
   }
+  if (title.empty()) title.push_back(DescribeVerdict(report));
+  for (const Finding& hint : report.hints) {
+    builder.AddFacts(hint.facts, Emphasis::kBackground, false);
+    if (title.size() < kMaxTitleLines) title.push_back("hint: " + hint.summary);
+  }
   builder.AddFacts(report.chains, Emphasis::kBackground, true);
   if (options.executors) builder.AddAllCalls();
   builder.ConnectProcessesToThreads();
-  if (title.empty()) title.push_back(DescribeVerdict(report));
   return builder.Finish(std::move(title));
 }
 

@@ -39,8 +39,7 @@ class HtmlWriter {
                                    is_ruled_out ? "background" : NameOf(finding.severity));
     html += Element("p", "tags",
                     fmt::format("{} · {} · {}", is_ruled_out ? "ruled out" : KindNameOf(finding),
-                                SavedNameOf(finding.unknowns, "confidence", finding.confidence),
-                                finding.fingerprint));
+                                DescribeCertainty(finding), finding.fingerprint));
     html += Element("h2", "", Headline(finding));
     if (!finding.tests.empty())
       html += Element("p", "", "In test " + JoinWords(finding.tests, SIZE_MAX));
@@ -170,6 +169,7 @@ std::string RenderHtml(const Report& report, const Graph& graph, const RenderOpt
   HtmlWriter writer(snapshot, options);
   std::string cards;
   for (const Finding& finding : report.findings) cards += writer.FindingCard(finding, false);
+  for (const Finding& hint : report.hints) cards += writer.FindingCard(hint, false);
   std::string notes;
   for (const std::string& note : DescribeBlindSpots(snapshot)) notes += Element("p", "step", note);
   for (const std::string& line : DescribeSuppressions(report)) notes += Element("p", "step", line);

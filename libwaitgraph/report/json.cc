@@ -303,6 +303,8 @@ std::string RenderCompactJson(const Report& report) {
   Json document = WriteReport(report, Defaults::kLeftOut);
   Json& findings = document["findings"] = Json::array();
   for (const Finding& finding : report.findings) findings.push_back(FieldWriter::Object(finding));
+  Json& hints = document["hints"] = Json::array();
+  for (const Finding& hint : report.hints) hints.push_back(FieldWriter::Object(hint));
   return document.dump();
 }
 
@@ -336,6 +338,8 @@ absl::StatusOr<Report> ParseJsonReport(std::string_view text) {
               [&](auto id) { Require(Index(id) < RowCount(report.snapshot, id), "an id"); });
     // It would be read as a deadlock, and in a merge take the place of other findings.
     for (const Json& finding : document["findings"]) DecodeKindOf(finding, "findings");
+    for (const Json& hint : document["hints"]) DecodeKindOf(hint, "hints");
+    for (Finding& hint : report.hints) hint.severity = Severity::kHint;
     if (document.contains("gaps")) ReadGaps(document["gaps"], report.snapshot.blind_spots);
     for (BlindSpot& note : notes) report.snapshot.blind_spots.push_back(std::move(note));
     if (document.contains("verdict"))

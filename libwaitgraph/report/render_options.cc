@@ -12,6 +12,7 @@ RenderOptions ForStream(RenderOptions options, int fd) {
   const char* terminal = std::getenv("TERM");
   options.colour = isatty(fd) != 0 && (refusal == nullptr || *refusal == '\0') &&
                    terminal != nullptr && std::string_view(terminal) != "dumb";
+  options.hides_hints = !options.strict;
   return options;
 }
 

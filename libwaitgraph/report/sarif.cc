@@ -90,11 +90,13 @@ path FindSourceRoot(const Report& report, const RenderOptions& options) {
   if (!options.source_root.empty())
     return absolute(path(options.source_root), ignored).lexically_normal();
   path root = RepositoryAround(std::filesystem::current_path(ignored));
-  for (const Finding& finding : report.findings) {
-    for (const Fact& fact : finding.facts) {
-      const Frame* site = SiteOf(report.snapshot, fact.stack);
-      if (root.empty() && site != nullptr && site->file.starts_with('/'))
-        root = RepositoryAround(site->file);
+  for (const auto* list : {&report.findings, &report.hints}) {
+    for (const Finding& finding : *list) {
+      for (const Fact& fact : finding.facts) {
+        const Frame* site = SiteOf(report.snapshot, fact.stack);
+        if (root.empty() && site != nullptr && site->file.starts_with('/'))
+          root = RepositoryAround(site->file);
+      }
     }
   }
   return root.empty() ? std::filesystem::current_path(ignored) : root;
@@ -114,7 +116,7 @@ class SarifWriter {
     Sarif result = {
         {"ruleId", KindNameOf(finding)},
         {"ruleIndex", rule_index},
-        {"level", NameOf(finding.severity)},
+        {"level", finding.severity == Severity::kHint ? "note" : NameOf(finding.severity)},
         {"message", Message(text + " Fix: " + finding.advice)},
         {"partialFingerprints", {{"waitgraph/v1", ToValidUtf8(finding.fingerprint)}}},
         {"occurrenceCount", std::max<uint64_t>(finding.count, 1)},
@@ -219,9 +221,11 @@ std::string RenderSarif(const Report& report, const RenderOptions& options) {
     return position->second;
   };
   for (const auto& kind : NamesOf(FindingKind())) declare(kind.name, kind.value);
-  for (const Finding& finding : report.findings) {
-    const size_t position = declare(KindNameOf(finding), finding.kind);
-    run["results"].push_back(writer.Result(finding, position));
+  for (const auto* list : {&report.findings, &report.hints}) {
+    for (const Finding& finding : *list) {
+      const size_t position = declare(KindNameOf(finding), finding.kind);
+      run["results"].push_back(writer.Result(finding, position));
+    }
   }
   Sarif notes = Sarif::array();
   for (const std::string& note : DescribeBlindSpots(report.snapshot))

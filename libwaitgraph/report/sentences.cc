@@ -11,12 +11,17 @@
 namespace waitgraph {
 
 std::string Headline(const Finding& finding) {
-  return fmt::format("{}{}{}{}", finding.is_new == false ? "known " : "",
-                     finding.severity == Severity::kWarning ? "warning: "
-                     : finding.is_new == false              ? "error: "
-                                                            : "",
+  const bool is_known = finding.is_new == false;
+  const bool names_level = is_known || finding.severity != Severity::kError;
+  return fmt::format("{}{}{}{}", is_known ? "known " : "",
+                     names_level ? fmt::format("{}: ", NameOf(finding.severity)) : "",
                      finding.summary,
                      finding.count > 1 ? fmt::format(" ({} times)", finding.count) : "");
+}
+
+std::string_view DescribeCertainty(const Finding& finding) {
+  return IsPrediction(finding) ? "predicted"
+                               : SavedNameOf(finding.unknowns, "confidence", finding.confidence);
 }
 
 std::vector<std::string> Remarks(const Snapshot& snapshot, const Finding& finding) {

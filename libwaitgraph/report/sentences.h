@@ -12,6 +12,9 @@ namespace waitgraph {
 // The summary, with its severity, its count and whether a baseline has it.
 std::string Headline(const Finding& finding);
 
+// "predicted" for what could happen, and "proven" or "inferred" for what did.
+std::string_view DescribeCertainty(const Finding& finding);
+
 // Its own remarks, and whom to abort.
 std::vector<std::string> Remarks(const Snapshot& snapshot, const Finding& finding);
 

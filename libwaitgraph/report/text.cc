@@ -30,6 +30,11 @@ constexpr std::string_view kRed = "1;31";
 constexpr std::string_view kGreen = "32";
 constexpr std::string_view kYellow = "1;33";
 
+std::string_view StyleOf(Severity severity) {
+  if (severity == Severity::kHint) return kBold;
+  return severity == Severity::kWarning ? kYellow : kRed;
+}
+
 class TextWriter {
  public:
   TextWriter(const Snapshot& snapshot, const RenderOptions& options)
@@ -38,8 +43,7 @@ class TextWriter {
   std::string Take() { return std::move(text_); }
 
   void WriteFinding(const Finding& finding) {
-    Line(0, "waitgraph: " + Headline(finding),
-         finding.severity == Severity::kWarning ? kYellow : kRed);
+    Line(0, "waitgraph: " + Headline(finding), StyleOf(finding.severity));
     if (!finding.tests.empty()) Line(2, "in test " + JoinWords(finding.tests));
     text_ += '\n';
     WriteFacts(finding.facts);
@@ -48,8 +52,7 @@ class TextWriter {
     for (const std::string& remark : Remarks(snapshot_, finding)) WriteWrapped(remark);
     WriteWrapped("Fix: " + finding.advice, kGreen);
     Line(2,
-         fmt::format("[{}, {}, fingerprint {}]", KindNameOf(finding),
-                     SavedNameOf(finding.unknowns, "confidence", finding.confidence),
+         fmt::format("[{}, {}, fingerprint {}]", KindNameOf(finding), DescribeCertainty(finding),
                      finding.fingerprint),
          kFaint);
     // A rule for a later release's kind would be refused.
@@ -200,6 +203,9 @@ std::string RenderText(const Report& report, const RenderOptions& options) {
   const Snapshot& snapshot = report.snapshot;
   TextWriter writer(snapshot, options);
   for (const Finding& finding : report.findings) writer.WriteFinding(finding);
+  if (!options.hides_hints) {
+    for (const Finding& hint : report.hints) writer.WriteFinding(hint);
+  }
   for (const Finding& cycle : report.ruled_out) writer.WriteRuledOut(cycle);
   if (!report.chains.empty()) {
     std::vector<ActorId> actors;

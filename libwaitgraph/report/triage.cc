@@ -34,6 +34,12 @@ bool Covers(const Suppression& suppression, const Snapshot& snapshot, const Find
          });
 }
 
+bool IsAmong(const std::set<std::string>& known, const Finding& finding) {
+  return known.contains(finding.fingerprint) ||
+         std::ranges::any_of(finding.other_fingerprints,
+                             [&](const std::string& other) { return known.contains(other); });
+}
+
 // A suppression is one line of text, so other bytes become wildcards.
 std::string AsPattern(std::string_view text) {
   std::string pattern(text);
@@ -113,18 +119,31 @@ bool Triage::Suppresses(const Snapshot& snapshot, const Finding& finding) const 
   });
 }
 
+void Triage::AddBaseline(const Report& old) {
+  const auto add = [](const Finding& finding, std::set<std::string>& known) {
+    known.insert(finding.fingerprint);
+    known.insert(finding.other_fingerprints.begin(), finding.other_fingerprints.end());
+  };
+  if (!baseline) baseline.emplace();
+  for (const Finding& finding : old.findings) add(finding, *baseline);
+  for (const Finding& hint : old.hints) add(hint, baseline_hints);
+}
+
 void Triage::Apply(Report& report) const {
   std::vector<Suppression> counted = suppressions;
-  std::erase_if(report.findings, [&](const Finding& finding) {
-    const auto suppression = std::ranges::find_if(
-        counted, [&](const Suppression& each) { return Covers(each, report.snapshot, finding); });
-    if (suppression != counted.end()) ++suppression->count;
-    return suppression != counted.end();
-  });
-  report.suppressions.insert(report.suppressions.end(), counted.begin(), counted.end());
-  for (Finding& finding : report.findings) {
-    if (baseline) finding.is_new = !baseline->contains(finding.fingerprint);
+  for (std::vector<Finding>* list : {&report.findings, &report.hints}) {
+    std::erase_if(*list, [&](const Finding& finding) {
+      const auto suppression = std::ranges::find_if(
+          counted, [&](const Suppression& each) { return Covers(each, report.snapshot, finding); });
+      if (suppression != counted.end()) ++suppression->count;
+      return suppression != counted.end();
+    });
   }
+  report.suppressions.insert(report.suppressions.end(), counted.begin(), counted.end());
+  if (!baseline) return;
+  for (Finding& finding : report.findings) finding.is_new = !IsAmong(*baseline, finding);
+  for (Finding& hint : report.hints)
+    hint.is_new = !IsAmong(*baseline, hint) && !IsAmong(baseline_hints, hint);
 }
 
 }  // namespace waitgraph

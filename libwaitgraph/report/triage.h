@@ -27,11 +27,15 @@ std::string SuppressionFor(const Snapshot& snapshot, const Finding& finding);
 struct Triage {
   bool Suppresses(const Snapshot& snapshot, const Finding& finding) const;
 
+  // A hint in it excuses only a hint, so one that has become a warning is new.
+  void AddBaseline(const Report& old);
+
   // For a consolidated report: counts and removes what is suppressed, and marks what is new.
   void Apply(Report& report) const;
 
   std::vector<Suppression> suppressions;
-  std::optional<std::set<std::string>> baseline;  // Fingerprints.
+  std::optional<std::set<std::string>> baseline;  // The fingerprints of findings.
+  std::set<std::string> baseline_hints;
 };
 
 // Whether it is not known from a baseline.

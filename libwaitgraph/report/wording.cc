@@ -81,9 +81,25 @@ std::string FillBlanks(std::string_view summary, const Snapshot& snapshot, const
       fmt::arg("timeout", it.timeout.count()), fmt::arg("pool_size", it.pool_size));
 }
 
+std::string_view DescribeDoubt(Doubt doubt) {
+  switch (doubt) {
+    case Doubt::kInSystemCode:
+      return "Only a hint: this lies in code that is installed with the system, and none of your "
+             "own code runs between its steps.";
+    case Doubt::kGuessedCall:
+      return "Only a hint: the call is inferred, in code with no line information, and its target "
+             "was never seen to take a lock that is held.";
+    case Doubt::kOneWorkerOnly:
+      return "Only a hint: one worker of a pool took both orders. It can deadlock if two workers "
+             "run those tasks at once.";
+  }
+  return "";
+}
+
 // Those that any rule may have.
 void AddCommonRemarks(const Snapshot& snapshot, Finding& finding) {
   const Particulars& it = finding.particulars;
+  if (it.doubt) finding.remarks.emplace_back(DescribeDoubt(*it.doubt));
   if (it.busy_culprits > 0) {
     finding.remarks.push_back(
         fmt::format("Busy or polling: {} of {}. This may be slow work or an endless loop.",
@@ -128,6 +144,7 @@ void AddWordingTo(const Snapshot& snapshot, Finding& finding) {
 
 void AddWording(Report& report) {
   for (Finding& finding : report.findings) AddWordingTo(report.snapshot, finding);
+  for (Finding& hint : report.hints) AddWordingTo(report.snapshot, hint);
   for (Finding& cycle : report.ruled_out) AddWordingTo(report.snapshot, cycle);
 }
 

@@ -26,7 +26,7 @@ INSTANTIATE_TEST_SUITE_P(
     testing::ValuesIn(AtBothLevels({
         {"declared_call_under_lock",
          "lock-held-dispatch",
-         {"mutex the document", "executor disk", "proven", "@save_calls"}},
+         {"mutex the document", "executor disk", "predicted", "!inferred", "@save_calls"}},
         {"declared_call_needs_the_held_lock",
          "deadlock",
          {"!suspected", "executor disk", "@decode"}},

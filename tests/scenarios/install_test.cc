@@ -91,7 +91,7 @@ std::string Completions(const std::string& words) {
 TEST(Completion, InBash) {
   EXPECT_EQ(Completions("sh"), "show shim-path\n");
   EXPECT_EQ(Completions("run --on-"), "--on-finding --on-deadlock\n");
-  EXPECT_EQ(Completions("run --fail-on ''"), "warning error never\n");
+  EXPECT_EQ(Completions("run --fail-on ''"), "hint warning error never\n");
   EXPECT_EQ(Completions("show --format s"), "svg sarif\n");
   EXPECT_EQ(Completions("run --strict --tim"), "--timeout\n");
   EXPECT_EQ(Completions("run -o ''"), "\n");

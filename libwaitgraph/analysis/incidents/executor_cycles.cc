@@ -4,6 +4,7 @@
 #include <map>
 
 #include "libwaitgraph/analysis/facts.h"
+#include "libwaitgraph/analysis/hints.h"
 #include "libwaitgraph/analysis/incidents/calls.h"
 #include "libwaitgraph/analysis/strong_components.h"
 
@@ -38,23 +39,38 @@ bool AreHandOffs(const Snapshot& snapshot, const Calls& cycle) {
   });
 }
 
+std::vector<Calls> CyclesAmong(const Snapshot& snapshot, const Calls& calls) {
+  std::vector<std::pair<uint32_t, uint32_t>> edges;
+  for (const auto& [edge, call] : calls) edges.emplace_back(Index(edge.first), Index(edge.second));
+  const std::vector<uint32_t> component = StrongComponents(snapshot.resources.size(), edges);
+  std::map<uint32_t, Calls> by_component;
+  for (const auto& [edge, call] : calls) {
+    const uint32_t from = component[Index(edge.first)];
+    if (from == component[Index(edge.second)]) by_component[from].emplace(edge, call);
+  }
+  std::vector<Calls> cycles;
+  cycles.reserve(by_component.size());
+  for (auto& [number, cycle] : by_component) cycles.push_back(std::move(cycle));
+  return cycles;
+}
+
 }  // namespace
 
 std::vector<Finding> FindExecutorCycles(const Snapshot& snapshot) {
   std::vector<Finding> findings;
   Calls calls;
+  Calls guesses;
   for (const Incident& incident : snapshot.incidents) {
     // A call to one's own pool is not a matter of layers: it starves the pool, or it does not.
     if (incident.kind != IncidentKind::kSyncCall || !incident.origin || !incident.target ||
-        incident.origin == incident.target || !IsWhollyUnderstood(snapshot, incident) ||
-        IsGuessAboutOthersCode(snapshot, incident)) {
+        incident.origin == incident.target || !IsWhollyUnderstood(snapshot, incident)) {
       continue;
     }
     const Edge edge{*incident.origin, *incident.target};
     const std::optional<int32_t> from = snapshot.resources[edge.first].layer;
     const std::optional<int32_t> to = snapshot.resources[edge.second].layer;
     if (!from || !to || *to < *from) {
-      calls.try_emplace(edge, &incident);
+      (IsGuessedCall(snapshot, incident) ? guesses : calls).try_emplace(edge, &incident);
       continue;
     }
     // The declaration says which call is the wrong one, so the cycle needs no second finding.
@@ -62,15 +78,14 @@ std::vector<Finding> FindExecutorCycles(const Snapshot& snapshot) {
     findings.back().particulars.target = edge.second;
   }
 
-  std::vector<std::pair<uint32_t, uint32_t>> edges;
-  for (const auto& [edge, call] : calls) edges.emplace_back(Index(edge.first), Index(edge.second));
-  const std::vector<uint32_t> component = StrongComponents(snapshot.resources.size(), edges);
-  std::map<uint32_t, Calls> cycles;
-  for (const auto& [edge, call] : calls) {
-    const uint32_t from = component[Index(edge.first)];
-    if (from == component[Index(edge.second)]) cycles[from].emplace(edge, call);
+  // A guess makes a cycle a hint, so those that need none are found first, by themselves.
+  const std::vector<Calls> certain = CyclesAmong(snapshot, calls);
+  std::vector<Calls> cycles = certain;
+  calls.merge(guesses);
+  for (Calls& cycle : CyclesAmong(snapshot, calls)) {
+    if (std::ranges::find(certain, cycle) == certain.end()) cycles.push_back(std::move(cycle));
   }
-  for (const auto& [number, cycle] : cycles) {
+  for (const Calls& cycle : cycles) {
     if (!AreHandOffs(snapshot, cycle)) findings.push_back(ExplainCalls(cycle, Rule::kMutualCalls));
   }
   return findings;

@@ -46,10 +46,9 @@ Finding SelfJoin(const Snapshot& snapshot, const Incident& join) {
                   is_last_owner ? Rule::kSelfJoinByLastOwner : Rule::kSelfJoin);
 }
 
-std::optional<Finding> CallUnderLock(const Snapshot& snapshot, const Incident& call) {
+std::optional<Finding> CallUnderLock(const Incident& call) {
   const bool is_needed = std::ranges::any_of(
       call.held, [](const HeldLock& held) { return held.other_stack.has_value(); });
-  if (!is_needed && IsGuessAboutOthersCode(snapshot, call)) return std::nullopt;
   Finding finding =
       FindingFrom(call, is_needed ? Rule::kCallUnderNeededLock : Rule::kCallUnderLock);
   ExplainCall(call, finding.facts);
@@ -80,7 +79,7 @@ std::optional<Finding> ExplainIncident(const Snapshot& snapshot, const Incident&
     case IncidentKind::kSelfJoin:
       return SelfJoin(snapshot, incident);
     case IncidentKind::kSyncCall:
-      return CallUnderLock(snapshot, incident);
+      return CallUnderLock(incident);
     case IncidentKind::kJoinUnderLock:
       return under_lock(Relation::kJoined, Rule::kJoinUnderLock);
     case IncidentKind::kUnexpectedLocks:

@@ -35,12 +35,16 @@ class Diagnosis {
   // Reads saved reports or core files. Several are merged.
   static Diagnosis Open(const std::vector<std::string>& paths);
 
+  // The errors and the warnings.
   std::vector<Finding> findings() const;
+
+  // What is worth a look, on thinner evidence.
+  std::vector<Finding> hints() const;
 
   // What could not be seen, a sentence each.
   std::vector<std::string> blind_spots() const;
 
-  // As "text", "json", "dot", "svg", "html" or "sarif".
+  // As "text", "json", "dot", "svg", "html" or "sarif". Each has the hints, as a file would.
   std::string Render(const std::string& format) const;
 
  private:

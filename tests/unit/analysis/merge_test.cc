@@ -63,9 +63,10 @@ TEST(Merging, CountsANewFindingAndALoadedOneAsOne) {
     const std::string summary = report.findings.at(0).summary;
     Append(report, AnalyzeExample(example.rule));
     Consolidate(report);
-    ASSERT_EQ(report.findings.size(), 1U) << summary;
-    EXPECT_EQ(report.findings[0].count, 2U);
-    EXPECT_EQ(report.findings[0].summary, summary);
+    const std::vector<Finding>& left = report.hints.empty() ? report.findings : report.hints;
+    ASSERT_EQ(report.findings.size() + report.hints.size(), 1U) << summary;
+    EXPECT_EQ(left[0].count, 2U);
+    EXPECT_EQ(left[0].summary, summary);
   }
 }
 

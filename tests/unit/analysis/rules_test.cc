@@ -35,16 +35,6 @@ TEST(Rules, HazardsUnderALockNeedALock) {
   }
 }
 
-TEST(Rules, AnInferredCallWithNoLinesWarnsOnlyIfItsLockIsNeeded) {
-  for (const Rule rule : {Rule::kCallUnderLock, Rule::kCallUnderNeededLock}) {
-    Scene scene = SceneOf(rule);
-    scene.incidents[0].confidence = Confidence::kInferred;
-    EXPECT_EQ(CountInHistory(scene), 1U);
-    for (Frame& frame : scene.stacks[*scene.incidents[0].stack].frames) frame.file.clear();
-    EXPECT_EQ(CountInHistory(scene), rule == Rule::kCallUnderNeededLock ? 1U : 0U);
-  }
-}
-
 TEST(Rules, InferredCallsFromOneStackAreNoExecutorCycle) {
   Scene scene = SceneOf(Rule::kMutualCalls);
   scene.incidents[0].confidence = Confidence::kInferred;

@@ -1,6 +1,8 @@
 // The saved report, as this release wrote it.
 #include "libwaitgraph/report/json.h"
 
+#include <absl/strings/str_replace.h>
+
 #include "libwaitgraph/report/text.h"
 #include "tests/support/harness.h"
 
@@ -10,9 +12,11 @@ namespace {
 std::string Sample() { return Contents(SOURCE_DIR "/tests/samples/report-v1.json"); }
 
 // All that a released report with findings gains when it is saved again.
-std::string WithVerdict(std::string saved) {
-  return saved.insert(saved.find(" \"findings\":"),
-                      " \"verdict\": \"findings\",\n \"gaps\": [],\n");
+std::string WithVerdict(const std::string& saved) {
+  return absl::StrReplaceAll(
+      saved, {{" \"findings\":", " \"verdict\": \"findings\",\n \"gaps\": [],\n \"findings\":"},
+              {"   \"tests\":", "   \"other_fingerprints\": [],\n   \"tests\":"},
+              {" \"ruled_out\":", " \"hints\": [],\n \"ruled_out\":"}});
 }
 
 TEST(SavedReport, Version1OpensWhole) {
@@ -20,6 +24,13 @@ TEST(SavedReport, Version1OpensWhole) {
   ASSERT_TRUE(report.ok()) << report.status();
   EXPECT_EQ(RenderJson(*report), WithVerdict(Sample()));
   EXPECT_THAT(RenderText(*report, {}), HasSubstr("waits for mutex audit_mu"));
+}
+
+TEST(SavedReport, Version1OpensWithItsHints) {
+  const std::string sample = Contents(SOURCE_DIR "/tests/samples/report-v1-hints.json");
+  const Report report = ParseJsonReport(sample).value();
+  EXPECT_EQ(report.hints.size(), 1U);
+  EXPECT_EQ(RenderJson(report), sample);
 }
 
 TEST(SavedReport, Version1OpensWithItsAnnotations) {

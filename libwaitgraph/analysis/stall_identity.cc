@@ -1,0 +1,69 @@
+#include "libwaitgraph/analysis/stall_identity.h"
+
+#include <algorithm>
+#include <set>
+
+#include "libwaitgraph/util/text.h"
+
+namespace waitgraph {
+namespace {
+
+// A fact about whoever must go on before the paragraph's wait can end.
+bool NamesAwaitedActor(const Fact& fact) {
+  return !OpensParagraph(fact.relation) && !IsIncidental(fact.relation) &&
+         fact.relation != Relation::kWhileHolding;
+}
+
+// It waits for whatever may come next, and not for one thing that is overdue.
+bool IsListening(const Actor& actor) {
+  constexpr std::string_view kCalls[] = {"poll", "select", "accept", "sig", "pause", "io_uring"};
+  return std::ranges::any_of(
+      kCalls, [&](std::string_view part) { return Contains(actor.system_call, part); });
+}
+
+// A heartbeat that has woken counts as running while it waits for a processor.
+bool IsWakingUp(const Snapshot& snapshot, const Actor& actor) {
+  constexpr std::string_view kSleeps[] = {"sleep", "poll", "select", "wait"};
+  // No stack is read from one that has gone back to sleep.
+  if (!actor.stack || snapshot.stacks[*actor.stack].frames.empty()) return true;
+  for (const Frame& frame : snapshot.stacks[*actor.stack].frames) {
+    if (!frame.is_library) break;
+    if (std::ranges::any_of(kSleeps,
+                            [&](std::string_view part) { return Contains(frame.function, part); }))
+      return true;
+  }
+  return false;
+}
+
+// Whether a thread that no other can wake, and that none is known to wait for, may be the cause.
+bool MayCauseStall(const Snapshot& snapshot, const Actor& actor) {
+  // Such as a shell that waits for the command, which then speaks for itself.
+  if (std::ranges::any_of(actor.waits, [&](const Wait& wait) {
+        return !wait.is_relock && !snapshot.resources[wait.resource].holds.empty();
+      }))
+    return false;
+  return actor.tid == snapshot.processes[actor.process].pid ||
+         (actor.activity == Activity::kRunning && !IsWakingUp(snapshot, actor)) ||
+         actor.activity == Activity::kUninterruptible ||
+         (actor.activity == Activity::kInput && !IsListening(actor));
+}
+
+}  // namespace
+
+std::vector<Fact> FactsThatIdentifyStall(const Snapshot& snapshot, const Finding& stall) {
+  std::set<ActorId> awaited;
+  for (const Fact& fact : stall.facts) {
+    if (NamesAwaitedActor(fact)) awaited.insert(fact.actor);
+  }
+  std::vector<Fact> facts = stall.facts;
+  std::erase_if(facts, [&](const Fact& fact) {
+    const Actor& actor = snapshot.actors[fact.actor];
+    if (actor.activity == Activity::kBlocked || NamesAwaitedActor(fact)) return false;
+    // The other locks of a thread that can move are those of one moment.
+    if (!OpensParagraph(fact.relation)) return true;
+    return !awaited.contains(fact.actor) && !MayCauseStall(snapshot, actor);
+  });
+  return facts;
+}
+
+}  // namespace waitgraph
