@@ -23,10 +23,22 @@ bool CanBeFirstToAct(const Actor& thread, bool is_behind_hang) {
   return !thread.is_settled || (thread.activity != Activity::kBlocked && !is_behind_hang);
 }
 
+// The oldest way to bound a read or a flock, which needs no handler if a parent reaps the process.
+bool IsBoundedByAlarm(const Capture& tree, ActorId id) {
+  const Actor& waiter = tree.snapshot.actors[id];
+  const Target* process = tree.targets[Index(waiter.process)].get();
+  return waiter.activity == Activity::kInput && process != nullptr && HasTimerToCome(*process) &&
+         std::ranges::none_of(waiter.waits, [&](const Wait& wait) {
+           return HasTrait<kind_traits::kInMemory>(tree.snapshot.resources[wait.resource].kind);
+         });
+}
+
 }  // namespace
 
 bool MayIdleUntilKilled(const Capture& tree, const Finding& hang) {
   if (hang.confidence != Confidence::kProven) return false;
+  if (std::ranges::all_of(hang.culprits, [&](ActorId id) { return IsBoundedByAlarm(tree, id); }))
+    return true;
   const Snapshot& snapshot = tree.snapshot;
   std::set<ProcessId> idlers;
   for (const ActorId id : hang.culprits) {

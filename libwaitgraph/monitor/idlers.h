@@ -8,7 +8,8 @@
 namespace waitgraph {
 
 // Whether a proven hang is made of such waits, and another process could still act: by sending the
-// signal, or by exiting under PR_SET_PDEATHSIG. `tree` must have all of the processes.
+// signal, or by exiting under PR_SET_PDEATHSIG. Or it has set an alarm to end its wait. `tree` must
+// have all of the processes.
 bool MayIdleUntilKilled(const Capture& tree, const Finding& hang);
 
 }  // namespace waitgraph

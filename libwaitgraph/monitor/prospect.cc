@@ -56,12 +56,14 @@ bool MayBeRoused(const Target& target, const std::set<pid_t>& stuck) {
          MayRunHandler(target, stuck);
 }
 
-// A thread that runs inside a recorded wait may be on its way through a recursive lock.
+// A thread that runs inside a recorded wait may be on its way through a recursive lock. One that
+// sleeps or reads inside a declared wait may only have forgotten to end it.
 bool IsHeldFast(const Snapshot& snapshot, const Actor& thread) {
   return std::ranges::any_of(thread.waits, [&](const Wait& wait) {
-    return wait.patience == Patience::kForever && wait.confidence == Confidence::kProven &&
-           (thread.activity != Activity::kRunning ||
-            snapshot.resources[wait.resource].kind == ResourceKind::kSpinlock);
+    if (wait.patience != Patience::kForever || wait.confidence != Confidence::kProven) return false;
+    const ResourceKind kind = snapshot.resources[wait.resource].kind;
+    if (thread.activity == Activity::kRunning) return kind == ResourceKind::kSpinlock;
+    return kind != ResourceKind::kCustomLock && kind != ResourceKind::kExecutor;
   });
 }
 

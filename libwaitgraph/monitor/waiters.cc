@@ -19,7 +19,8 @@ std::vector<ActorId> WitnessesOf(const Snapshot& snapshot, const Finding& hang) 
 
 }  // namespace
 
-Waiters::Waiters(const Capture& capture, const Finding& hang) {
+Waiters::Waiters(const Capture& capture, const Finding& hang)
+    : is_proven_(hang.confidence == Confidence::kProven) {
   for (const ActorId id : WitnessesOf(capture.snapshot, hang)) {
     const Actor& actor = capture.snapshot.actors[id];
     if (actor.kind == ActorKind::kSession) continue;
@@ -29,7 +30,8 @@ Waiters::Waiters(const Capture& capture, const Finding& hang) {
     waiters_.push_back({target.pid, actor.kind, actor.tid,
                         is_recorded ? thread->recorded->name.serial : 0, actor.wait_token,
                         is_recorded ? thread->recorded->holds.size() : 0,
-                        target.ledger ? target.ledger->HandedOverLocks().size() : 0});
+                        target.ledger ? target.ledger->HandedOverLocks().size() : 0,
+                        actor.kind == ActorKind::kThread && RecordedWait(*thread) == nullptr});
   }
 }
 
@@ -79,7 +81,10 @@ bool Waiters::IsStillRecorded(const WatchedProcess& process, const Waiter& waite
 }
 
 bool Waiters::AreStillRecorded(const ProcessTree& tree) const {
+  // In a proven cycle, no thread can go on before the next does, so the recorded speak for all.
+  const bool has_witness = is_proven_ && !std::ranges::all_of(waiters_, &Waiter::is_unrecorded);
   return std::ranges::all_of(waiters_, [&](const Waiter& waiter) {
+    if (waiter.is_unrecorded && has_witness) return true;
     const WatchedProcess* process = tree.Find(waiter.pid);
     return process != nullptr && IsStillRecorded(*process, waiter);
   });

@@ -39,12 +39,14 @@ class Waiters {
     uint64_t token;
     size_t hold_count;
     size_t hand_over_count;  // In its process.
+    bool is_unrecorded;      // It is a thread, in a wait that the shim does not see.
   };
 
   static Whereabouts Find(const Capture& capture, const ProcessTree& tree, const Waiter& waiter);
   static bool IsStillRecorded(const WatchedProcess& process, const Waiter& waiter);
 
   std::vector<Waiter> waiters_;
+  bool is_proven_ = false;
 };
 
 }  // namespace waitgraph

@@ -81,13 +81,13 @@ TEST(Ending, SparesAFileLockThatATimerInterrupts) {
 }
 
 TEST(Ending, SparesAWaitThatAnUnhandledAlarmEnds) {
-  ExpectUnharmed(WithReport(Execute(RunWithGrace("50") + Ending("alarm_ends_a_child"))));
+  ExpectUnharmed(WithReport(Execute(RunWithGrace("0") + Ending("alarm_ends_a_child"))));
 }
 
-TEST(Ending, GivesGraceForEveryKindOfAlarm) {
+TEST(Ending, OnlySuspectsAReadUnderEveryKindOfAlarm) {
   for (const char* scenario : {"ualarm_is_set", "setitimer_is_set"}) {
-    const Command run(RunWithGrace("50") + Ending(scenario));
-    EXPECT_TRUE(run.Prints("it has 50 s (--grace)")) << scenario;
+    const Command run(RunWithGrace("0") + Ending(scenario));
+    EXPECT_TRUE(run.Prints("suspected deadlock")) << scenario;
   }
 }
 
@@ -109,6 +109,19 @@ TEST(Ending, ComesForACycleOfPipesBelowARunnerOrAScript) {
 TEST(Ending, KeepsALockCycleThatAWatchdogCutsShort) {
   ExpectReport(WithReport(Execute(RunWithGrace("50") + Ending("watchdog_ends_a_cycle"))),
                {.kind = "deadlock", .mentions = {"!ending process", "!withdrawn"}});
+}
+
+TEST(Ending, KeepsACycleThroughAnUnrecordedLockWhenItsProcessExits) {
+  Command run(RunWithGrace("50") + Ending("exits_with_a_stream_cycle"));
+  ASSERT_TRUE(run.Prints("(--grace)"));
+  ExpectReport(WithReport(run.Finish()),
+               {.kind = "deadlock", .mentions = {"!ending process", "!withdrawn"}});
+}
+
+TEST(Ending, GivesGraceToAReadInsideADeclaredWait) {
+  Command run(RunWithGrace("50") + Scenario("reads_without_giving_up", "misannotated"));
+  ASSERT_TRUE(run.Prints("(--grace)"));
+  ExpectWithdrawn(run);
 }
 
 TEST(Ending, ReportsACycleThatItsProcessLeavesAtOnce) {

@@ -15,6 +15,7 @@
 #include <csignal>
 #include <cstring>
 #include <fstream>
+#include <latch>
 #include <mutex>
 #include <string>
 #include <thread>
@@ -101,6 +102,23 @@ SCENARIO(watchdog_ends_a_cycle) {
     pause();
   });
   waitpid(child, nullptr, 0);
+}
+
+SCENARIO(exits_with_a_stream_cycle) {
+  static std::mutex log_mu;
+  static std::latch both(2);
+  std::thread([] {
+    const std::lock_guard lock(log_mu);
+    both.arrive_and_wait();
+    flockfile(stdout);
+  }).detach();
+  std::thread([] {
+    flockfile(stdout);
+    both.arrive_and_wait();
+    const std::lock_guard lock(log_mu);
+  }).detach();
+  AwaitTest();
+  _exit(0);
 }
 
 SCENARIO(alarm_ends_a_child) {

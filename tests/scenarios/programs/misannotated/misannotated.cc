@@ -30,6 +30,14 @@ void WithSleeperOnTable(const std::function<void()>& first, const std::function<
   other.join();
 }
 
+SCENARIO(reads_without_giving_up) {
+  WithSleeperOnTable([] { Take(); },
+                     [] {
+                       waitgraph_lock_wait(&kLock, 0);
+                       AwaitTest();
+                     });
+}
+
 SCENARIO(lock_without_release) {
   Take();
   Take();  // @taken_again
