@@ -6,6 +6,7 @@
 #include "interpose/evidence/joins.h"
 #include "interpose/evidence/labels.h"
 #include "interpose/evidence/lock_history.h"
+#include "interpose/evidence/misuses.h"
 #include "interpose/evidence/posts.h"
 #include "interpose/evidence/queues.h"
 #include "interpose/evidence/reactors.h"
@@ -28,6 +29,10 @@ void AfterAcquire(const Recording& recording, const ledger::Object& lock, Marks*
 
 void OnNewChain(const Recording& recording, const ledger::Hold& newest) {
   RememberTaken(recording, newest);
+}
+
+void OnMisuse(const Recording& recording, const LockMisuse& misuse, const Caller* caller) {
+  NoteMisuse(recording, misuse, caller);
 }
 
 // Inside a scope, a framework or an annotation has already said what the wait is for.
@@ -71,6 +76,7 @@ void OnThreadStart(const Recording& recording) {
 void OnThreadExit(const Recording& recording, const Caller& caller) {
   CloseOpenScopes(recording, caller);
   RetireServedQueues(recording);
+  CheckHoldsAtThreadExit(recording);
 }
 
 void OnSlotReuse(const ThreadSlot& slot) { ForgetLockHistory(slot); }
@@ -93,6 +99,7 @@ void OnSelfDetach(const Recording& recording, const Caller& caller) {
 void OnNewLedger() {
   ResetLabels();
   ResetIncidents();
+  ResetMisuses();
   ResetWakes();
   ResetLockHistory();
   ResetAnnotations();

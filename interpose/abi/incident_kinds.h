@@ -11,6 +11,9 @@ namespace incident_traits {
 enum : uint32_t {
   kPublished = 1 << 0,  // It is between services, so a host tells the cluster of it.
   kExchange = 1 << 1,   // It is a finding only beside what other services did.
+  // Its target was misused. If `other` had it, that is the one held lock, whose `other_site` is set
+  // in place of its site if `other` had let go of it in a condition wait.
+  kOfLock = 1 << 2,
 };
 
 }  // namespace incident_traits
@@ -54,7 +57,20 @@ enum : uint32_t {
   INCIDENT(kNamedRelease, 25, "named-release", kPublished | kExchange) \
   INCIDENT(kPastLease, 26, "past-lease", kPublished) \
   INCIDENT(kCallOutlastsLease, 27, "call-outlasts-lease", kPublished) \
-  INCIDENT(kPastDeadline, 28, "past-deadline", kPublished)
+  INCIDENT(kPastDeadline, 28, "past-deadline", kPublished) \
+  /* EDEADLK from a rwlock, and from an error-checking mutex. */ \
+  INCIDENT(kRelock, 32, "relock", kOfLock) \
+  INCIDENT(kCheckedRelock, 33, "checked-relock", kOfLock) \
+  INCIDENT(kStrayUnlock, 34, "stray-unlock", kOfLock) \
+  INCIDENT(kHandOver, 35, "hand-over", kOfLock) \
+  INCIDENT(kInitialisedInUse, 36, "initialised-in-use", kOfLock) \
+  INCIDENT(kDestroyedInUse, 37, "destroyed-in-use", kOfLock) \
+  INCIDENT(kFreedInUse, 38, "freed-in-use", kOfLock) \
+  INCIDENT(kUsedAfterDestroy, 39, "used-after-destroy", kOfLock) \
+  INCIDENT(kEndedHolding, 40, "ended-holding", kOfLock) \
+  INCIDENT(kWaitWithoutMutex, 41, "wait-without-mutex", kOfLock) \
+  /* The target is the condition variable. The thread's mutex is held first, then the other's. */ \
+  INCIDENT(kTwoMutexes, 42, "two-mutexes", kOfLock)
 // clang-format on
 
 enum class IncidentKind : uint32_t {
@@ -92,6 +108,10 @@ constexpr uint32_t TraitsOf(IncidentKind kind) {
 
 constexpr bool IsPublished(IncidentKind kind) {
   return (TraitsOf(kind) & incident_traits::kPublished) != 0;
+}
+
+constexpr bool IsLockMisuse(IncidentKind kind) {
+  return (TraitsOf(kind) & incident_traits::kOfLock) != 0;
 }
 
 constexpr bool IsExchange(IncidentKind kind) {

@@ -384,6 +384,7 @@ struct FormerServer {
 
 inline constexpr size_t kFormerServers = 32;
 inline constexpr size_t kHandedOverLocks = 64;
+inline constexpr size_t kMoreHandedOverLocks = 16384;
 
 // How a program was started. The working directory and each argument follow it, with their
 // terminators. It serves only to name the test that a finding came from.
@@ -417,13 +418,14 @@ struct Root {
   uint64_t dropped;     // Records that found no room.
   uint32_t has_forked;  // A child may be about to register.
   uint32_t former_server_count;
-  uint64_t handed_over_count;            // Past kHandedOverLocks, no recorded owner can be trusted.
+  uint64_t handed_over_count;  // Past the room for them, no recorded owner can be trusted.
   Object handed_over[kHandedOverLocks];  // Locks that one thread took and another released.
   FormerServer former_servers[kFormerServers];
   Wake wakes[kWakeCells];
   uint64_t gaps;
   // When ITIMER_REAL last expires, by CLOCK_MONOTONIC. 0 if it is unarmed, all ones if it repeats.
   uint64_t last_alarm_ms;
+  Pointer more_handed_over;  // Object[kMoreHandedOverLocks], once `handed_over` is full.
 };
 
 // --- The log: each thread's lock orders, as a stream that the monitor consumes ---

@@ -57,7 +57,7 @@ void NoteReleased(const Annotation& call) {
     Misuse(recording, "a lock was released that was awaited, but never acquired", call.caller);
     return StopWaitingFor(recording, call.object);
   }
-  Release(LockOf(call));
+  Release(LockOf(call), call.caller);
 }
 
 }  // namespace
@@ -81,7 +81,8 @@ void AnnotateLock(const Recording& recording, const Annotation& call) {
       return NoteAcquired(recording, call);
     case WAITGRAPH_OP_LOCK_DESTROY:
       CountNewGeneration(call.object);
-      ForgetHolders(AsWord(call.object));
+      if (ForgetHolders(AsWord(call.object)))
+        CheckNotInUse(recording, IncidentKind::kDestroyedInUse, call.object, 0, call.caller);
       if (ledger::Label* label = FindLabel(recording, AsWord(call.object))) {
         CopyName(label->name.text, nullptr);
       }

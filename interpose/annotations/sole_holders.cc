@@ -38,8 +38,10 @@ void DismissHolder(ledger::Pointer lock) {
   if (Load(CellOf(lock)) == lock) Store(CellOf(lock), 0);
 }
 
-void ForgetHolders(ledger::Pointer lock) {
-  if ((Load(CellOf(lock)) & ~kDisputed) == lock) Store(CellOf(lock), 0);
+bool ForgetHolders(ledger::Pointer lock) {
+  const uint64_t seen = Load(CellOf(lock));
+  if ((seen & ~kDisputed) == lock) Store(CellOf(lock), 0);
+  return seen == lock;
 }
 
 }  // namespace waitgraph::shim

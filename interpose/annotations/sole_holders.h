@@ -14,7 +14,7 @@ bool AdmitHolder(const Recording& recording, const ledger::Object& lock, const C
 
 void DismissHolder(ledger::Pointer lock);
 
-// Another lock may come to be at its address.
-void ForgetHolders(ledger::Pointer lock);
+// Another lock may come to be at its address. Returns whether this one still had its holder.
+bool ForgetHolders(ledger::Pointer lock);
 
 }  // namespace waitgraph::shim

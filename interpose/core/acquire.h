@@ -12,6 +12,7 @@
 #include "interpose/core/holds.h"
 #include "interpose/core/hooks.h"
 #include "interpose/core/lock.h"
+#include "interpose/core/misuse.h"
 #include "interpose/core/waits.h"
 
 namespace waitgraph::shim {
@@ -33,6 +34,8 @@ WG_INLINE WaitLevel BeginLockWait(L lock, int mode, const Caller& caller) {
 template <Lock L>
 WG_INLINE void AddTakenLock(const Recording& recording, L lock, int mode, const Caller& caller) {
   const auto [object, marks] = lock.AsTaken(recording, mode);
+  if (lock.IsDestroyed()) [[unlikely]]
+    hooks::OnMisuse(recording, {IncidentKind::kUsedAfterDestroy, lock.Identify(mode)}, &caller);
   if (object.kind == ledger::Kind::kNone) return;
   if (recording.thread().watchers != 0 || (marks != nullptr && (marks->stamp & kFeatureFlags) != 0))
     hooks::AfterAcquire(recording, object, marks, caller);
@@ -47,6 +50,18 @@ void FinishAcquire(L lock, int mode, const Caller& caller, WaitLevel level, Outc
   if (!recording) return;
   if (level != kNoWait) PopWait(recording, level, outcome == Outcome::kTimedOut);
   if (outcome == Outcome::kAcquired) AddTakenLock(recording, lock, mode, caller);
+}
+
+// Some errors of libc's are the program's fault.
+template <Lock L>
+WG_INLINE void CheckResult(L lock, int mode, const Caller& caller, int result) {
+  if (lock.results() == Results::kTruth || result == 0) [[likely]]
+    return;
+  if (result == EDEADLK) {
+    RecordRefusedRelock(lock.Identify(mode), caller);
+  } else if (lock.IsDestroyed()) {
+    RecordMisuse(IncidentKind::kUsedAfterDestroy, lock.Identify(mode), caller);
+  }
 }
 
 // All the stages after a try that failed. A `take` that is noexcept is spared the unwind guard.
@@ -68,6 +83,7 @@ int WaitAndAcquire(L lock, int mode, const Caller& caller, Take take) {
     result = static_cast<int>(Guarded(call, [level] { EndWait(level); }));
   }
   FinishAcquire(lock, mode, caller, level, OutcomeOf(lock.results(), result));
+  CheckResult(lock, mode, caller, result);
   return result;
 }
 
@@ -96,6 +112,7 @@ int TryAcquire(L lock, int mode, const Caller& caller, Attempt attempt) {
   AnnounceAcquire(lock, mode, caller);
   const int result = attempt();
   FinishAcquire(lock, mode, caller, kNoWait, OutcomeOf(lock.results(), result));
+  if (result != EDEADLK) CheckResult(lock, mode, caller, result);  // A try could not have hung.
   return result;
 }
 
@@ -107,27 +124,35 @@ WG_INLINE bool ReleaseNewest(const volatile void* address) {
 }
 
 template <Lock L>
-WG_NOINLINE void ReleaseSlowly(L lock) {
+WG_NOINLINE void ReleaseSlowly(L lock, const Caller& caller) {
   if (IsWatched()) hooks::BeforeRelease(lock.Identify(0));
   const Recording recording;
   if (!recording) return;
-  if (ledger::Hold* hold = FindHold(recording, lock.address())) {
-    RemoveHold(recording, *hold);
-  } else if (lock.MarkHandedOver(recording)) {
-    NoteHandedOver(recording, lock.Identify(0));
+  if (ledger::Hold* hold = FindHold(recording, lock.address())) return RemoveHold(recording, *hold);
+  switch (lock.JudgeRelease(recording)) {
+    case Unheld::kNoNews:
+      return;
+    case Unheld::kStray:
+      return RecordStrayUnlock(recording, lock.Identify(0), caller);
+    case Unheld::kHandOver:
+      return RecordHandOver(recording, lock.Identify(0), caller);
+    case Unheld::kDestroyed:
+      return hooks::OnMisuse(recording, {IncidentKind::kUsedAfterDestroy, lock.Identify(0)},
+                             &caller);
   }
 }
 
 template <Lock L>
-WG_INLINE void Release(L lock) {
+WG_INLINE void Release(L lock, const Caller& caller) {
   if (!ReleaseNewest(lock.address())) [[unlikely]]
-    ReleaseSlowly(lock);
+    ReleaseSlowly(lock, caller);
 }
 
-// A lock with a counted generation is being initialised or destroyed.
-inline void EndLifetime(const volatile void* address) {
-  CountNewGeneration(address);
-  ForgetHoldsOn(address);
+// For an exported function itself.
+template <Lock L>
+WG_INLINE void Release(L lock) {
+  if (!ReleaseNewest(lock.address())) [[unlikely]]
+    ReleaseSlowly(lock, ThisCaller());
 }
 
 }  // namespace waitgraph::shim

@@ -62,9 +62,10 @@ WG_INLINE int FromTheHold(L lock, int mode, const Caller& caller) {
   return 0;
 }
 
+// The wrapper jumps here, so their caller is the same.
 template <auto& real, typename L>
 WG_NOINLINE int FromTheRelease(L lock) {
-  ReleaseSlowly(lock);
+  ReleaseSlowly(lock, ThisCaller());
   return real(lock.address());
 }
 

@@ -4,6 +4,7 @@
 
 #include "interpose/core/arena.h"
 #include "interpose/core/freed_locks.h"
+#include "interpose/core/misuse.h"
 #include "interpose/core/order_log.h"
 
 namespace waitgraph::shim {
@@ -14,8 +15,6 @@ using ledger::HoldState;
 
 // The list cannot move under an update that a signal handler has interrupted, so it grows early.
 constexpr size_t kRoomForHandlers = 2;
-
-uint64_t claimed_hand_overs;
 
 void MarkReleased(ThreadState& thread, Hold& hold) {
   hold.lock.state = HoldState::kReleased;
@@ -41,14 +40,6 @@ void CloseGaps(ThreadState& thread) {
   thread.top = kept;
   thread.has_gaps = false;
   ChoosePath(thread);
-}
-
-bool IsHandedOver(const ledger::Object& lock) {
-  const ledger::Root& root = LedgerRoot();
-  return Load(root.handed_over_count) != 0 &&
-         std::ranges::any_of(root.handed_over, [&](const ledger::Object& known) {
-           return IsSameObject(known, lock);
-         });
 }
 
 void DropHandedOverLocks(ThreadState& thread) {
@@ -95,7 +86,9 @@ void DropFreedLocksOrGrow(const Recording& recording) {
   } else {
     const int32_t tid = thread.slot->has_inherited_holds ? 0 : thread.tid;
     for (Hold* hold = thread.holds; hold != thread.top; ++hold) {
-      if (IsHoldOver({hold, thread.top}, tid)) MarkReleased(thread, *hold);
+      if (!IsHoldOver({hold, thread.top}, tid)) continue;
+      RecordFreedLock(recording, *hold);
+      MarkReleased(thread, *hold);
     }
   }
   const size_t count = CurrentHolds(recording).size();
@@ -157,8 +150,6 @@ void RepairHolds(const Recording& recording) {
   }
 }
 
-void ResetHandOvers() { claimed_hand_overs = 0; }
-
 void AddHold(const Recording& recording, const ledger::Object& lock, const Caller& caller) {
   ThreadState& thread = recording.thread();
   if (MakeRoom(recording) && !IsHandedOver(lock) && PushHold(thread, lock, caller))
@@ -205,14 +196,6 @@ std::span<Hold> CurrentHolds(const Recording& recording) {
     thread.release_hint = nullptr;
   }
   return {thread.holds, thread.top};
-}
-
-void NoteHandedOver(const Recording& /*recording*/, const ledger::Object& lock) {
-  if (IsHandedOver(lock)) return;
-  ledger::Root& root = LedgerRoot();
-  // The entry is written before it is counted, since threads look only when the count changes.
-  root.handed_over[Add(claimed_hand_overs, 1) % ledger::kHandedOverLocks] = lock;
-  Add(root.handed_over_count, 1);
 }
 
 void ForgetHoldsSlowly(const volatile void* address) {

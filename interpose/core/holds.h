@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "interpose/abi/ledger.h"
+#include "interpose/core/hand_overs.h"
 #include "interpose/core/recording.h"
 #include "interpose/core/site.h"
 
@@ -77,15 +78,8 @@ void RepairHolds(const Recording& recording);
 // Starts an empty list in the thread's slot.
 void ResetHolds(ThreadState& thread);
 
-// Call for each new ledger.
-void ResetHandOvers();
-
 // Takes over a hold from the parent process.
 void InheritHold(const Recording& recording, const ledger::Hold& hold);
-
-// Says that the calling thread is releasing a lock that another took, so that holding it proves
-// nothing.
-void NoteHandedOver(const Recording& recording, const ledger::Object& lock);
 
 // The lock at `address` is being initialised or destroyed.
 void ForgetHoldsSlowly(const volatile void* address);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "interpose/abi/ledger.h"
+#include "interpose/core/misuse.h"
 #include "interpose/core/recording.h"
 #include "interpose/core/stamp.h"
 #include "interpose/core/waits.h"
@@ -29,6 +30,9 @@ void BeforeRelease(const ledger::Object& lock);
 
 // The thread has taken its newest lock, perhaps for the first time under the others.
 void OnNewChain(const Recording& recording, const ledger::Hold& newest);
+
+// `caller` is null if the misuse has no call of its own. It must not move the thread's holds.
+void OnMisuse(const Recording& recording, const LockMisuse& misuse, const Caller* caller);
 
 // --- Waits that a wake-up ends ---
 //

@@ -38,6 +38,14 @@ struct TakenLock {
   Marks* marks = nullptr;
 };
 
+// What a release turns out to be, when the thread has no hold on the lock.
+enum class Unheld {
+  kNoNews,
+  kStray,  // It frees nothing, so what is known of the lock stays true.
+  kHandOver,
+  kDestroyed,
+};
+
 // A small value that stands for one lock. Most families need only an OpaqueLock.
 template <typename T>
 concept Lock = requires(const T lock, const Recording& recording, int mode) {
@@ -47,8 +55,9 @@ concept Lock = requires(const T lock, const Recording& recording, int mode) {
   { lock.Identify(mode) } -> std::same_as<ledger::Object>;
   { lock.AsAwaited(mode) } -> std::same_as<WaitRequest>;
   { lock.AsTaken(recording, mode) } -> std::same_as<TakenLock>;
-  // The thread is releasing it with no hold on it. Returns whether that is news of a hand-over.
-  { lock.MarkHandedOver(recording) } -> std::same_as<bool>;
+  // The thread is releasing it with no hold on it. A lock with a stamp notes a hand-over there.
+  { lock.JudgeRelease(recording) } -> std::same_as<Unheld>;
+  { lock.IsDestroyed() } -> std::same_as<bool>;
 };
 
 // A lock whose stamp tells the fast path all that it needs.

@@ -26,7 +26,7 @@ class LockedCallback {
   // The callback or the library's call is over, by whatever way. It may be said more than once.
   WG_INLINE void Leave() {
     if (level_ != kNoWait) EndWait(std::exchange(level_, kNoWait));
-    if (std::exchange(is_holder_, false)) Release(lock_);
+    if (std::exchange(is_holder_, false)) Release(lock_, caller_);
   }
 
  private:

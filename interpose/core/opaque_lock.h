@@ -1,10 +1,12 @@
-// A lock whose bytes the shim neither reads nor marks, so that the ledger is the only record of who
-// holds it. A family of these is one constant.
+// A lock whose bytes the shim does not mark, and which name no owner, so that the ledger is the
+// only record of who holds it. A family of these is one constant.
 #pragma once
 
 #include <cstdint>
 
+#include "interpose/core/holds.h"
 #include "interpose/core/lock.h"
+#include "interpose/core/misuse.h"
 
 namespace waitgraph::shim {
 
@@ -38,12 +40,32 @@ class OpaqueLock {
   WG_INLINE TakenLock AsTaken(const Recording& /*recording*/, int mode) const {
     return {Identify(mode)};
   }
-  bool MarkHandedOver(const Recording& /*recording*/) const { return family_.any_thread_releases; }
+  Unheld JudgeRelease(const Recording& /*recording*/) const {
+    if (LooksFree()) return Unheld::kStray;
+    return family_.any_thread_releases ? Unheld::kHandOver : Unheld::kNoNews;
+  }
+  // Zeroing its memory makes a new one, and that cannot be seen.
+  static constexpr bool IsDestroyed() { return false; }
+
+  WG_INLINE bool LooksFree() const { return shim::LooksFree(family_.kind, address_); }
 
  private:
   LockFamily family_;
   uint32_t generation_;
   const volatile void* address_;
 };
+
+// `lock` is about to be initialised or destroyed, as `misuse` says.
+WG_INLINE void EndLifetime(OpaqueLock lock, IncidentKind misuse, const Caller& caller) {
+  if (CountNewGeneration(lock.address()) && !lock.LooksFree())
+    CheckNotInUse(misuse, lock.address(), 0, caller);
+  ForgetHoldsOn(lock.address());
+}
+
+// A condition wait is about to let go of `lock`.
+WG_INLINE void CheckHeldForWait(OpaqueLock lock, const Caller& caller) {
+  if (lock.address() != nullptr && lock.LooksFree())
+    RecordMisuse(IncidentKind::kWaitWithoutMutex, lock.Identify(0), caller);
+}
 
 }  // namespace waitgraph::shim

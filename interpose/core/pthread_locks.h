@@ -46,13 +46,23 @@ class Mutex {
     return {StampedAt(mutex_, kKind, mode, stamp()), &marks()};
   }
 
-  bool MarkHandedOver(const Recording& recording) const {
-    const int32_t owner = libc::OwnerOf(mutex_);
-    const bool is_anothers = owner != 0 && owner != OwnSlot(recording).thread.tid &&
-                             owner != recording.thread().tid_before_fork;
-    if (!libc::ChecksNoOwner(mutex_) || !is_anothers || (stamp() & kHandedOver) != 0) return false;
+  Unheld JudgeRelease(const Recording& recording) const {
+    if (IsDestroyed()) return Unheld::kDestroyed;
+    if (libc::IsFree(mutex_)) return Unheld::kStray;
+    if (!IsAnothers(recording)) return Unheld::kNoNews;
+    if (libc::ChecksOwner(mutex_)) return Unheld::kStray;
+    if (!HasStamp() || (stamp() & kHandedOver) != 0) return Unheld::kNoNews;
     stamp() |= kHandedOver;
-    return true;
+    return Unheld::kHandOver;
+  }
+
+  bool IsDestroyed() const { return libc::IsDestroyed(mutex_); }
+
+  // Whether it names an owner, and that is not the calling thread.
+  bool IsAnothers(const Recording& recording) const {
+    const int32_t owner = libc::OwnerOf(mutex_);
+    return owner != 0 && owner != OwnSlot(recording).thread.tid &&
+           owner != recording.thread().tid_before_fork;
   }
 
  private:
@@ -99,13 +109,23 @@ class Rwlock {
     return {Identify(mode)};
   }
 
-  bool MarkHandedOver(const Recording& /*recording*/) const {
-    if (!HasStamp() || Load(stamp()) == 0 || (Load(stamp()) & kHandedOver) != 0) return false;
+  Unheld JudgeRelease(const Recording& /*recording*/) const {
+    if (libc::IsFree(lock_)) return Unheld::kStray;
+    if (!HasStamp() || Load(stamp()) == 0 || (Load(stamp()) & kHandedOver) != 0)
+      return Unheld::kNoNews;
     __atomic_fetch_or(&stamp(), kHandedOver, __ATOMIC_RELAXED);
-    return true;
+    return Unheld::kHandOver;
+  }
+
+  // libc leaves no trace of that, so the stamp has it, until a constructor zeroes the stamp.
+  bool IsDestroyed() const { return HasStamp() && (Load(stamp()) & kDestroyed) != 0; }
+  void MarkDestroyed() const {
+    if (HasStamp() && Load(stamp()) != 0 && libc::IsFree(lock_)) stamp() |= kDestroyed;
   }
 
  private:
+  static constexpr uint64_t kDestroyed = 1;  // Features flag only mutexes.
+
   pthread_rwlock_t* lock_;
 };
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "interpose/abi/ledger.h"
+#include "interpose/core/generations.h"
 #include "interpose/core/recording.h"
 
 namespace waitgraph::shim {
@@ -43,18 +44,6 @@ WG_INLINE uint64_t NewStamp(ThreadState& thread) {
 inline bool WasFirstTakenByThisThread(const Recording& recording, uint64_t stamp) {
   return ((stamp ^ recording.thread().next_stamp) & UINT32_MAX & ~kStampFlags) == 0;
 }
-
-// Locks with no room for a stamp get a new generation at each init and destroy call. Addresses
-// share counters, which can split one lock in two, but never joins two into one.
-inline uint32_t counted_generations[4096];
-
-WG_INLINE uint32_t& GenerationCounter(const volatile void* lock) {
-  return counted_generations[Mix(0, AsWord(lock)) >> 52];
-}
-WG_INLINE uint32_t CountedGeneration(const volatile void* lock) {
-  return Load(GenerationCounter(lock)) + 1;
-}
-WG_INLINE void CountNewGeneration(const volatile void* lock) { Add(GenerationCounter(lock), 1); }
 
 WG_INLINE ledger::Object ObjectAt(const volatile void* address, ledger::Kind kind, int mode = 0,
                                   uint32_t generation = 0) {

@@ -27,19 +27,9 @@ constexpr size_t kTeardownSliceSize = size_t{64} << 10;
 
 RecordTable<Incident, 15> incidents;
 
-NamedObject WithName(const Recording& recording, const ledger::Object& object) {
-  NamedObject named{};
-  named.object = object;
-  named.layer = ledger::kNoLayer;
-  if (const ledger::Label* label = FindLabel(recording, object.address)) {
-    named.name = label->name;
-    named.layer = label->layer;
-  }
-  return named;
-}
-
 template <typename Visit>
 void ForEachHeld(const Recording& recording, const IncidentReport& report, Visit visit) {
+  if (report.first_hold == kNoHolds) return;
   size_t count = 0;
   const std::span<Hold> holds = CurrentHolds(recording);
   for (const Hold& hold : holds.subspan(std::min(report.first_hold, holds.size()))) {
@@ -104,6 +94,17 @@ uint64_t MixObject(uint64_t hash, const ledger::Object& object) {
 }  // namespace
 
 void ResetIncidents() { incidents.Reset(); }
+
+NamedObject WithName(const Recording& recording, const ledger::Object& object) {
+  NamedObject named{};
+  named.object = object;
+  named.layer = ledger::kNoLayer;
+  if (const ledger::Label* label = FindLabel(recording, object.address)) {
+    named.name = label->name;
+    named.layer = label->layer;
+  }
+  return named;
+}
 
 Incident* RecordIncident(const Recording& recording, const IncidentReport& report,
                          const Caller& caller) {

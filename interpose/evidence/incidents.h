@@ -8,6 +8,9 @@
 
 namespace waitgraph::shim {
 
+// As a `first_hold`, it leaves the thread's list untouched.
+inline constexpr size_t kNoHolds = SIZE_MAX;
+
 struct IncidentReport {
   IncidentKind type;
   ledger::Object origin = {};
@@ -27,6 +30,9 @@ struct IncidentReport {
 };
 
 void ResetIncidents();
+
+// With what annotations have said of it.
+ledger::NamedObject WithName(const Recording& recording, const ledger::Object& object);
 
 // The locks that the thread holds are recorded with it. Returns null without room.
 ledger::Incident* RecordIncident(const Recording& recording, const IncidentReport& report,

@@ -6,7 +6,7 @@ WG_WRAP_TRY_LOCK(bool, TryLock, WG_ABSL "5Mutex7TryLockEv", kAbsl, 0)
 WG_WRAP_TRY_LOCK(bool, ReaderTryLock, WG_ABSL "5Mutex13ReaderTryLockEv", kAbsl, ledger::kShared)
 WG_WRAP_UNLOCK(Unlock, WG_ABSL "5Mutex6UnlockEv", kAbsl)
 WG_WRAP_UNLOCK(ReaderUnlock, WG_ABSL "5Mutex12ReaderUnlockEv", kAbsl)
-WG_WRAP_LIFETIME(Destroy, WG_ABSL "5MutexD1Ev")
+WG_WRAP_DESTROY(Destroy, WG_ABSL "5MutexD1Ev", kAbsl)
 
 #define WG_LOCK_WHEN(Name, symbol, mode)                                              \
   WG_WRAP(bool, Name, WG_ABSL symbol, (void* lock, void* condition, TwoWords time)) { \
@@ -25,6 +25,7 @@ WG_LOCK_WHEN(ReadWhenUntil, "5Mutex26ReaderLockWhenWithDeadlineERKNS0_9Condition
 #define WG_WAIT(Name, symbol, lock, condition)                                       \
   WG_WRAP(bool, Name, WG_ABSL symbol, (void* self, void* argument, TwoWords time)) { \
     const auto wait = [=] { return real_##Name(self, argument, time); };             \
+    CheckHeldForWait(OpaqueLock(kAbsl, lock), ThisCaller());                         \
     return WaitReleasing(condition, lock, ThisCaller(), wait) != 0;                  \
   }
 WG_WAIT(Await, "5Mutex5AwaitERKNS0_9ConditionE", self, self)

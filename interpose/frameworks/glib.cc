@@ -21,7 +21,8 @@ ledger::Object LoopOf(void* context) {
 
 WG_WRAP_TRY_LOCK(int, GMutexTry, "g_mutex_trylock", kGMutex, 0)
 WG_WRAP_UNLOCK(GMutexUnlock, "g_mutex_unlock", kGMutex)
-WG_WRAP_LIFETIME(GMutexInit, "g_mutex_init")
+WG_WRAP_INIT(GMutexInit, "g_mutex_init", kGMutex)
+WG_WRAP_DESTROY(GMutexClear, "g_mutex_clear", kGMutex)
 
 WG_WRAP(void, GMutexLock, "g_mutex_lock", (void* lock)) {
   Acquire(
@@ -30,6 +31,7 @@ WG_WRAP(void, GMutexLock, "g_mutex_lock", (void* lock)) {
 }
 
 WG_WRAP(void, GCondWait, "g_cond_wait", (void* condition, void* lock)) {
+  CheckHeldForWait(OpaqueLock(kGMutex, lock), ThisCaller());
   WaitReleasing(condition, lock, ThisCaller(), [=] {
     real_GCondWait(condition, lock);
     return 0;
@@ -38,6 +40,7 @@ WG_WRAP(void, GCondWait, "g_cond_wait", (void* condition, void* lock)) {
 
 WG_WRAP(int, GCondWaitUntil, "g_cond_wait_until", (void* condition, void* lock, int64_t end)) {
   const auto wait = [=] { return real_GCondWaitUntil(condition, lock, end); };
+  CheckHeldForWait(OpaqueLock(kGMutex, lock), ThisCaller());
   return static_cast<int>(WaitReleasing(condition, lock, ThisCaller(), wait));
 }
 

@@ -23,9 +23,11 @@
     real_##Name(lock);                        \
   }
 
-// For a function that initialises or destroys it.
-#define WG_WRAP_LIFETIME(Name, symbol)        \
-  WG_WRAP(void, Name, symbol, (void* lock)) { \
-    EndLifetime(lock);                        \
-    real_##Name(lock);                        \
+#define WG_WRAP_LIFETIME(Name, symbol, family, misuse)                         \
+  WG_WRAP(void, Name, symbol, (void* lock)) {                                  \
+    EndLifetime(OpaqueLock(family, lock), IncidentKind::misuse, ThisCaller()); \
+    real_##Name(lock);                                                         \
   }
+#define WG_WRAP_INIT(Name, symbol, family) WG_WRAP_LIFETIME(Name, symbol, family, kInitialisedInUse)
+#define WG_WRAP_DESTROY(Name, symbol, family) \
+  WG_WRAP_LIFETIME(Name, symbol, family, kDestroyedInUse)

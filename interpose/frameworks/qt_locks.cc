@@ -14,17 +14,17 @@ constexpr int kRead = ledger::kShared;
 
 WG_WRAP_LOCK(QLock, "_ZN6QMutex4lockEv", kQMutex, 0)
 WG_WRAP_UNLOCK(QUnlock, "_ZN6QMutex6unlockEv", kQMutex)
-WG_WRAP_LIFETIME(QDestroy, "_ZN6QMutexD1Ev")
+WG_WRAP_DESTROY(QDestroy, "_ZN6QMutexD1Ev", kQMutex)
 
 WG_WRAP_UNLOCK(QRecursiveUnlock, "_ZN15QRecursiveMutex6unlockEv", kQMutex)
-WG_WRAP_LIFETIME(QRecursiveDestroy, "_ZN15QRecursiveMutexD1Ev")
+WG_WRAP_DESTROY(QRecursiveDestroy, "_ZN15QRecursiveMutexD1Ev", kQMutex)
 
 WG_WRAP_LOCK(QRead, "_ZN14QReadWriteLock11lockForReadEv", kQRwlock, kRead)
 WG_WRAP_LOCK(QWrite, "_ZN14QReadWriteLock12lockForWriteEv", kQRwlock, 0)
 WG_WRAP_TRY_LOCK(bool, QTryRead, "_ZN14QReadWriteLock14tryLockForReadEv", kQRwlock, kRead)
 WG_WRAP_TRY_LOCK(bool, QTryWrite, "_ZN14QReadWriteLock15tryLockForWriteEv", kQRwlock, 0)
 WG_WRAP_UNLOCK(QRwUnlock, "_ZN14QReadWriteLock6unlockEv", kQRwlock)
-WG_WRAP_LIFETIME(QRwDestroy, "_ZN14QReadWriteLockD1Ev")
+WG_WRAP_DESTROY(QRwDestroy, "_ZN14QReadWriteLockD1Ev", kQRwlock)
 
 // A negative timeout means none.
 #define WG_LOCK_WITHIN(Name, symbol, family, mode)                                        \
@@ -39,15 +39,16 @@ WG_LOCK_WITHIN(QReadWithin, "_ZN14QReadWriteLock14tryLockForReadEi", kQRwlock, k
 WG_LOCK_WITHIN(QWriteWithin, "_ZN14QReadWriteLock15tryLockForWriteEi", kQRwlock, 0)
 #undef WG_LOCK_WITHIN
 
-#define WG_WAIT(Name, symbol)                                                     \
+#define WG_WAIT(Name, symbol, family)                                             \
   WG_WRAP(bool, Name, symbol, (void* condition, void* lock, TwoWords deadline)) { \
     const auto wait = [=] { return real_##Name(condition, lock, deadline); };     \
+    CheckHeldForWait(OpaqueLock(family, lock), ThisCaller());                     \
     return WaitReleasing(condition, lock, ThisCaller(), wait) != 0;               \
   }
-WG_WAIT(QWaitFor, "_ZN14QWaitCondition4waitEP6QMutexm")
-WG_WAIT(QWaitUntil, "_ZN14QWaitCondition4waitEP6QMutex14QDeadlineTimer")
-WG_WAIT(QRwWaitFor, "_ZN14QWaitCondition4waitEP14QReadWriteLockm")
-WG_WAIT(QRwWaitUntil, "_ZN14QWaitCondition4waitEP14QReadWriteLock14QDeadlineTimer")
+WG_WAIT(QWaitFor, "_ZN14QWaitCondition4waitEP6QMutexm", kQMutex)
+WG_WAIT(QWaitUntil, "_ZN14QWaitCondition4waitEP6QMutex14QDeadlineTimer", kQMutex)
+WG_WAIT(QRwWaitFor, "_ZN14QWaitCondition4waitEP14QReadWriteLockm", kQRwlock)
+WG_WAIT(QRwWaitUntil, "_ZN14QWaitCondition4waitEP14QReadWriteLock14QDeadlineTimer", kQRwlock)
 #undef WG_WAIT
 
 }  // namespace waitgraph::shim

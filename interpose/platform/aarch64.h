@@ -15,6 +15,8 @@ inline constexpr uint64_t kStackAlignment = 16;
 
 inline constexpr const char* kCondvarVersion = nullptr;
 
+inline constexpr int kFreeSpinlock = 0;
+
 inline constexpr size_t kJumpStackWord = 13;
 inline constexpr int kJumpRotation = 0;
 

@@ -43,10 +43,26 @@ WG_INLINE bool IsProcessShared(const pthread_mutex_t* mutex) {
   return (mutex->__data.__kind & kMutexProcessShared) != 0;
 }
 
-// Whether it lets any thread unlock it.
-inline bool ChecksNoOwner(const pthread_mutex_t* mutex) {
+inline bool IsRobust(const pthread_mutex_t* mutex) {
+  return (mutex->__data.__kind & kMutexRobust) != 0;
+}
+
+inline bool IsDestroyed(const pthread_mutex_t* mutex) { return mutex->__data.__kind == -1; }
+inline bool IsFree(const pthread_mutex_t* mutex) { return Load(mutex->__data.__lock) == 0; }
+
+// Whether it refuses an unlock by any thread but its owner.
+inline bool ChecksOwner(const pthread_mutex_t* mutex) {
   const int type = mutex->__data.__kind & kMutexTypeMask;
-  return IsPlain(mutex) && type != PTHREAD_MUTEX_RECURSIVE && type != PTHREAD_MUTEX_ERRORCHECK;
+  return IsRobust(mutex) || type == PTHREAD_MUTEX_RECURSIVE || type == PTHREAD_MUTEX_ERRORCHECK;
+}
+
+// Whether these bytes, which may be anything, could be a mutex that has a holder or a thread in a
+// condition wait.
+WG_INLINE bool MayBeInUse(const pthread_mutex_t* mutex) {
+  constexpr unsigned kMaxTid = 1U << 22;
+  const auto& data = mutex->__data;
+  return data.__nusers - 1 < kMaxTid && static_cast<unsigned>(data.__owner) <= kMaxTid &&
+         static_cast<unsigned>(data.__kind) < 1024 && (data.__lock == 0) == (data.__owner == 0);
 }
 
 // A tid, or 0.
@@ -74,6 +90,19 @@ WG_INLINE bool PrefersWriters(const pthread_rwlock_t* lock) {
 }
 
 WG_INLINE uint64_t& SpareWordOf(pthread_rwlock_t* lock) { return lock->__data.__pad2; }
+
+inline bool IsFree(const pthread_rwlock_t* lock) {
+  constexpr unsigned kWritePhase = 1;
+  return (Load(lock->__data.__readers) & ~kWritePhase) == 0;
+}
+
+// Whether these bytes, which may be anything, could be a rwlock that has a holder.
+WG_INLINE bool MayBeInUse(const pthread_rwlock_t* lock) {
+  const auto& data = lock->__data;
+  return !IsFree(lock) && data.__pad3 == 0 && data.__pad4 == 0 &&
+         data.__flags <= PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP &&
+         (data.__shared == 1 || (data.__shared == 0 && data.__pad2 != 0));
+}
 
 // --- Once flags ---
 

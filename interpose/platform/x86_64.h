@@ -17,6 +17,8 @@ inline constexpr uint64_t kStackAlignment = 16;
 // straight to libc.
 inline constexpr const char* kCondvarVersion = "GLIBC_2.3.2";
 
+inline constexpr int kFreeSpinlock = 1;
+
 inline constexpr size_t kJumpStackWord = 6;
 inline constexpr int kJumpRotation = 17;
 

@@ -3,6 +3,8 @@
 #include <threads.h>
 
 #include "interpose/core/bare_waits.h"
+#include "interpose/core/holds.h"
+#include "interpose/evidence/misuses.h"
 #include "interpose/evidence/queues.h"
 #include "interpose/evidence/wakes.h"
 #include "interpose/platform/real.h"
@@ -21,31 +23,58 @@ WG_REAL(cnd_signal);
 WG_REAL(cnd_broadcast);
 
 namespace waitgraph::shim {
+namespace {
+
+WG_NOINLINE void CheckMutexIsHeld(Mutex mutex, const Caller& caller) {
+  const Recording recording;
+  if (!recording || FindHold(recording, mutex.address()) != nullptr) return;
+  const ledger::Object lock = mutex.Identify(0);
+  if (mutex.IsDestroyed()) {
+    NoteMisuse(recording, {IncidentKind::kUsedAfterDestroy, lock}, &caller);
+  } else if (libc::IsFree(mutex.address()) ||
+             (mutex.IsAnothers(recording) && !IsHandedOver(lock))) {
+    NoteMisuse(recording, {IncidentKind::kWaitWithoutMutex, lock}, &caller);
+  }
+}
+
+template <typename AnyMutex, typename Call>
+WG_INLINE int CheckAndWait(const void* condvar, AnyMutex mutex, int mode, const Caller& caller,
+                           Call call) {
+  if (libc::OwnerOf(mutex.address()) != thread_state.tid || thread_state.tid == 0) [[unlikely]]
+    CheckMutexIsHeld(mutex, caller);
+  return WaitForCondition(condvar, mutex, mode, caller, [&] {
+    CheckOneMutexPerCondition(condvar, mutex.address(), caller);
+    return call();
+  });
+}
+
+}  // namespace
 
 WG_EXPORT int pthread_cond_wait(pthread_cond_t* condvar, pthread_mutex_t* mutex) {
-  return WaitForCondition(condvar, Mutex(mutex), 0, ThisCaller(),
-                          [=] { return real_pthread_cond_wait(condvar, mutex); });
+  return CheckAndWait(condvar, Mutex(mutex), 0, ThisCaller(),
+                      [=] { return real_pthread_cond_wait(condvar, mutex); });
 }
 
 WG_EXPORT int pthread_cond_timedwait(pthread_cond_t* condvar, pthread_mutex_t* mutex,
                                      const timespec* deadline) {
-  return WaitForCondition(condvar, Mutex(mutex), ledger::kGivesUp, ThisCaller(),
-                          [=] { return real_pthread_cond_timedwait(condvar, mutex, deadline); });
+  return CheckAndWait(condvar, Mutex(mutex), ledger::kGivesUp, ThisCaller(),
+                      [=] { return real_pthread_cond_timedwait(condvar, mutex, deadline); });
 }
 
 WG_EXPORT int pthread_cond_clockwait(pthread_cond_t* condvar, pthread_mutex_t* mutex,
                                      clockid_t clock, const timespec* deadline) {
-  return WaitForCondition(condvar, Mutex(mutex), ledger::kGivesUp, ThisCaller(), [=] {
-    return real_pthread_cond_clockwait(condvar, mutex, clock, deadline);
-  });
+  return CheckAndWait(condvar, Mutex(mutex), ledger::kGivesUp, ThisCaller(),
+                      [=] { return real_pthread_cond_clockwait(condvar, mutex, clock, deadline); });
 }
 
 WG_EXPORT int pthread_cond_signal(pthread_cond_t* condvar) {
+  UnbindCondition(condvar);
   RecordWake(condvar, ThisCaller());
   return real_pthread_cond_signal(condvar);
 }
 
 WG_EXPORT int pthread_cond_broadcast(pthread_cond_t* condvar) {
+  UnbindCondition(condvar);
   RecordWake(condvar, ThisCaller());
   return real_pthread_cond_broadcast(condvar);
 }
@@ -67,21 +96,23 @@ WG_EXPORT int pthread_cond_destroy(pthread_cond_t* condvar) {
 }
 
 WG_EXPORT int cnd_wait(cnd_t* condvar, mtx_t* mutex) {
-  return WaitForCondition(condvar, C11Mutex(mutex), 0, ThisCaller(),
-                          [=] { return real_cnd_wait(condvar, mutex); });
+  return CheckAndWait(condvar, C11Mutex(mutex), 0, ThisCaller(),
+                      [=] { return real_cnd_wait(condvar, mutex); });
 }
 
 WG_EXPORT int cnd_timedwait(cnd_t* condvar, mtx_t* mutex, const timespec* deadline) {
-  return WaitForCondition(condvar, C11Mutex(mutex), ledger::kGivesUp, ThisCaller(),
-                          [=] { return real_cnd_timedwait(condvar, mutex, deadline); });
+  return CheckAndWait(condvar, C11Mutex(mutex), ledger::kGivesUp, ThisCaller(),
+                      [=] { return real_cnd_timedwait(condvar, mutex, deadline); });
 }
 
 WG_EXPORT int cnd_signal(cnd_t* condvar) {
+  UnbindCondition(condvar);
   RecordWake(condvar, ThisCaller());
   return real_cnd_signal(condvar);
 }
 
 WG_EXPORT int cnd_broadcast(cnd_t* condvar) {
+  UnbindCondition(condvar);
   RecordWake(condvar, ThisCaller());
   return real_cnd_broadcast(condvar);
 }

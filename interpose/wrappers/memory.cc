@@ -1,6 +1,7 @@
-// The calls that can put a guard page or a hole into a stack.
+// The calls that can put a guard page or a hole into a stack, or take a held lock away.
 #include <sys/mman.h>
 
+#include "interpose/core/misuse.h"
 #include "interpose/core/stack_window.h"
 #include "interpose/platform/real.h"
 
@@ -55,6 +56,7 @@ WG_EXPORT void* mmap64(void* start, size_t size, int protection, int flags, int 
 
 WG_EXPORT int munmap(void* start, size_t size) noexcept {
   NarrowOwnStackWindow(start, size, ThisCaller().sp);
+  CheckUnmapping(start, size, ThisCaller());
   return real_munmap(start, size);
 }
 

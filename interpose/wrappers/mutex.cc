@@ -13,6 +13,8 @@ WG_REAL(pthread_mutex_clocklock);
 WG_REAL(pthread_mutex_unlock);
 WG_REAL(pthread_mutex_init);
 WG_REAL(pthread_mutex_destroy);
+WG_REAL(mtx_init);
+WG_REAL(mtx_destroy);
 WG_REAL(mtx_lock);
 WG_REAL(mtx_trylock);
 WG_REAL(mtx_timedlock);
@@ -34,6 +36,32 @@ struct MutexCalls {
   }
   static int Take(Mutex mutex) noexcept { return real_pthread_mutex_lock(mutex.address()); }
 };
+
+WG_INLINE void CheckUnused(IncidentKind misuse, pthread_mutex_t* mutex, const Caller& caller) {
+  if (libc::MayBeInUse(mutex)) [[unlikely]]
+    CheckNotInUse(misuse, mutex, libc::OwnerOf(mutex), caller);
+}
+
+template <typename Call>
+WG_INLINE int InitMutex(pthread_mutex_t* mutex, const Caller& caller, Call call) {
+  CheckUnused(IncidentKind::kInitialisedInUse, mutex, caller);
+  const int result = call();
+  if (result != 0) return result;
+  ForgetHoldsOn(mutex);
+  if (!Mutex(mutex).HasStamp()) CountNewGeneration(mutex);
+  return 0;
+}
+
+template <typename Call>
+WG_INLINE int DestroyMutex(pthread_mutex_t* mutex, const Caller& caller, Call call) {
+  if (libc::IsDestroyed(mutex)) [[unlikely]]
+    RecordMisuse(IncidentKind::kUsedAfterDestroy, Mutex(mutex).Identify(0), caller);
+  CheckUnused(IncidentKind::kDestroyedInUse, mutex, caller);
+  if (!Mutex(mutex).HasStamp() && libc::IsFree(mutex)) CountNewGeneration(mutex);
+  const int result = call();
+  if (result == 0) ForgetHoldsOn(mutex);
+  return result;
+}
 
 }  // namespace
 
@@ -61,17 +89,23 @@ WG_EXPORT int pthread_mutex_unlock(pthread_mutex_t* mutex) {
 }
 
 WG_EXPORT int pthread_mutex_init(pthread_mutex_t* mutex, const pthread_mutexattr_t* attributes) {
-  const int result = real_pthread_mutex_init(mutex, attributes);
-  if (result != 0) return result;
-  ForgetHoldsOn(mutex);
-  if (!Mutex(mutex).HasStamp()) CountNewGeneration(mutex);
-  return 0;
+  return InitMutex(mutex, ThisCaller(), [=] { return real_pthread_mutex_init(mutex, attributes); });
 }
 
 WG_EXPORT int pthread_mutex_destroy(pthread_mutex_t* mutex) {
-  const int result = real_pthread_mutex_destroy(mutex);
-  if (result == 0) ForgetHoldsOn(mutex);
-  return result;
+  return DestroyMutex(mutex, ThisCaller(), [=] { return real_pthread_mutex_destroy(mutex); });
+}
+
+WG_EXPORT int mtx_init(mtx_t* mutex, int type) {
+  return InitMutex(libc::AsPthread(mutex), ThisCaller(),
+                   [=] { return real_mtx_init(mutex, type); });
+}
+
+WG_EXPORT void mtx_destroy(mtx_t* mutex) {
+  DestroyMutex(libc::AsPthread(mutex), ThisCaller(), [=] {
+    real_mtx_destroy(mutex);
+    return libc::IsDestroyed(libc::AsPthread(mutex)) ? 0 : EBUSY;
+  });
 }
 
 WG_EXPORT int mtx_lock(mtx_t* mutex) {

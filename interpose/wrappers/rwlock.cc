@@ -15,6 +15,7 @@ WG_REAL(pthread_rwlock_clockrdlock);
 WG_REAL(pthread_rwlock_clockwrlock);
 WG_REAL(pthread_rwlock_unlock);
 WG_REAL(pthread_rwlock_init);
+WG_REAL(pthread_rwlock_destroy);
 
 namespace waitgraph::shim {
 namespace {
@@ -34,6 +35,9 @@ struct RwlockCalls {
 
 using ReadCalls = RwlockCalls<kShared, real_pthread_rwlock_tryrdlock, real_pthread_rwlock_rdlock>;
 using WriteCalls = RwlockCalls<0, real_pthread_rwlock_trywrlock, real_pthread_rwlock_wrlock>;
+
+// As a member of a null object is.
+bool IsNearNull(const void* address) { return AsWord(address) < kLargestPageSize; }
 
 }  // namespace
 
@@ -82,10 +86,20 @@ WG_EXPORT int pthread_rwlock_unlock(pthread_rwlock_t* lock) {
 }
 
 WG_EXPORT int pthread_rwlock_init(pthread_rwlock_t* lock, const pthread_rwlockattr_t* attributes) {
+  if (libc::MayBeInUse(lock)) CheckNotInUse(IncidentKind::kInitialisedInUse, lock, 0, ThisCaller());
   const int result = real_pthread_rwlock_init(lock, attributes);
   ForgetHoldsOn(lock);
   if (result == 0 && !Rwlock(lock).HasStamp()) CountNewGeneration(lock);
   return result;
+}
+
+// libc's does nothing, so a program may have been getting away with a null pointer.
+WG_EXPORT int pthread_rwlock_destroy(pthread_rwlock_t* lock) {
+  if (!IsNearNull(lock)) {
+    if (libc::MayBeInUse(lock)) CheckNotInUse(IncidentKind::kDestroyedInUse, lock, 0, ThisCaller());
+    Rwlock(lock).MarkDestroyed();
+  }
+  return real_pthread_rwlock_destroy(lock);
 }
 
 }  // namespace waitgraph::shim

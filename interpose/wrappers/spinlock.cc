@@ -9,6 +9,7 @@ WG_REAL(pthread_spin_lock);
 WG_REAL(pthread_spin_trylock);
 WG_REAL(pthread_spin_unlock);
 WG_REAL(pthread_spin_init);
+WG_REAL(pthread_spin_destroy);
 
 namespace waitgraph::shim {
 namespace {
@@ -38,8 +39,13 @@ WG_EXPORT int pthread_spin_unlock(pthread_spinlock_t* lock) {
 }
 
 WG_EXPORT int pthread_spin_init(pthread_spinlock_t* lock, int shared) {
-  EndLifetime(lock);
+  EndLifetime(OpaqueLock(kSpinlock, lock), IncidentKind::kInitialisedInUse, ThisCaller());
   return real_pthread_spin_init(lock, shared);
+}
+
+WG_EXPORT int pthread_spin_destroy(pthread_spinlock_t* lock) {
+  EndLifetime(OpaqueLock(kSpinlock, lock), IncidentKind::kDestroyedInUse, ThisCaller());
+  return real_pthread_spin_destroy(lock);
 }
 
 }  // namespace waitgraph::shim

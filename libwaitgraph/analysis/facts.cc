@@ -20,6 +20,40 @@ Relation RelationOf(HoldMode mode) {
   return Relation::kHolds;
 }
 
+// Null for what cannot be why a wait stands, or what the holders already show.
+std::optional<Relation> RelationOfMisuse(IncidentKind kind) {
+  switch (kind) {
+    case IncidentKind::kStrayUnlock:
+    case IncidentKind::kHandOver:
+      return Relation::kUnlockedUnheld;
+    case IncidentKind::kInitialisedInUse:
+      return Relation::kInitialisedInUse;
+    case IncidentKind::kDestroyedInUse:
+    case IncidentKind::kFreedInUse:
+      return Relation::kDestroyedInUse;
+    case IncidentKind::kUsedAfterDestroy:
+      return Relation::kUsedDestroyed;
+    case IncidentKind::kWaitWithoutMutex:
+      return Relation::kWaitedUnheld;
+    case IncidentKind::kTwoMutexes:
+      return Relation::kMixedMutexes;
+    default:
+      return std::nullopt;
+  }
+}
+
+void ListMisuses(const Snapshot& snapshot, ResourceId awaited, std::vector<Fact>& facts) {
+  constexpr size_t kMaxMisusesListed = 4;
+  size_t listed = 0;
+  for (const Incident& incident : snapshot.incidents) {
+    if (incident.target != awaited || !incident.stack) continue;
+    const std::optional<Relation> relation = RelationOfMisuse(incident.kind);
+    if (!relation) continue;
+    facts.push_back({*relation, incident.actor, awaited, incident.stack});
+    if (++listed == kMaxMisusesListed) return;
+  }
+}
+
 }  // namespace
 
 bool Conflicts(const Hold& hold, bool waits_to_read) {
@@ -47,6 +81,7 @@ void ExplainWait(const Snapshot& snapshot, ActorId actor, const Wait& wait,
     facts.push_back({signal->had_waiters ? Relation::kSignalled : Relation::kSignalledNobody,
                      signal->actor, wait.resource, signal->stack});
   }
+  ListMisuses(snapshot, wait.resource, facts);
 }
 
 Finding NewFinding(Rule rule, Confidence confidence) {

@@ -13,7 +13,8 @@ bool Conflicts(const Hold& hold, bool waits_to_read);
 
 Fact WaitFact(const Snapshot& snapshot, ActorId actor, const Wait& wait);
 
-// The wait, then those of its holders that `include` accepts, then its last signal.
+// The wait, then those of its holders that `include` accepts, its last signal, and how it
+// has been misused.
 void ExplainWait(const Snapshot& snapshot, ActorId actor, const Wait& wait,
                  const std::function<bool(const Hold&)>& include, std::vector<Fact>& facts);
 

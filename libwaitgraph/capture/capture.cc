@@ -68,6 +68,8 @@ Capture BuildCapture(std::vector<std::shared_ptr<Target>> targets, const Capture
   ApplyLabels(builder, executors);
   if (options.history) {
     for (auto& [process, table] : executors) AddIncidents(builder, table, process);
+  } else if (options.waits && options.is_thorough) {
+    for (auto& [process, table] : executors) AddMisusesOfAwaitedLocks(builder, table, process);
   }
   if (options.objects) {
     for (const auto& [process, table] : executors) AddCurrentObjects(builder, process);

@@ -285,12 +285,21 @@ std::vector<ledger::FormerServer> Ledger::FormerServers() const {
 std::vector<ledger::Object> Ledger::HandedOverLocks() const {
   auto locks = memory().ReadArray<ledger::Object>(InRoot(offsetof(Root, handed_over)),
                                                   ledger::kHandedOverLocks);
+  if (const auto more = RootField<uint64_t>(offsetof(Root, more_handed_over))) {
+    // Entries are not counted in the order of their places, so this reads some past the count.
+    const auto count = RootField<uint64_t>(offsetof(Root, handed_over_count));
+    const auto later = memory().ReadArray<ledger::Object>(
+        Address{more}, std::min(count, ledger::kMoreHandedOverLocks));
+    locks.insert(locks.end(), later.begin(), later.end());
+  }
   std::erase_if(locks, [](const ledger::Object& lock) { return lock.address == 0; });
   return locks;
 }
 
 bool Ledger::CanTrustOwners() const {
-  return RootField<uint64_t>(offsetof(Root, handed_over_count)) <= ledger::kHandedOverLocks;
+  const auto count = RootField<uint64_t>(offsetof(Root, handed_over_count));
+  const bool has_more = RootField<uint64_t>(offsetof(Root, more_handed_over)) != 0;
+  return count <= ledger::kHandedOverLocks + (has_more ? ledger::kMoreHandedOverLocks : 0);
 }
 
 uint64_t Ledger::DroppedCount() const { return RootField<uint64_t>(offsetof(Root, dropped)); }

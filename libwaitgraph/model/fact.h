@@ -46,6 +46,11 @@ enum : uint32_t {
   ROW(kOrdered, "ordered") \
   ROW(kSuspended, "suspended") \
   ROW(kUsed, "used") \
+  ROW(kAskedFor, "asked-for") \
+  ROW(kUnlocked, "unlocked") \
+  ROW(kInitialised, "initialised") \
+  ROW(kWaitedOn, "waited-on") \
+  ROW(kWaitedWithout, "waited-without") \
   ROW(kHolds, "holds", relation_traits::kDetail) \
   ROW(kReads, "reads", relation_traits::kDetail) \
   ROW(kQueued, "queued", relation_traits::kDetail) \
@@ -61,7 +66,16 @@ enum : uint32_t {
   ROW(kWorksFor, "works-for", relation_traits::kDetail) \
   ROW(kCreated, "created", relation_traits::kDetail) \
   ROW(kAfter, "after", relation_traits::kDetail) \
-  ROW(kLentTo, "lent-to", relation_traits::kDetail)
+  ROW(kLentTo, "lent-to", relation_traits::kDetail) \
+  ROW(kWith, "with", relation_traits::kDetail) \
+  ROW(kNeededBack, "needed-back", relation_traits::kDetail) \
+  /* How the actor had misused something that is awaited. */ \
+  ROW(kUnlockedUnheld, "unlocked-unheld", relation_traits::kChanceDetail) \
+  ROW(kInitialisedInUse, "initialised-in-use", relation_traits::kChanceDetail) \
+  ROW(kDestroyedInUse, "destroyed-in-use", relation_traits::kChanceDetail) \
+  ROW(kUsedDestroyed, "used-destroyed", relation_traits::kChanceDetail) \
+  ROW(kWaitedUnheld, "waited-unheld", relation_traits::kChanceDetail) \
+  ROW(kMixedMutexes, "mixed-mutexes", relation_traits::kChanceDetail)
 // clang-format on
 WAITGRAPH_NAMED_ENUM(Relation, WAITGRAPH_RELATIONS);
 

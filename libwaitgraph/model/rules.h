@@ -24,7 +24,8 @@ namespace waitgraph {
   ROW(kWrongThread, "wrong-thread") \
   ROW(kLifecycle, "lifecycle") \
   ROW(kLease, "lease") \
-  ROW(kAnnotationMisuse, "annotation-misuse")
+  ROW(kAnnotationMisuse, "annotation-misuse") \
+  ROW(kLockMisuse, "lock-misuse")
 
 #define WAITGRAPH_SEVERITIES(ROW) \
   ROW(kHint, "hint") \
@@ -105,6 +106,18 @@ enum : uint32_t {
   RULE(kCodeOnWrongExecutor, kWrongThread, kError, "", 0) \
   RULE(kObjectOnWrongExecutor, kWrongThread, kError, "", 0) \
   RULE(kMisusedAnnotation, kAnnotationMisuse, kWarning, "", kHazard) \
+  /* Misuse of a lock. */ \
+  RULE(kRefusedRelock, kDeadlock, kError, "refused-relock", 0) \
+  RULE(kHandledRelock, kLockMisuse, kHint, "handled-relock", 0) \
+  RULE(kStrayUnlock, kLockMisuse, kHint, "stray-unlock", 0) \
+  RULE(kHandOver, kLockMisuse, kHint, "hand-over", 0) \
+  RULE(kInitialisedInUse, kLockMisuse, kHint, "initialised-in-use", 0) \
+  RULE(kDestroyedInUse, kLockMisuse, kHint, "destroyed-in-use", 0) \
+  RULE(kFreedInUse, kLockMisuse, kHint, "freed-in-use", 0) \
+  RULE(kUsedAfterDestroy, kLockMisuse, kHint, "used-after-destroy", 0) \
+  RULE(kEndedHolding, kLockMisuse, kHint, "ended-holding", 0) \
+  RULE(kWaitWithoutMutex, kLockMisuse, kHint, "wait-without-mutex", 0) \
+  RULE(kTwoMutexes, kLockMisuse, kHint, "two-mutexes", 0) \
   /* Tracked objects and their steps. */ \
   RULE(kWorkAfterClose, kLifecycle, kError, "work-after-close", 0) \
   RULE(kNotJoined, kLifecycle, kError, "not-joined", 0) \

@@ -87,6 +87,16 @@ class Narrator {
         return "suspended " + thing;
       case Relation::kUsed:
         return "used " + thing;
+      case Relation::kAskedFor:
+        return "asked for " + thing;
+      case Relation::kUnlocked:
+        return "unlocked " + thing;
+      case Relation::kInitialised:
+        return "initialised " + thing;
+      case Relation::kWaitedOn:
+        return "waited on " + thing;
+      case Relation::kWaitedWithout:
+        return "began a condition wait without " + thing;
       case Relation::kOrdered:
         return "gave a prerequisite to " + thing;
       default:
@@ -183,6 +193,22 @@ class Narrator {
         return "which comes after " + Thing(fact);
       case Relation::kLentTo:
         return "which was lent to " + Thing(fact);
+      case Relation::kWith:
+        return "with " + Thing(fact);
+      case Relation::kNeededBack:
+        return fmt::format("which {} needed back after a condition wait, taken", actor);
+      case Relation::kUnlockedUnheld:
+        return fmt::format("which {} had unlocked without holding it", actor);
+      case Relation::kInitialisedInUse:
+        return fmt::format("which {} had initialised again while it was in use", actor);
+      case Relation::kDestroyedInUse:
+        return fmt::format("which {} had destroyed while it was in use", actor);
+      case Relation::kUsedDestroyed:
+        return fmt::format("which {} had used after it was destroyed", actor);
+      case Relation::kWaitedUnheld:
+        return fmt::format("which {} had given to a condition wait without holding it", actor);
+      case Relation::kMixedMutexes:
+        return fmt::format("which {} had waited on with a second mutex", actor);
       default:
         return fmt::format("which {} also took", actor);
     }
@@ -267,6 +293,18 @@ std::string_view VerbFor(const Fact& fact) {
     case Relation::kCreated: return "created by";
     case Relation::kAfter: return "comes after";
     case Relation::kLentTo: return "lent to";
+    case Relation::kAskedFor: return "asks again for";
+    case Relation::kUnlocked: return "unlocks";
+    case Relation::kInitialised: return "initialises";
+    case Relation::kWaitedOn: return "waits on";
+    case Relation::kWaitedWithout: return "waits without";
+    case Relation::kWith: return "let go by";
+    case Relation::kNeededBack: return "needed back by";
+    case Relation::kUnlockedUnheld: return "wrongly unlocked by";
+    case Relation::kInitialisedInUse: return "initialised again by";
+    case Relation::kDestroyedInUse: return "destroyed by";
+    case Relation::kUsedDestroyed: case Relation::kWaitedUnheld:
+    case Relation::kMixedMutexes: return "misused by";
     case Relation::kIs: case Relation::kWaits: return "waits";
       // clang-format on
   }

@@ -55,6 +55,8 @@ std::string_view MeaningOf(FindingKind kind) {
       return "Timeouts that disagree";
     case FindingKind::kAnnotationMisuse:
       return "A misused annotation";
+    case FindingKind::kLockMisuse:
+      return "A lock or condition variable was used against its rules";
   }
   return "A kind of finding from a later release of waitgraph";
 }

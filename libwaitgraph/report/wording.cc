@@ -10,14 +10,15 @@
 #include "libwaitgraph/report/rules/hangs.h"
 #include "libwaitgraph/report/rules/incidents.h"
 #include "libwaitgraph/report/rules/lifecycle.h"
+#include "libwaitgraph/report/rules/misuses.h"
 #include "libwaitgraph/report/rules/orders.h"
 #include "libwaitgraph/report/rules/services.h"
 
 namespace waitgraph {
 namespace {
 
-constexpr std::span<const RuleWords> kFamilies[] = {kHangWords, kIncidentWords, kLifecycleWords,
-                                                    kOrderWords, kServiceWords};
+constexpr std::span<const RuleWords> kFamilies[] = {kHangWords,   kIncidentWords, kLifecycleWords,
+                                                    kMisuseWords, kOrderWords,    kServiceWords};
 
 constexpr const RuleWords* WordsOf(Rule rule) {
   for (const std::span<const RuleWords> family : kFamilies) {

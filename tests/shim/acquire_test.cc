@@ -30,7 +30,8 @@ const ledger::Object& NewestHeld() { return thread_state.top[-1].lock; }
 
 class Sequence : public WithLedger {
  protected:
-  const OpaqueLock lock_{kOwned, At<void>(0x10)};
+  int word_ = 1;
+  const OpaqueLock lock_{kOwned, &word_};
 };
 
 TEST_F(Sequence, PublishesNoWaitForAFreeLock) {
@@ -47,7 +48,7 @@ TEST_F(Sequence, PublishesNoWaitForAFreeLock) {
 TEST_F(Sequence, CallsEachHookInItsPlaceOnlyWhileWatched) {
   WatchLocks(Recording());
   Acquire(lock_, 0, kCaller, Noting("try", 0), Noting("take", 1));
-  EXPECT_EQ(Held(), Addresses{0x10});
+  EXPECT_EQ(Held(), Addresses{AsWord(&word_)});
   Release(lock_);
   EXPECT_EQ(Calls(), "BeforeAcquire try take(waiting) AfterAcquire BeforeRelease");
   EXPECT_EQ(slot().wait_depth, 0U);
@@ -72,7 +73,7 @@ TEST_F(Sequence, RecordsATryLockOnlyIfItSucceeds) {
   EXPECT_EQ(TryAcquire(lock_, 0, kCaller, Noting("try", 0)), 0);
   EXPECT_EQ(Calls(), "BeforeAcquire try");
   EXPECT_EQ(TryAcquire(lock_, 0, kCaller, Noting("try", 2)), 2);
-  EXPECT_EQ(Held(), Addresses{0x10});
+  EXPECT_EQ(Held(), Addresses{AsWord(&word_)});
   EXPECT_EQ(NewestHeld().mode, ledger::kGivesUp);
 }
 
@@ -105,15 +106,33 @@ TEST_F(Sequence, OnlyPassesTheCallOnInsideARecording) {
 TEST_F(Sequence, SeesAHandOverOnlyInAFamilyThatAllowsIt) {
   Release(lock_);
   EXPECT_EQ(LedgerRoot().handed_over_count, 0U);
-  Release(OpaqueLock(kPassable, At<void>(0x20)));
+  Release(OpaqueLock(kPassable, &word_));
   EXPECT_EQ(LedgerRoot().handed_over_count, 1U);
-  EXPECT_EQ(LedgerRoot().handed_over[0].address, 0x20U);
+  EXPECT_EQ(LedgerRoot().handed_over[0].address, AsWord(&word_));
+}
+
+TEST_F(Sequence, KeepsTrustInAFreeLockThatIsReleased) {
+  word_ = 0;
+  Release(OpaqueLock(kPassable, &word_));
+  EXPECT_EQ(Calls(), "stray-unlock");
+  EXPECT_EQ(LedgerRoot().handed_over_count, 0U);
+}
+
+TEST_F(Sequence, KeepsALocksGenerationWhileOthersComeAndGo) {
+  const uint32_t generation = lock_.Identify(0).generation;
+  for (uint64_t other = 8; other < 800'000; other += 8) {
+    const uint32_t before = CountedGeneration(At<void>(other));
+    CountNewGeneration(At<void>(other));
+    ASSERT_NE(CountedGeneration(At<void>(other)), before);
+  }
+  EXPECT_EQ(lock_.Identify(0).generation, generation);
 }
 
 TEST_F(Sequence, GivesALockANewGenerationForEachLifetime) {
   Acquire(lock_, 0, kCaller, [] {});
   const uint32_t generation = NewestHeld().generation;
-  EndLifetime(lock_.address());
+  EndLifetime(lock_, IncidentKind::kDestroyedInUse, kCaller);
+  EXPECT_EQ(Calls(), "destroyed-in-use");
   EXPECT_EQ(Held(), Addresses{});
   EXPECT_NE(lock_.Identify(0).generation, generation);
 }
@@ -123,7 +142,7 @@ TEST_F(Sequence, HoldsALockOnlyWhileItsCallbackRuns) {
   EXPECT_EQ(slot().wait_depth, 1U);
   callback.Enter();
   EXPECT_EQ(slot().wait_depth, 0U);
-  EXPECT_EQ(Held(), Addresses{0x10});
+  EXPECT_EQ(Held(), Addresses{AsWord(&word_)});
   callback.Leave();
   EXPECT_EQ(Held(), Addresses{});
 
@@ -229,7 +248,7 @@ TEST_F(FastPath, CallsNoHookAndGoesOnFromTheWaitIfTheMutexIsTaken) {
   EXPECT_EQ(Lock(), 0);
   EXPECT_EQ(Calls(), "fast");
   EXPECT_EQ(Lock(), EDEADLK);
-  EXPECT_EQ(Calls(), "fast take(waiting)");
+  EXPECT_EQ(Calls(), "fast take(waiting) checked-relock");
   EXPECT_EQ(Held(), Addresses{AsWord(&native_)});
 }
 

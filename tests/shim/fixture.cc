@@ -120,6 +120,9 @@ void AfterAcquire(const Recording&, const ledger::Object&, Marks* marks, const C
   NoteCall(marks != nullptr ? "AfterAcquire(marks)" : "AfterAcquire");
 }
 void BeforeRelease(const ledger::Object&) { NoteBlockingCall("BeforeRelease"); }
+void OnMisuse(const Recording&, const LockMisuse& misuse, const Caller*) {
+  NoteCall(std::string(RowOf(misuse.kind)->name));
+}
 void OnNewChain(const Recording&, const ledger::Hold&) {}
 
 const WaitTargets* BeforeBareWait(const Recording&, const ledger::Object&, const Caller&) {

@@ -5,6 +5,7 @@
 #include "libwaitgraph/analysis/facts.h"
 #include "libwaitgraph/analysis/incidents/calls.h"
 #include "libwaitgraph/analysis/incidents/lifecycle.h"
+#include "libwaitgraph/analysis/incidents/misuses.h"
 #include "libwaitgraph/analysis/services/leases.h"
 #include "libwaitgraph/util/text.h"
 
@@ -72,6 +73,7 @@ Finding PostToStopped(const Snapshot& snapshot, const Incident& post) {
 }
 
 std::optional<Finding> ExplainIncident(const Snapshot& snapshot, const Incident& incident) {
+  if (IsLockMisuse(incident.kind)) return ExplainMisuse(snapshot, incident);
   const auto under_lock = [&](Relation relation, Rule rule) {
     return WithHeldLocks(OpenWith(relation, incident, rule), incident);
   };

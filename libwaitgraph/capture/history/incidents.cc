@@ -25,6 +25,7 @@ class IncidentDecoder {
     if (RowOf(incident.type) == nullptr) {
       return builder_.NoteBlindSpot(BlindSpotKind::kUnknownRecords, process_);
     }
+    if (IsLockMisuse(incident.type)) return DecodeMisuse(recorded);
     const bool is_inferred = incident.target.object.kind == ledger::Kind::kQueue;
     Incident decoded{.kind = incident.type,
                      .confidence = is_inferred ? Confidence::kInferred : Confidence::kProven,
@@ -54,6 +55,24 @@ class IncidentDecoder {
                               builder_.SavedStack(process_, held.other_site)});
     }
     builder_.snapshot().incidents.push_back(std::move(decoded));
+  }
+
+  // The resource of a wait that some thread is in for `lock`, if it is one.
+  std::optional<ResourceId> AsAwaited(const ledger::Object& lock) const {
+    const auto is_it = [&](const ledger::Object& wanted) {
+      return wanted.address == lock.address && (wanted.generation == lock.generation ||
+                                                wanted.generation == 0 || lock.generation == 0);
+    };
+    for (const Subject& waiter : builder_.subjects()) {
+      if (waiter.process != process_ || !waiter.thread.recorded) continue;
+      for (const Wait& wait : builder_[waiter.actor].waits) {
+        if (Raw(builder_[wait.resource].address) != lock.address) continue;
+        for (const ledger::Wait& each : waiter.thread.recorded->waits) {
+          if (is_it(each.object) || is_it(each.mutex)) return wait.resource;
+        }
+      }
+    }
+    return std::nullopt;
   }
 
   // Nothing happens when a step's executor stops, so the shim has no incident for it.
@@ -87,6 +106,48 @@ class IncidentDecoder {
 
  private:
   static constexpr size_t kMaxStrandedSteps = 256;
+
+  void DecodeMisuse(const LedgerIncident& recorded) {
+    const ledger::Incident& incident = recorded.incident;
+    const ledger::Object& lock = incident.target.object;
+    IncidentKind kind = incident.type;
+    // A late destructor, or another thread, may have released what a thread ended with.
+    if (kind == IncidentKind::kEndedHolding && !IsStillHeld(incident.thread, lock)) return;
+    // A thread that never let go, as one that aborts does not, has not recovered from the error.
+    // One that came back for another has.
+    if (kind == IncidentKind::kCheckedRelock && incident.count == 1 &&
+        IsStillHeld(incident.thread, lock)) {
+      kind = IncidentKind::kRelock;
+    }
+    Incident decoded{.kind = kind,
+                     .count = incident.count,
+                     .actor = builder_.RecordedThread(process_, incident.thread),
+                     .stack = builder_.SavedStack(process_, incident.site, incident.count > 1),
+                     .target = AsAwaited(lock)};
+    if (!decoded.target) decoded.target = ResourceOf(incident.target, {});
+    if (!decoded.target) return builder_.NoteBlindSpot(BlindSpotKind::kUnknownRecords, process_);
+    if (incident.other.serial != 0)
+      decoded.other = builder_.RecordedThread(process_, incident.other);
+    for (const ledger::NamedObject& held : recorded.held) {
+      const std::optional<ResourceId> id =
+          held.object.address == lock.address ? decoded.target : ResourceOf(held, {});
+      if (!id) continue;
+      decoded.held.push_back({*id, (held.object.mode & ledger::kShared) != 0,
+                              builder_.SavedStack(process_, held.site),
+                              builder_.SavedStack(process_, held.other_site)});
+    }
+    builder_.snapshot().incidents.push_back(std::move(decoded));
+  }
+
+  bool IsStillHeld(const ledger::ThreadName& holder, const ledger::Object& lock) {
+    if (!threads_) threads_ = builder_.target(process_).ledger->Threads();
+    const auto thread = std::ranges::find(
+        *threads_, holder.serial, [](const LedgerThread& each) { return each.name.serial; });
+    return thread != threads_->end() && IsReliable(lock) &&
+           std::ranges::any_of(thread->holds, [&](const ledger::Hold& hold) {
+             return IsSameObject(hold.lock, lock);
+           });
+  }
 
   void AddSubjects(Incident& decoded, std::span<const ledger::Tracked> records, size_t count) {
     for (const ledger::Tracked& subject : records.first(std::min(count, records.size()))) {
@@ -132,6 +193,7 @@ class IncidentDecoder {
   ProcessId process_;
   std::vector<ledger::Object> handed_over_;
   bool trusts_owners_;
+  std::optional<std::vector<LedgerThread>> threads_;  // Read when first needed.
 };
 
 }  // namespace
@@ -142,6 +204,15 @@ void AddIncidents(CaptureBuilder& builder, ExecutorTable& executors, ProcessId p
     decoder.Decode(incident);
   }
   decoder.FindStrandedSteps();
+}
+
+void AddMisusesOfAwaitedLocks(CaptureBuilder& builder, ExecutorTable& executors,
+                              ProcessId process) {
+  IncidentDecoder decoder(builder, executors, process);
+  for (const LedgerIncident& each : builder.target(process).ledger->Incidents()) {
+    if (IsLockMisuse(each.incident.type) && decoder.AsAwaited(each.incident.target.object))
+      decoder.Decode(each);
+  }
 }
 
 }  // namespace waitgraph

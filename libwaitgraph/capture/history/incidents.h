@@ -8,4 +8,7 @@ namespace waitgraph {
 
 void AddIncidents(CaptureBuilder& builder, ExecutorTable& executors, ProcessId process);
 
+// Only those that may explain a hang. Call once the waits have been added.
+void AddMisusesOfAwaitedLocks(CaptureBuilder& builder, ExecutorTable& executors, ProcessId process);
+
 }  // namespace waitgraph

@@ -17,9 +17,7 @@ inline constexpr std::string_view kEarlySignalAdvice =
 
 inline constexpr RuleWords kHangWords[] = {
     {Rule::kLockCycle, kDeadlockSummary, advice::kOneOrder},
-    {Rule::kRelock, kDeadlockSummary,
-     "release the lock before calling code that takes it again, such as a callback, or give that "
-     "code a variant that expects the lock to be held."},
+    {Rule::kRelock, kDeadlockSummary, advice::kReleaseFirst},
     {Rule::kReadLockUpgrade, kDeadlockSummary,
      "release the read lock before taking the write lock, then check the state again."},
     {Rule::kReaderBehindWriter, kDeadlockSummary, advice::kReadOnce},

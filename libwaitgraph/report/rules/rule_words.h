@@ -20,6 +20,9 @@ namespace advice {
 
 inline constexpr std::string_view kOneOrder =
     "take these locks in one order everywhere, or together with std::scoped_lock.";
+inline constexpr std::string_view kReleaseFirst =
+    "release the lock before calling code that takes it again, such as a callback, or give that "
+    "code a variant that expects the lock to be held.";
 inline constexpr std::string_view kReadOnce =
     "never take a read lock twice in one thread when the rwlock prefers writers.";
 inline constexpr std::string_view kUnlockThenCall =

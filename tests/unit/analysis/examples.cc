@@ -72,6 +72,13 @@ Scene SelfJoinIn(const std::string& function) {
   return scene;
 }
 
+Scene RefusedRelock() {
+  Scene scene;
+  const ResourceId lock = scene.Thing(Kind::kRwlock, "config");
+  scene.Happened(IncidentKind::kRelock).target = lock;
+  return scene;
+}
+
 Scene OnExecutor(IncidentKind kind, std::optional<Kind> subject = {},
                  const std::string& text = "") {
   Scene scene;
@@ -211,6 +218,7 @@ std::vector<Example> All() {
   add(Rule::kSelfDispatch, "df8609827ce1774e", OnExecutor(Did::kSelfDispatch));
   add(Rule::kSelfJoin, "2d799f21048b897f", SelfJoinIn("std::thread::join()"));
   add(Rule::kSelfJoinByLastOwner, "2d799f21048b897f", SelfJoinIn("std::_Sp_counted_base::_M_release()"));
+  add(Rule::kRefusedRelock, "84f0abbf9e2d97e2", RefusedRelock());
   add(Rule::kPostToStopped, "9d98bcbfe84f4a41", OnExecutor(Did::kPostToStopped));
   add(Rule::kTaskPostedToStopped, "9d98bcbfe84f4a41", OnExecutor(Did::kPostToStopped, Kind::kObject));
   add(Rule::kStepPostedToStopped, "9d98bcbfe84f4a41", OnExecutor(Did::kPostToStopped, Kind::kStep));

@@ -13,6 +13,7 @@ size_t CountInHistory(const Snapshot& snapshot) { return FindInHistory(snapshot)
 
 TEST(Rules, EachIsFoundAloneInItsExampleAndInNoWords) {
   for (const RuleRow& row : kRules) {
+    if (row.kind == FindingKind::kLockMisuse) continue;  // See misuses_test.cc.
     SCOPED_TRACE(testing::Message() << "row " << &row - kRules.data() << ", " << NameOf(row.kind));
     const Report report = AnalyzeExample(row.rule);
     ASSERT_EQ(report.findings.size(), 1U);
