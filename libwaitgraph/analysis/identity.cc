@@ -101,6 +101,8 @@ std::set<std::string> ListPlaces(const Snapshot& snapshot, const Finding& findin
   std::set<std::string> places;
   for (const Fact& fact : FactsThatIdentify(snapshot, finding, is_systems)) {
     if (!fact.stack || IsIncidental(fact.relation)) continue;
+    // Only the shim knows where a lock was taken, and `attach` must give the same fingerprint.
+    if (is_stall && detail != PlaceDetail::kLines && !OpensParagraph(fact.relation)) continue;
     const bool is_on_lock = fact.resource && IsLock(snapshot.resources[*fact.resource].kind);
     const size_t count = is_on_lock ? 1 : kFramesPerCall;
     const Stack& stack = snapshot.stacks[*fact.stack];

@@ -38,8 +38,11 @@ bool IsWakingUp(const Snapshot& snapshot, const Actor& actor) {
 // Whether a thread that no other can wake, and that none is known to wait for, may be the cause.
 bool MayCauseStall(const Snapshot& snapshot, const Actor& actor) {
   // Such as a shell that waits for the command, which then speaks for itself.
+  const auto is_elsewhere = [&](const Hold& hold) {
+    return snapshot.actors[hold.actor].process != actor.process;
+  };
   if (std::ranges::any_of(actor.waits, [&](const Wait& wait) {
-        return !wait.is_relock && !snapshot.resources[wait.resource].holds.empty();
+        return std::ranges::any_of(snapshot.resources[wait.resource].holds, is_elsewhere);
       }))
     return false;
   return actor.tid == snapshot.processes[actor.process].pid ||

@@ -213,8 +213,8 @@ std::vector<Example> All() {
   add(Rule::kHolderExited, "55ed3320017f1b20", HolderIs(Activity::kExited));
   add(Rule::kHolderLostInFork, "55ed3320017f1b20", HolderIs(Activity::kLostInFork));
   add(Rule::kFrozenProcess, "896652511da83784", Sleeper());
-  add(Rule::kUntimedHolder, "7764190f933f1cfc", HolderIs(Activity::kInput));
-  add(Rule::kTimedOut, "7764190f933f1cfc", HolderIs(Activity::kRunning));
+  add(Rule::kUntimedHolder, "1436086ef70833f1", HolderIs(Activity::kInput));
+  add(Rule::kTimedOut, "1436086ef70833f1", HolderIs(Activity::kRunning));
   add(Rule::kSelfDispatch, "df8609827ce1774e", OnExecutor(Did::kSelfDispatch));
   add(Rule::kSelfJoin, "2d799f21048b897f", SelfJoinIn("std::thread::join()"));
   add(Rule::kSelfJoinByLastOwner, "2d799f21048b897f", SelfJoinIn("std::_Sp_counted_base::_M_release()"));
