@@ -1,0 +1,8 @@
+add_library(inverting_library MODULE library.c)
+add_executable(levels host.c)
+foreach(target inverting_library levels)
+  target_compile_options(${target} PRIVATE -g -O2 -fno-optimize-sibling-calls)
+  target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+endforeach()
+target_compile_definitions(levels PRIVATE LIBRARY="$<TARGET_FILE:inverting_library>")
+add_dependencies(levels inverting_library)
