@@ -52,6 +52,8 @@ struct Site {
 
 // Added to a site's id where its stack was saved on an earlier occasion, whose callers may differ.
 inline constexpr uint32_t kRepeatedSite = 1U << 31;
+// Added where a task saved it on another thread than the one with which it is given.
+inline constexpr uint32_t kOtherThreadsSite = 1U << 30;
 
 // A site that is kept for good. `slice_size` bytes of stack, from its sp, follow it.
 struct SavedSite {
@@ -86,6 +88,7 @@ inline constexpr uint8_t kShared = 1;
 inline constexpr uint8_t kGivesUp = 2;  // A try-lock, or a call with a timeout.
 inline constexpr uint8_t kPrefersWriters = 4;
 inline constexpr uint8_t kProcessShared = 8;
+inline constexpr uint8_t kRoutinePost = 128;  // Of a wait's target: see call_rules.h.
 
 enum class HoldState : uint8_t {
   kFree,  // Ends the list.
@@ -178,6 +181,7 @@ struct Slot {
   Visit visits[kMaxVisits];
   // A robust mutex that the thread holds all its life, so that the kernel marks its death.
   uint64_t life[6];
+  uint32_t idle_sites[kMaxServedQueues];  // For each of `served`: where it first idled on it, or 0.
 };
 
 // For the first word of Slot::life. The bit is FUTEX_OWNER_DIED.
@@ -217,7 +221,7 @@ inline bool HasStopped(const Label& label, uint32_t generation) {
 
 struct NamedObject {
   Object object;
-  uint32_t site;        // Where it was taken: a SavedSite id, or 0.
+  uint32_t site;        // Where it was taken, or idled on: a SavedSite id, or 0.
   uint32_t other_site;  // Where the other thread took it too, or 0.
   int32_t layer;
   uint32_t reserved;
@@ -351,9 +355,16 @@ struct Claim {
   uint32_t limit_ms;  // Its lease, timeout or deadline, or 0.
   uint64_t since_us;
   uint64_t expiry_us;
-  LabelText name;    // Of a lock, a request or a database.
-  LabelText detail;  // A lock's class, or the service that is called.
+  LabelText name;      // Of a lock, a request or a database.
+  LabelText detail;    // A lock's class, or the service that is called.
+  uint64_t staked_by;  // The serial of the thread that was at `site`.
 };
+
+// Its site, to be shown with the thread that has this serial.
+inline uint32_t SiteFor(uint32_t thread, const Claim& claim) {
+  const bool is_others = claim.site != 0 && claim.staked_by != 0 && claim.staked_by != thread;
+  return is_others ? claim.site | kOtherThreadsSite : claim.site;
+}
 
 // The last wake-up sent to an address. Addresses share cells.
 struct Wake {
@@ -426,6 +437,7 @@ struct Root {
   // When ITIMER_REAL last expires, by CLOCK_MONOTONIC. 0 if it is unarmed, all ones if it repeats.
   uint64_t last_alarm_ms;
   Pointer more_handed_over;  // Object[kMoreHandedOverLocks], once `handed_over` is full.
+  uint32_t former_idle_sites[kFormerServers];  // For each of `former_servers`, as in a Slot.
 };
 
 // --- The log: each thread's lock orders, as a stream that the monitor consumes ---

@@ -80,6 +80,7 @@ void Stake(const Recording& recording, Claim& claim, ledger::Role role, const Ca
   if (claim.next_of_actor != nullptr) claim.next_of_actor->entry = &claim.next_of_actor;
   OwnClaims(recording) = &claim;
   claim.site = SaveLiveSite(recording, caller);
+  claim.staked_by = OwnSlot(recording).thread.serial;
   claim.since_us = NowUs();
   claim.expiry_us = claim.limit_ms != 0 ? claim.since_us + uint64_t{claim.limit_ms} * 1000 : 0;
   SetRole(claim, role);

@@ -48,7 +48,8 @@ const Claim* ServedRequest(const Recording& recording) {
 }
 
 NamedObject NamedSubjectOf(const Recording& recording, const Claim& claim) {
-  NamedObject named{claim.subject, claim.site, 0, ledger::kNoLayer, 0, claim.name, claim.detail};
+  const uint32_t site = SiteFor(OwnSlot(recording).thread.serial, claim);
+  NamedObject named{claim.subject, site, 0, ledger::kNoLayer, 0, claim.name, claim.detail};
   if (claim.subject.kind == Kind::kNamedLock) named.object.address = claim.class_hash;
   const ledger::Label* label = claim.subject.kind == Kind::kAsyncLock
                                    ? FindLabel(recording, claim.subject.address)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "interpose/core/arena.h"
+#include "interpose/core/call_paths.h"
 #include "interpose/core/modules.h"
 #include "interpose/core/record_table.h"
 #include "interpose/core/site.h"
@@ -17,7 +18,15 @@ using ledger::SavedSite;
 // Past this, sites are kept without a slice of stack.
 constexpr size_t kSliceBudget = size_t{32} << 20;
 
-RecordTable<SavedSite, 16> sites;
+constexpr size_t kInnermostSliceSize = 2048;
+
+// One site keeps this many call paths. Those past the first few go only to threads that have none.
+constexpr size_t kMaxPaths = 48;
+constexpr size_t kFreelyGivenPaths = 16;
+constexpr size_t kMaxPathsOfThread = 4;
+
+RecordTable<SavedSite, 16> sites;  // Those with no slice.
+RecordTable<CallPath, 16> first_paths;
 uint32_t last_site_id;
 size_t slice_bytes;
 
@@ -39,21 +48,23 @@ size_t CopyStack(uint64_t* to, uint64_t sp, size_t size) {
   return done;
 }
 
+// How much of the thread's stack may be read from the site on.
+size_t StackAbove(const Recording& recording, const ledger::Site& site) {
+  const uint64_t span = Load(recording.slot().stack_span);
+  const uint64_t offset = site.sp() - recording.slot().stack_low;
+  return site.trail_kind() != ledger::Trail::kNone && offset < span
+             ? span - offset + sizeof(site.trail)
+             : 0;
+}
+
 SavedSite* NewSite(const Recording& recording, const ledger::Site& site, size_t slice_size) {
   UpdateModules(recording);
   RefreshOwnName(recording);
-  const ThreadState& thread = recording.thread();
-  const uint64_t low = thread.slot->stack_low;
-  const uint64_t span = Load(thread.slot->stack_span);
-  const uint64_t stack_end = low + span + sizeof(site.trail);
-  const bool can_slice = site.trail_kind() != ledger::Trail::kNone && site.sp() - low < span &&
-                         Load(slice_bytes) < kSliceBudget;
-  slice_size = can_slice ? std::min<size_t>(slice_size, stack_end - site.sp()) : 0;
   auto* saved = NewRecord<SavedSite>(Purpose::kHistory, slice_size);
   if (saved == nullptr) return nullptr;
   Add(slice_bytes, slice_size);
   saved->id = Add(last_site_id, 1) + 1;
-  saved->origin = thread.slot->origin;
+  saved->origin = recording.slot().origin;
   saved->site = site;
   saved->slice_size = static_cast<uint32_t>(
       CopyStack(reinterpret_cast<uint64_t*>(saved + 1), site.sp(), slice_size));
@@ -62,16 +73,51 @@ SavedSite* NewSite(const Recording& recording, const ledger::Site& site, size_t 
 }
 
 WG_NOINLINE uint32_t SaveNewSite(const Recording& recording, uint64_t hash,
-                                 const ledger::Site& site, size_t slice_size) {
-  const SavedSite* saved =
-      sites.FindOrCreate(hash, [&] { return NewSite(recording, site, slice_size); });
+                                 const ledger::Site& site) {
+  const SavedSite* saved = sites.FindOrCreate(hash, [&] { return NewSite(recording, site, 0); });
   return saved != nullptr ? saved->id : 0;
+}
+
+WG_NOINLINE const CallPath* AddPath(const Recording& recording, uint64_t hash,
+                                    const ledger::Site& site, size_t slice_size) {
+  if (Load(slice_bytes) >= kSliceBudget) return nullptr;
+  CallPath* path = nullptr;
+  const auto create = [&] {
+    const SavedSite* saved = NewSite(recording, site, slice_size);
+    return path = saved != nullptr ? NewCallPath(recording, *saved) : nullptr;
+  };
+  CallPath* last = first_paths.FindOrCreate(hash, create);
+  if (last == nullptr || last == path || create() == nullptr) return path;
+  while (!CompareAndSwap(last->next, nullptr, path)) last = Load(last->next);
+  return path;
+}
+
+// Returns 0 if no stack that this thread has run can be had.
+uint32_t SaveWithSlice(const Recording& recording, uint64_t hash, const ledger::Site& site,
+                       size_t slice_size) {
+  if (slice_size == 0) return 0;
+  size_t count = 0;
+  size_t own_count = 0;
+  const CallPath* own = nullptr;
+  for (const CallPath* path = first_paths.Find(hash); path != nullptr; path = Load(path->next)) {
+    if (IsOnPath(*path, site.sp(), slice_size)) return path->saved->id;
+    ++count;
+    if (path->thread != OwnSlot(recording).thread.serial) continue;
+    ++own_count;
+    own = path;
+  }
+  const bool has_room = own == nullptr ? count < kMaxPaths
+                                       : count < kFreelyGivenPaths && own_count < kMaxPathsOfThread;
+  if (const CallPath* path = has_room ? AddPath(recording, hash, site, slice_size) : nullptr)
+    return path->saved->id;
+  return own != nullptr ? own->saved->id | ledger::kRepeatedSite : 0;
 }
 
 }  // namespace
 
 void ResetDepot() {
   sites.Reset();
+  first_paths.Reset();
   last_site_id = 0;
   slice_bytes = 0;
 }
@@ -81,27 +127,29 @@ uint32_t NextSiteId() { return Load(last_site_id) + 1; }
 uint64_t HashSite(const Recording& recording, const ledger::Site& site) {
   const ledger::Module* module = ModuleOf(recording, site.pc);
   uint64_t callers = 0;
-  if (site.trail_kind() == ledger::Trail::kReturnAddresses) {
-    for (const uint64_t pc : site.trail) {
-      if (pc == 0) break;
-      // In optimised code a word may be data, which would make every call a new site.
-      const bool is_code = module != nullptr && pc >= module->text_start && pc < module->text_end;
-      if (is_code || IsInMainProgramText(pc)) callers = callers * 31 + pc;
+  if (site.trail_kind() != ledger::Trail::kNone) {
+    const bool ends_at_zero = site.trail_kind() == ledger::Trail::kReturnAddresses;
+    const uint64_t sp = site.sp();
+    for (const uint64_t word : site.trail) {
+      if (word == 0 && ends_at_zero) break;
+      // A word may be data, which would make every call a new site.
+      const uint64_t pc = WithoutSignature(word);
+      const bool is_code = (module != nullptr && IsInText(*module, pc)) ||
+                           (pc >= kPageSize && pc - sp >= kPageSize && IsCode(pc));
+      callers = callers * 31 + (is_code ? pc : 0);
     }
-  } else if (site.trail_kind() == ledger::Trail::kStackWords && module != nullptr) {
-    const uint64_t text_start = module->text_start;
-    const uint64_t text_size = module->text_end - text_start;
-#pragma GCC unroll 8
-    for (const uint64_t word : site.trail) callers += word - text_start < text_size ? word : 0;
   }
   return Mix(Mix(AsWord(module), site.pc), callers);
 }
 
 uint32_t SaveSite(const Recording& recording, uint64_t hash, const ledger::Site& site,
                   size_t slice_size) {
-  hash = slice_size == 0 ? hash : ~hash;
+  if (slice_size != 0) {
+    const size_t size = std::min(slice_size, StackAbove(recording, site));
+    if (const uint32_t id = SaveWithSlice(recording, hash, site, size)) return id;
+  }
   const SavedSite* saved = sites.Find(hash);
-  return saved != nullptr ? saved->id : SaveNewSite(recording, hash, site, slice_size);
+  return saved != nullptr ? saved->id : SaveNewSite(recording, hash, site);
 }
 
 uint64_t HashLiveSite(const Recording& recording, const ledger::Site& site) {
@@ -114,9 +162,12 @@ uint64_t HashLiveSite(const Recording& recording, const ledger::Site& site) {
 
 uint32_t SaveLiveSite(const Recording& recording, const Caller& caller) {
   const ledger::Site site = SiteOf(recording, caller);
-  const uint32_t first_new_id = NextSiteId();
-  const uint32_t id = SaveSite(recording, HashLiveSite(recording, site), site, kLiveSliceSize);
-  return id != 0 && id < first_new_id ? id | ledger::kRepeatedSite : id;
+  return SaveSite(recording, HashLiveSite(recording, site), site, kLiveSliceSize);
+}
+
+uint32_t SaveInnermostFrames(const Recording& recording, const Caller& caller) {
+  const ledger::Site site = SiteOf(recording, caller);
+  return SaveSite(recording, HashSite(recording, site), site, kInnermostSliceSize);
 }
 
 }  // namespace waitgraph::shim

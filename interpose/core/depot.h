@@ -16,11 +16,14 @@ void ResetDepot();
 
 uint32_t NextSiteId();
 
-// The same for one call path on any thread.
+// The same on any thread for sites whose trails show the same frames, and only for those.
 uint64_t HashSite(const Recording& recording, const ledger::Site& site);
 
 // Returns the id of the site stored under `hash`, or 0 without room. A new one takes up to
 // `slice_size` bytes of the calling thread's stack along, so pass 0 unless its frames are live.
+//
+// The stack is always one that the calling thread has run. Where a site has too many call paths, it
+// is an earlier one of that thread's, with kRepeatedSite, or else has only the trail.
 uint32_t SaveSite(const Recording& recording, uint64_t hash, const ledger::Site& site,
                   size_t slice_size);
 
@@ -29,6 +32,9 @@ uint64_t HashLiveSite(const Recording& recording, const ledger::Site& site);
 
 // Saves the caller's stack, unless its call path has been seen before. Returns the site's id.
 uint32_t SaveLiveSite(const Recording& recording, const Caller& caller);
+
+// The same, with only enough of the stack to tell what sort of code is calling.
+uint32_t SaveInnermostFrames(const Recording& recording, const Caller& caller);
 
 inline uint32_t SaveFinishedSite(const Recording& recording, const ledger::Site& site) {
   return SaveSite(recording, HashSite(recording, site), site, 0);

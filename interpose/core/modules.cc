@@ -12,6 +12,9 @@ using ledger::Module;
 
 const ThreadState* lister;  // One thread at a time, as AbsolutePath needs.
 const Module* main_program;
+// Around the code of every other file that has been listed.
+uint64_t libraries_start = UINT64_MAX;
+uint64_t libraries_end;
 // As they were at the last listing. New files are appended, so the list is the same while these
 // are.
 LoadedObject last_listed;
@@ -36,7 +39,12 @@ bool ListModule(const LoadedObject& object) {
   module->path_size = static_cast<uint16_t>(path.size());
   std::ranges::copy(path, reinterpret_cast<char*>(module + 1));
   Publish(LedgerRoot().modules, *module);
-  if (IsMainProgram(object)) main_program = module;
+  if (IsMainProgram(object)) {
+    main_program = module;
+  } else {
+    Store(libraries_start, std::min(libraries_start, module->text_start));
+    Store(libraries_end, std::max(libraries_end, module->text_end));
+  }
   return true;
 }
 
@@ -110,8 +118,14 @@ bool IsInLibrary(const Recording& recording, uint64_t address, std::string_view 
 }
 
 bool IsInMainProgramText(uint64_t address) {
-  return main_program != nullptr && address >= main_program->text_start &&
-         address < main_program->text_end;
+  return main_program != nullptr && IsInText(*main_program, address);
+}
+
+bool IsCode(uint64_t address) {
+  if (IsInMainProgramText(address)) return true;
+  const bool may_be_in_library = address >= Load(libraries_start) && address < Load(libraries_end);
+  const Module* module = may_be_in_library ? FindModule(address) : nullptr;
+  return module != nullptr && IsInText(*module, address);
 }
 
 }  // namespace waitgraph::shim

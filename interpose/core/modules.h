@@ -39,6 +39,18 @@ inline std::string_view PathOf(const ledger::Module& module) {
 // Whether the file that holds `address` has `part` in its path.
 bool IsInLibrary(const Recording& recording, uint64_t address, std::string_view part);
 
+// A return address may be signed in its upper bits.
+WG_INLINE uint64_t WithoutSignature(uint64_t word) {
+  return word & ((uint64_t{1} << kAddressBits) - 1);
+}
+
+WG_INLINE bool IsInText(const ledger::Module& module, uint64_t address) {
+  return address >= module.text_start && address < module.text_end;
+}
+
 bool IsInMainProgramText(uint64_t address);
+
+// Whether it is in the code of any listed file. Quick for most addresses that are not.
+bool IsCode(uint64_t address);
 
 }  // namespace waitgraph::shim

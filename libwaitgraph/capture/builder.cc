@@ -157,12 +157,11 @@ StackId CaptureBuilder::AddStack(StackSource source) {
 
 std::optional<StackId> CaptureBuilder::SavedStack(ProcessId process, uint32_t site_id,
                                                   bool stands_for_many) {
-  stands_for_many |= (site_id & ledger::kRepeatedSite) != 0;
-  site_id &= ~ledger::kRepeatedSite;
-  if (site_id == 0) return std::nullopt;
-  const auto [entry, is_new] =
-      saved_stacks_.try_emplace(std::tuple(process, site_id, stands_for_many));
-  if (is_new) entry->second = AddStack({process, StackSource::SavedSite{site_id, stands_for_many}});
+  if (stands_for_many) site_id |= ledger::kRepeatedSite;
+  const StackSource::SavedSite site = SavedSiteFrom(site_id);
+  if (site.id == 0) return std::nullopt;
+  const auto [entry, is_new] = saved_stacks_.try_emplace(std::pair(process, site_id));
+  if (is_new) entry->second = AddStack({process, site});
   return entry->second;
 }
 

@@ -95,7 +95,7 @@ class CaptureBuilder {
   absl::flat_hash_map<std::pair<ProcessId, uint32_t>, ActorId> by_serial_;
   absl::flat_hash_map<pid_t, ActorId> process_actors_;
   absl::flat_hash_map<std::tuple<ResourceKind, Place, uint32_t>, ResourceId> resources_;
-  absl::flat_hash_map<std::tuple<ProcessId, uint32_t, bool>, StackId> saved_stacks_;
+  absl::flat_hash_map<std::pair<ProcessId, uint32_t>, StackId> saved_stacks_;
 };
 
 }  // namespace waitgraph

@@ -24,11 +24,19 @@ struct StackSource {
   struct SavedSite {
     uint32_t id;
     bool stands_for_many;
+    bool is_from_other_thread = false;
   };
 
   ProcessId process{};
   std::variant<Thread, Held, ledger::Site, SavedSite> origin;
 };
+
+// From a site's id in the ledger, with its marks.
+inline StackSource::SavedSite SavedSiteFrom(uint32_t marked) {
+  return {.id = marked & ~(ledger::kRepeatedSite | ledger::kOtherThreadsSite),
+          .stands_for_many = (marked & ledger::kRepeatedSite) != 0,
+          .is_from_other_thread = (marked & ledger::kOtherThreadsSite) != 0};
+}
 
 struct Capture {
   Snapshot snapshot;                             // Its stacks are empty.

@@ -19,6 +19,7 @@ using std::chrono::milliseconds;
 constexpr auto kGap = milliseconds(25);
 // A healthy server can look stalled for a moment.
 constexpr auto kSuspicionGap = milliseconds(1000);
+constexpr int kMaxLooksAtRunningHolder = 3;
 constexpr size_t kMaxFollowed = 256;
 
 bool NeedsLongerLook(const Snapshot& snapshot) {
@@ -28,6 +29,19 @@ bool NeedsLongerLook(const Snapshot& snapshot) {
   }
   return !std::ranges::all_of(findings,
                               [&](const Finding& each) { return IsHopeless(snapshot, each); });
+}
+
+// It may only have been caught awake between two timed waits, as one that wants the GIL is.
+bool AwaitsRunningHolder(const Snapshot& snapshot) {
+  const auto is_running = [&](const Hold& hold) {
+    return snapshot.actors[hold.actor].activity == Activity::kRunning;
+  };
+  return std::ranges::any_of(snapshot.actors.rows, [&](const Actor& actor) {
+    return actor.is_settled && std::ranges::any_of(actor.waits, [&](const Wait& wait) {
+             const Resource& awaited = snapshot.resources[wait.resource];
+             return IsLock(awaited.kind) && std::ranges::any_of(awaited.holds, is_running);
+           });
+  });
 }
 
 bool HasYoungClaim(const Snapshot& snapshot) {
@@ -104,6 +118,10 @@ bool Inspector::FollowWaits(const Capture& capture) {
 absl::StatusOr<Report> Inspector::Dump(const ResolveOptions& options) {
   absl::StatusOr<Capture> capture = LookTwice(kGap);
   while (capture.ok() && FollowWaits(*capture)) capture = LookTwice(kGap);
+  for (int looks = 0; looks < kMaxLooksAtRunningHolder; ++looks) {
+    if (!capture.ok() || !AwaitsRunningHolder(capture->snapshot)) break;
+    capture = LookTwice(kGap);
+  }
   if (capture.ok() && HasYoungClaim(capture->snapshot))
     capture = LookTwice(milliseconds(kSettledClaimUs / 1000));
   if (capture.ok() && NeedsLongerLook(capture->snapshot)) capture = LookTwice(kSuspicionGap);

@@ -1,7 +1,8 @@
 #include "libwaitgraph/diagnose/stack_cache.h"
 
+#include <absl/hash/hash.h>
+
 #include <algorithm>
-#include <numeric>
 
 #include "libwaitgraph/model/each_id.h"
 
@@ -11,6 +12,10 @@ namespace {
 constexpr uint64_t kLastingWaitMs = 300;
 constexpr size_t kMaxEntries = 20'000;
 constexpr int kLearningShare = 5;  // It takes at most one part in this many of a core.
+
+uint32_t SerialOf(const ThreadState& thread) {
+  return thread.recorded ? thread.recorded->name.serial : 0;
+}
 
 std::vector<StackId> StacksUsedBy(const Snapshot& snapshot) {
   std::vector<StackId> used;
@@ -30,19 +35,22 @@ std::optional<StackCache::Key> StackCache::KeyOf(const Capture& capture, StackId
     return Key{target.ledger->header().nonce, sort, first, second};
   };
   if (const auto* saved = std::get_if<StackSource::SavedSite>(&origin))
-    return key(saved->id, saved->stands_for_many ? 1 : 0);
+    return key(saved->id, absl::HashOf(saved->stands_for_many, saved->is_from_other_thread));
   if (const auto* held = std::get_if<StackSource::Held>(&origin)) {
-    const auto& trail = held->site.trail;
-    const bool has_callers = held->site.trail_kind() == ledger::Trail::kReturnAddresses;
-    return key(held->site.pc, has_callers
-                                  ? std::accumulate(trail, std::ranges::find(trail, 0), uint64_t{0})
-                                  : held->site.sp());
+    // A later thread may get the same stack memory, and reach the same depth by other calls.
+    uint64_t path = absl::HashOf(SerialOf(target.threads[held->holder]), held->site.sp());
+    if (held->site.trail_kind() == ledger::Trail::kReturnAddresses) {
+      for (const uint64_t* pc = held->site.trail; pc != std::end(held->site.trail) && *pc != 0;
+           ++pc)
+        path = absl::HashOf(path, *pc);
+    }
+    return key(held->site.pc, path);
   }
   const auto* live = std::get_if<StackSource::Thread>(&origin);
   if (live == nullptr || target.threads[live->index].waited_ms < kLastingWaitMs)
     return std::nullopt;
   const ThreadState& thread = target.threads[live->index];
-  return key(static_cast<uint64_t>(thread.tid), WaitToken(thread));
+  return key(absl::HashOf(thread.tid, SerialOf(thread)), WaitToken(thread));
 }
 
 std::optional<StackCache::Key> StackCache::KeyOf(const Capture& capture, const Resource& resource) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <concepts>
+#include <type_traits>
 #include <vector>
 
 #include "libwaitgraph/model/report.h"
@@ -11,6 +12,12 @@ namespace waitgraph {
 
 template <typename T, typename Struct>
 concept Is = std::same_as<std::remove_const_t<T>, Struct>;
+
+// So that a report from before the flag is saved again as it was. Saving visits constant rows.
+template <Is<bool> Flag>
+void FlagSavedIfSet(const char* name, Flag& flag, auto& visit) {
+  if (flag || !std::is_const_v<Flag>) visit(name, flag);
+}
 
 void Fields(Is<Frame> auto& it, auto& visit) {
   visit("function", it.function);
@@ -27,6 +34,8 @@ void Fields(Is<Stack> auto& it, auto& visit) {
   visit("cut_short", it.is_cut_short);
   visit("first_seen", it.is_first_seen);
   visit("test", it.test);
+  FlagSavedIfSet("read_later", it.is_read_later, visit);
+  FlagSavedIfSet("other_thread", it.is_from_other_thread, visit);
 }
 
 void Fields(Is<Process> auto& it, auto& visit) {

@@ -26,6 +26,8 @@ struct Stack {
   bool is_cut_short = false;
   bool is_first_seen = false;  // Stands for later calls from the site, whose callers may differ.
   std::string test;            // The GoogleTest case that it is in, or that started its thread.
+  bool is_read_later = false;  // Its thread moved on after its holds and waits had been read.
+  bool is_from_other_thread = false;  // The thread's task ran it earlier, on another thread.
 
   bool operator==(const Stack&) const = default;
 };

@@ -60,6 +60,11 @@ std::vector<std::string> DescribeSuppressions(const Report& report) {
 }
 
 std::string_view CaveatOf(const Stack& stack, size_t shown) {
+  if (stack.is_from_other_thread) return "(on another thread, where its task ran earlier)";
+  if (stack.is_read_later) {
+    return stack.is_cut_short ? "(cut short, and read a moment later than the thread's locks)"
+                              : "(read a moment later than the thread's locks, as it was moving)";
+  }
   if (stack.is_cut_short) {
     return SiteIndex(stack) < stack.frames.size()
                ? "(stack cut short)"

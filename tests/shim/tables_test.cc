@@ -1,4 +1,5 @@
 // The arena, and the tables that find and recycle its records.
+#include <dlfcn.h>
 #include <elf.h>
 
 #include <algorithm>
@@ -153,7 +154,7 @@ TEST_F(Depot, KeepsEachSiteOnce) {
   EXPECT_EQ(Newest().site.pc, 0x20U);
 }
 
-TEST_F(Depot, CopiesALiveStackAndMarksARepeat) {
+TEST_F(Depot, CopiesALiveStackOnce) {
   uint64_t frame[ledger::kTrailWords] = {11, 12, 13};
   const Caller caller = CallerAt(0x10, AsWord(frame));
   const uint32_t id = SaveLiveSite(recording_, caller);
@@ -161,7 +162,45 @@ TEST_F(Depot, CopiesALiveStackAndMarksARepeat) {
   EXPECT_EQ(Newest().site.trail_kind(), ledger::Trail::kStackWords);
   ASSERT_GE(Newest().slice_size, sizeof(frame));
   EXPECT_EQ(reinterpret_cast<const uint64_t*>(&Newest() + 1)[2], 13U);
-  EXPECT_EQ(SaveLiveSite(recording_, caller), id | ledger::kRepeatedSite);
+  EXPECT_EQ(SaveLiveSite(recording_, caller), id);
+}
+
+class CallPaths : public WithLedger {
+ protected:
+  // From one site, whose `path`th caller is too far up for its trail.
+  static uint32_t SaveOn(uint64_t path) {
+    uint64_t stack[4 * ledger::kTrailWords] = {};
+    stack[2 * ledger::kTrailWords] = AsWord(&NextSiteId) + path;
+    stack[2 * ledger::kTrailWords + 1] = NextSiteId();  // Data, which does not count.
+    const Recording recording;
+    const ledger::Site site = SiteOf(recording, CallerAt(0x10, AsWord(stack)));
+    return SaveSite(recording, HashSite(recording, site), site, sizeof(stack));
+  }
+
+  static uint32_t SaveOnNewThread(uint64_t path) {
+    uint32_t id = 0;
+    RunThread([&] { id = SaveOn(path); });
+    return id;
+  }
+};
+
+TEST_F(CallPaths, AreSharedOnlyByThreadsThatAreOnThem) {
+  const uint32_t first = SaveOn(0);
+  EXPECT_EQ(SaveOnNewThread(0), first);
+  EXPECT_NE(SaveOnNewThread(1), first);
+  EXPECT_EQ(SaveOn(1), SaveOnNewThread(1));
+}
+
+TEST_F(CallPaths, GiveWayToAnEarlierOneOfTheSameThread) {
+  for (uint64_t path = 0; path < 4; ++path) EXPECT_EQ(SaveOn(path) & ledger::kRepeatedSite, 0U);
+  EXPECT_EQ(SaveOn(4), SaveOn(3) | ledger::kRepeatedSite);
+}
+
+TEST_F(CallPaths, GiveWayToTheTrailAloneWhenAllAreOtherThreads) {
+  for (uint64_t path = 0; path < 48; ++path) SaveOnNewThread(path);
+  const uint32_t id = SaveOn(48);
+  EXPECT_EQ(At<ledger::SavedSite>(LedgerRoot().sites)->id, id);
+  EXPECT_EQ(At<ledger::SavedSite>(LedgerRoot().sites)->slice_size, 0U);
 }
 
 TEST_F(Depot, ReadsNothingOfAStackThatIsNotTheThreads) {
@@ -185,6 +224,7 @@ TEST_F(Depot, TellsPathsApartByCodeOnTheStackAndNotByData) {
   };
   EXPECT_EQ(hash_with(1), hash_with(2));
   EXPECT_NE(hash_with(code), hash_with(code + 1));
+  EXPECT_NE(hash_with(AsWord(dlsym(RTLD_NEXT, "getppid"))), hash_with(1));
 }
 
 using Labels = WithLedger;

@@ -54,7 +54,10 @@ std::optional<Address> SoleCall(Symbolizer& symbolizer, const Memory& memory, Ad
 }  // namespace
 
 Stack Symbolize(const RawStack& raw, const Runtimes& runtimes) {
-  Stack stack{.is_cut_short = raw.is_cut_short, .is_first_seen = raw.is_first_seen};
+  Stack stack{.is_cut_short = raw.is_cut_short,
+              .is_first_seen = raw.is_first_seen,
+              .is_read_later = raw.is_read_later,
+              .is_from_other_thread = raw.is_from_other_thread};
   for (const Address pc : raw.pcs) {
     const std::vector<Frame>& frames = raw.symbolizer->FramesAt(pc);
     stack.frames.insert(stack.frames.end(), frames.begin(), frames.end());
@@ -99,6 +102,7 @@ RawStack StackReader::FromHold(const StackSource::Held& held) {
     return raw;
   }
   const RawStack& live = ThreadStack(held.holder);
+  if (live.is_read_later) return raw;
   const auto frame = std::ranges::find(live.sps, raw.sps.back() + *frame_size);
   if (frame == live.sps.end()) return raw;
   const auto caller = live.pcs.begin() + (frame - live.sps.begin());
@@ -121,17 +125,38 @@ RawStack StackReader::FromThread(const ThreadState& thread) {
     RawStack raw = Unwind(symbolizer, RegistersAt(wait->site), *target_.memory);
     return target_.IsStillWaiting(thread) ? raw : FromTrail(symbolizer, wait->site);
   }
+  const auto has_stayed = [&] {
+    const bool was_waiting = wait != nullptr || thread.state != RunState::kRunning;
+    return !target_.is_live() || (was_waiting && target_.IsStillWaiting(thread));
+  };
   RawStack raw;
   if (thread.registers && thread.is_settled) {
     raw = Unwind(symbolizer, *thread.registers, *target_.memory);
-  } else if (const auto sample = target_.view().SampleWithoutStopping(thread)) {
-    raw = Unwind(symbolizer, sample->registers, *sample->stack);
+    // Once it has left, anything may have been written there, even by another thread.
+    if (!has_stayed()) raw = {};
+  }
+  if (raw.pcs.empty()) {
+    if (const auto sample = target_.view().SampleWithoutStopping(thread))
+      raw = FromSample(thread, *sample, has_stayed());
   }
   if (may_stop_ && (raw.pcs.empty() || raw.is_cut_short)) {
+    const bool had_stayed = has_stayed();  // The stop itself wakes it.
     if (const auto sample = target_.view().SampleByStopping(thread, thread.has_woken))
-      return Unwind(symbolizer, sample->registers, *sample->stack);
+      return FromSample(thread, *sample, had_stayed);
   }
   return raw.pcs.empty() && wait != nullptr ? FromTrail(symbolizer, wait->site) : raw;
+}
+
+RawStack StackReader::FromSample(const ThreadState& thread, const ThreadSample& sample,
+                                 bool has_stayed) {
+  RawStack raw = Unwind(target_.symbolizer(), sample.registers, *sample.stack);
+  // One that polls with no lock recorded is as it was, each time that it is back in its call.
+  const bool is_back = thread.call && thread.registers &&
+                       thread.registers->pc == sample.registers.pc &&
+                       thread.registers->sp() == sample.registers.sp() &&
+                       (!thread.recorded || thread.recorded->holds.empty());
+  raw.is_read_later = !has_stayed && !is_back;
+  return raw;
 }
 
 RawStack StackReader::FromSavedSite(const StackSource::SavedSite& saved, bool is_origin) {
@@ -144,6 +169,7 @@ RawStack StackReader::FromSavedSite(const StackSource::SavedSite& saved, bool is
   RawStack raw = site->stack.empty() ? FromTrail(symbolizer, site->site)
                                      : UnwindSlice(symbolizer, site->site, std::move(site->stack));
   raw.is_first_seen = saved.stands_for_many;
+  raw.is_from_other_thread = saved.is_from_other_thread;
   if (site->origin != 0 && !is_origin)
     raw.origin_pcs = FromSavedSite({site->origin, false}, true).pcs;
   return raw;

@@ -18,15 +18,17 @@ struct RawStack {
   bool is_cut_short = false;
   bool is_trail = false;  // Only its first few frames were ever recorded.
   bool is_first_seen = false;
+  bool is_read_later = false;
+  bool is_from_other_thread = false;
   std::vector<Address> origin_pcs;  // Where its thread was started.
 
   std::vector<Address> sps;  // As far as they are known. Threads that are alike differ in these.
 
-  bool operator<(const RawStack& other) const {
-    return std::tie(symbolizer, pcs, is_cut_short, is_trail, is_first_seen, origin_pcs) <
-           std::tie(other.symbolizer, other.pcs, other.is_cut_short, other.is_trail,
-                    other.is_first_seen, other.origin_pcs);
+  auto Key() const {
+    return std::tie(symbolizer, pcs, is_cut_short, is_trail, is_first_seen, is_read_later,
+                    is_from_other_thread, origin_pcs);
   }
+  bool operator<(const RawStack& other) const { return Key() < other.Key(); }
 };
 
 Stack Symbolize(const RawStack& raw, const Runtimes& runtimes);
@@ -39,6 +41,7 @@ class StackReader {
 
  private:
   RawStack FromThread(const ThreadState& thread);
+  RawStack FromSample(const ThreadState& thread, const ThreadSample& sample, bool has_stayed);
   const RawStack& ThreadStack(size_t index);
   RawStack FromHold(const StackSource::Held& held);
   RawStack FromSavedSite(const StackSource::SavedSite& saved, bool is_origin = false);

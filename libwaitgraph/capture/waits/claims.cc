@@ -150,6 +150,13 @@ class ClaimTable::Decoder {
     return id;
   }
 
+  std::optional<StackId> StackOf(ActorId actor, const Claim& claim) {
+    const Subject* subject = builder_.SubjectOf(actor);
+    const bool is_thread = subject != nullptr && subject->thread.recorded;
+    return builder_.SavedStack(
+        process_, is_thread ? SiteFor(subject->thread.recorded->name.serial, claim) : claim.site);
+  }
+
   void AddHold(ActorId actor, const Claim& claim) {
     const bool is_request = claim.subject.kind == Kind::kRemoteCall;
     // A service that passes its request's id on is upstream of that call, not its callee.
@@ -167,7 +174,7 @@ class ClaimTable::Decoder {
     const std::optional<ResourceId> id =
         hold.lease_left_ms != 0U ? ResourceOf(claim) : std::nullopt;
     if (!id) return;
-    hold.stack = builder_.SavedStack(process_, claim.site);
+    hold.stack = StackOf(actor, claim);
     builder_[*id].need = is_request ? Need::kAny : Need::kAll;
     builder_[*id].holds.push_back(hold);
   }
@@ -189,7 +196,7 @@ class ClaimTable::Decoder {
         });
     if (!is_on_real_lock) {
       builder_[id].waits.clear();
-      builder_[id].stack = builder_.SavedStack(process_, oldest.site);
+      builder_[id].stack = StackOf(id, oldest);
       Date(id, oldest.since_us, oldest.token);
       table_.explained_.insert(id);
     }

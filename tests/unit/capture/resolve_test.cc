@@ -31,6 +31,20 @@ TEST_F(Resolving, StopsOnlyAThreadWhoseStackCannotBeHadOtherwiseAndOnlyIfItMay) 
   EXPECT_THAT(process_.stopped_threads, testing::ElementsAre(kWorker));
 }
 
+TEST_F(Resolving, MarksTheStackOfAThreadThatMovedAfterTheLook) {
+  const auto is_read_later = [](const Snapshot& snapshot, pid_t tid) {
+    return snapshot.stacks[ThreadIn(snapshot, tid).stack.value_or(StackId{})].is_read_later;
+  };
+  process_.Read(kMain, 0);
+  const Snapshot still = Resolved();
+  EXPECT_FALSE(is_read_later(still, kMain));
+  EXPECT_TRUE(is_read_later(still, kWorker));
+
+  Capture capture = BuildCapture(LookTwice(), {});
+  process_.Run(kMain);
+  EXPECT_TRUE(is_read_later(Resolve(std::move(capture), {}), kMain));
+}
+
 TEST_F(Resolving, NamesTheTestCaseOfAStack) {
   process_.WaitForMutex(kMain, process_.NewMutex(kWorker), "Cache_Evicts_Test::TestBody()");
   const Snapshot snapshot = Resolved();

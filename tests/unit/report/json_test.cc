@@ -42,6 +42,14 @@ TEST(SavedReport, Version1OpensWithItsAnnotations) {
                                                      HasSubstr("last task \"late\" queued")));
 }
 
+TEST(SavedReport, KeepsTheMarksOfAStack) {
+  Report report = ParseJsonReport(Sample()).value();
+  report.snapshot.stacks.rows.front().is_read_later = true;
+  report.snapshot.stacks.rows.back().is_from_other_thread = true;
+  EXPECT_TRUE(ParseJsonReport(RenderJson(report)).value().snapshot.stacks.rows ==
+              report.snapshot.stacks.rows);
+}
+
 TEST(SavedReport, ReadsTheSameWithABomAndCrlf) {
   std::string saved = "\xef\xbb\xbf";
   for (const char letter : Sample())
