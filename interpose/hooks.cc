@@ -58,7 +58,7 @@ void AfterConditionWait(const Recording& recording, const WaitRequest& wait, Mar
                         bool timed_out, const Caller& caller) {
   NoteWaiterLeaves(wait.object.address);
   AfterBareWait(recording, wait, timed_out, caller);
-  if (marks != nullptr) NoteUnpark(recording, wait.mutex.address, *marks);
+  if (marks != nullptr) NoteUnpark(recording, wait.mutex.address, *marks, caller);
 }
 
 void OnWake(const Recording& recording, ledger::Pointer address, const Caller& caller) {

@@ -25,7 +25,9 @@ void RecordLoopPost(const ledger::Object& loop, OwnLoop own, const Caller& calle
   const bool is_own = FindServedQueue(recording, loop) != nullptr;
   if (is_own && own == OwnLoop::kRunsAtOnce) return;
   NotePost(recording, {loop, 0});
-  if (is_own && own == OwnLoop::kCountsInLibrary) NotePostIsRoutine(recording, loop, caller.pc);
+  // Qt attaches sources to a loop as it sets that up.
+  if (is_own && (own == OwnLoop::kCountsInLibrary || IsInLibrary(recording, caller.pc, "/libQt")))
+    NotePostIsRoutine(recording, loop, caller.pc);
 }
 
 }  // namespace waitgraph::shim

@@ -31,6 +31,19 @@ std::span<const Touch, ledger::kMaxTargets> RecentPosts(const Recording& recordi
 const WaitTargets* ClaimPosts(const Recording& recording, ledger::Pointer address,
                               ledger::Pointer pc = 0);
 
+// The thread's wait on `address`, with `mutex` or 0, has been counted in `incident` as a call.
+void NoteCountedCall(const Recording& recording, ledger::Pointer address, ledger::Pointer mutex,
+                     ledger::Incident& incident);
+
+// The thread wakes `address`. If that shows its own wait there to have been for a lock, the call is
+// taken back, and the posts count towards its next wait.
+void NoteOwnWake(const Recording& recording, ledger::Pointer address);
+
+// After these, a wake-up shows nothing of the kind: the thread has taken a task from `queue`, or
+// `address` is about to name something else.
+void NoteNextTask(const Recording& recording, const ledger::Object& queue);
+void KeepCountedCalls(const Recording& recording, ledger::Pointer address);
+
 void ForgetPosts(const Recording& recording);
 void ForgetPostTo(const Recording& recording, const ledger::Object& queue);
 

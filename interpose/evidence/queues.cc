@@ -1,5 +1,6 @@
 #include "interpose/evidence/queues.h"
 
+#include "interpose/abi/call_rules.h"
 #include "interpose/core/holds.h"
 #include "interpose/core/threads.h"
 #include "interpose/evidence/posts.h"
@@ -11,9 +12,6 @@ namespace {
 using ledger::Object;
 using ledger::ServedQueue;
 
-// A task runs at least a call and a few frames below the loop that took it from the queue.
-constexpr uint64_t kTaskDepth = 32;
-
 Touch TouchQueue(const Object& queue, Marks& marks) {
   return {queue, static_cast<uint32_t>(++marks.feature_word)};
 }
@@ -24,12 +22,14 @@ void NoteQueueTouch(const Recording& recording, ledger::Pointer mutex, Marks& ma
                     const Caller& caller) {
   const Touch touch = TouchQueue(QueueBehind(mutex, GenerationOf(marks.stamp)), marks);
   const ServedQueue* served = FindServedQueue(recording, touch.queue);
-  if (served == nullptr || caller.sp + kTaskDepth <= served->take_sp) {
-    NotePost(recording, touch);
-  } else if ((marks.stamp & kIdledOn) != 0 ||
-             IsSameObject(CurrentTake(recording).queue, touch.queue)) {
-    NoteTake(recording, touch);
-  }
+  const call_rules::Meaning meaning = call_rules::MeaningOf(
+      {.is_server = served != nullptr,
+       .sp = caller.sp,
+       .idle_sp = served != nullptr ? served->take_sp : 0,
+       .mutex_was_idled_on = (marks.stamp & kIdledOn) != 0,
+       .runs_task_from_mutex = IsSameObject(CurrentTake(recording).queue, touch.queue)});
+  if (meaning == call_rules::Meaning::kPost) NotePost(recording, touch);
+  if (meaning == call_rules::Meaning::kTake) NoteTake(recording, touch);
 }
 
 const WaitTargets* NotePark(const Recording& recording, ledger::Pointer condvar,
@@ -37,18 +37,16 @@ const WaitTargets* NotePark(const Recording& recording, ledger::Pointer condvar,
   const Object queue = QueueBehind(hold.lock.address, GenerationOf(marks.stamp));
   Object& current = CurrentTake(recording).queue;
   ForgetPostTo(recording, queue);
-  // A reply's mutex is new, and nobody but its waiter has used it yet. No worker idles under a
-  // lock.
-  const bool under_lock = HoldsOtherLocks(recording, hold.lock.address);
-  const bool may_be_reply = (marks.stamp & kIdledOn) == 0 &&
-                            (under_lock || (WasFirstTakenByThisThread(recording, marks.stamp) &&
-                                            !IsSameObject(current, queue)));
-  const WaitTargets* called = may_be_reply ? ClaimPosts(recording, queue.address) : nullptr;
+  const call_rules::Park park{
+      .holds_other_locks = HoldsOtherLocks(recording, hold.lock.address),
+      .mutex_was_idled_on = (marks.stamp & kIdledOn) != 0,
+      .was_first_to_take_mutex = WasFirstTakenByThisThread(recording, marks.stamp),
+      .runs_task_from_mutex = IsSameObject(current, queue)};
+  const WaitTargets* called = MayAwaitReply(park) ? ClaimPosts(recording, queue.address) : nullptr;
   const bool is_reply = called != nullptr;
   if (!is_reply) ForgetPosts(recording);
-  if (under_lock) return called;
+  if (!Serves(park)) return called;
 
-  // A worker's first wait can look like one for a reply, so both kinds count as serving.
   marks.stamp |= is_reply ? kParkedOn : kParkedOn | kIdledOn;
   ServedQueue& served = NoteIdling(recording, queue, hold.site.sp());
   served.condvar = condvar;
@@ -57,8 +55,10 @@ const WaitTargets* NotePark(const Recording& recording, ledger::Pointer condvar,
   return called;
 }
 
-void NoteUnpark(const Recording& recording, ledger::Pointer mutex, Marks& marks) {
+void NoteUnpark(const Recording& recording, ledger::Pointer mutex, Marks& marks,
+                const Caller& caller) {
   const Object queue = QueueBehind(mutex, GenerationOf(marks.stamp));
+  NoteIdleSite(recording, queue, caller);
   Touch& take = CurrentTake(recording);
   if (IsSameObject(take.queue, queue)) take = TouchQueue(queue, marks);
 }

@@ -1,5 +1,5 @@
-// The guesses about hand-written queues, each of which is known by its mutex: who serves one, and
-// who posts to it.
+// Who serves a hand-written queue, and who posts to it, by the rules in abi/call_rules.h. A queue
+// is known by its mutex.
 #pragma once
 
 #include <cstdint>
@@ -33,7 +33,8 @@ const WaitTargets* NotePark(const Recording& recording, ledger::Pointer condvar,
                             const ledger::Hold& hold, Marks& marks);
 
 // It has the mutex back.
-void NoteUnpark(const Recording& recording, ledger::Pointer mutex, Marks& marks);
+void NoteUnpark(const Recording& recording, ledger::Pointer mutex, Marks& marks,
+                const Caller& caller);
 
 void NoteCondvarDestroyed(const Recording& recording, ledger::Pointer condvar);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "interpose/core/depot.h"
 #include "interpose/core/feature_state.h"
 #include "interpose/core/slots.h"
 #include "interpose/evidence/labels.h"
@@ -19,6 +20,12 @@ struct Serving {
 };
 
 constinit thread_local PerThread<Serving> serving;
+
+// `served` is one of the thread's own.
+uint32_t& OwnIdleSite(const Recording& recording, const ServedQueue& served) {
+  ledger::Slot& slot = OwnSlot(recording);
+  return slot.idle_sites[&served - slot.served];
+}
 
 }  // namespace
 
@@ -38,6 +45,7 @@ ServedQueue& AddServedQueue(const Recording& recording, const Object& queue) {
       OwnSlot(recording).served, {},
       [](const ServedQueue& served) { return (uint64_t{served.depth} << 32) + served.parks; });
   weakest = {};
+  OwnIdleSite(recording, weakest) = 0;
   OrderStores();
   weakest.queue = queue;
   return weakest;
@@ -47,6 +55,7 @@ void RemoveServedQueue(const Recording& recording, ServedQueue& served) {
   ledger::Root& root = LedgerRoot();
   const uint32_t index = Add(root.former_server_count, 1) % ledger::kFormerServers;
   root.former_servers[index] = {served.queue, OwnSlot(recording).thread};
+  root.former_idle_sites[index] = OwnIdleSite(recording, served);
   ledger::Label* label = served.depth > 0 ? FindLabel(recording, served.queue.address) : nullptr;
   if (label != nullptr && label->generation == served.queue.generation) {
     label->last_server = OwnSlot(recording).thread;
@@ -62,11 +71,25 @@ ServedQueue& NoteIdling(const Recording& recording, const Object& queue, uint64_
   return served;
 }
 
+void NoteIdleSite(const Recording& recording, const Object& queue, const Caller& caller) {
+  const ServedQueue* served = FindServedQueue(recording, queue);
+  if (served == nullptr || OwnIdleSite(recording, *served) != 0) return;
+  OwnIdleSite(recording, *served) = SaveInnermostFrames(recording, caller);
+}
+
+uint32_t IdleSiteOf(const ThreadSlot& server, const Object& queue) {
+  for (size_t i = 0; i < ledger::kMaxServedQueues; ++i) {
+    if (IsSameObject(server.shared.served[i].queue, queue)) return server.shared.idle_sites[i];
+  }
+  return 0;
+}
+
 Touch& CurrentTake(const Recording& recording) { return serving.Of(recording).current_take; }
 
 void NoteTake(const Recording& recording, const Touch& take) {
   CurrentTake(recording) = take;
   ForgetPosts(recording);
+  NoteNextTask(recording, take.queue);
 }
 
 const ThreadSlot* FindServer(const Recording& recording, const Object& executor) {

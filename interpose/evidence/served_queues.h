@@ -23,6 +23,10 @@ void RetireServedQueues(const Recording& recording);
 ledger::ServedQueue& NoteIdling(const Recording& recording, const ledger::Object& queue,
                                 uint64_t take_sp);
 
+// The code in which a thread idles may show that its queue is really a lock.
+void NoteIdleSite(const Recording& recording, const ledger::Object& queue, const Caller& caller);
+uint32_t IdleSiteOf(const ThreadSlot& server, const ledger::Object& queue);
+
 // When the thread took the task that it is running from an inferred queue.
 Touch& CurrentTake(const Recording& recording);
 

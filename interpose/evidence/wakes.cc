@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "interpose/abi/call_rules.h"
 #include "interpose/core/arena.h"
 #include "interpose/core/site.h"
 #include "interpose/core/slots.h"
@@ -26,6 +27,7 @@ void NoteWaiterArrives(ledger::Pointer condvar) { Add(waiters[WakeCell(condvar)]
 void NoteWaiterLeaves(ledger::Pointer condvar) { Add(waiters[WakeCell(condvar)], UINT32_MAX); }
 
 void NoteWake(const Recording& recording, ledger::Pointer address, const Caller& caller) {
+  NoteOwnWake(recording, address);
   const Touch& take = CurrentTake(recording);
   Wake wake{.address = address,
             .thread = OwnSlot(recording).thread,
@@ -40,35 +42,37 @@ void NoteWake(const Recording& recording, ledger::Pointer address, const Caller&
 
 void ConfirmCall(const Recording& recording, const WaitRequest& wait, const Caller& caller) {
   const Wake wake = LedgerRoot().wakes[WakeCell(wait.object.address)];
-  if (wake.address != wait.object.address || wake.checksum != ledger::WakeChecksum(wake) ||
-      wake.queue.kind == ledger::Kind::kNone) {
-    return;
-  }
+  if (wake.address != wait.object.address || wake.checksum != ledger::WakeChecksum(wake)) return;
   const ledger::Pointer own_mutex =
       wait.object.kind == ledger::Kind::kCondvar ? wait.mutex.address : 0;
   for (const Touch& post : RecentPosts(recording)) {
-    // The waker must have taken its task after the post, or that task was another.
-    const bool took_it_later = static_cast<int32_t>(wake.ticket - post.ticket) > 0;
-    if (!IsSameObject(post.queue, wake.queue) || !took_it_later) continue;
+    if (!call_rules::Answers(wake, post.queue, post.ticket)) continue;
     ledger::Object origin = CurrentExecutor(recording);
     if (origin.address == own_mutex) origin = {};
-    // Every user of a lock that is built from a mutex and a condition variable, as CPython's GIL
-    // is, looks like both a caller and a server of it. That is no call between two executors.
+    // A call to a queue that the caller serves too is no call between two executors.
     if (FindServedQueue(recording, post.queue) != nullptr) origin = post.queue;
     const ThreadSlot* server = FindSlot(wake.handle);
-    RecordIncident(recording,
-                   {.type = IncidentKind::kSyncCall,
-                    .origin = origin,
-                    .target = post.queue,
-                    .other = server != nullptr ? &server->shared.thread : &wake.thread,
-                    .other_slot = server,
-                    .excepted_lock = own_mutex},
-                   caller);
-    return;
+    // A new thread may have the handle by now.
+    if (server != nullptr && server->shared.thread.serial != wake.thread.serial) server = nullptr;
+    ledger::Incident* call =
+        RecordIncident(recording,
+                       {.type = IncidentKind::kSyncCall,
+                        .origin = origin,
+                        .target = post.queue,
+                        .other = server != nullptr ? &server->shared.thread : &wake.thread,
+                        .other_slot = server,
+                        .excepted_lock = own_mutex},
+                       caller);
+    if (call == nullptr) return;
+    if (server != nullptr && Load(call->target.site) == 0 &&
+        IsSameObject(call->target.object, post.queue))
+      Store(call->target.site, IdleSiteOf(*server, post.queue));
+    return NoteCountedCall(recording, wait.object.address, own_mutex, *call);
   }
 }
 
-void ForgetWake(const Recording& /*recording*/, ledger::Pointer address) {
+void ForgetWake(const Recording& recording, ledger::Pointer address) {
+  KeepCountedCalls(recording, address);
   Wake& wake = LedgerRoot().wakes[WakeCell(address)];
   if (wake.address == address) wake.address = 0;
 }

@@ -92,8 +92,10 @@ std::optional<LedgerThread> Ledger::ReadThread(Address address) const {
                         Address{slot->handle}};
     thread.has_died_unannounced = thread.state != slot->state;
     ReadHolds(records_, *slot, thread);
-    for (const ledger::ServedQueue& served : slot->served) {
-      if (served.queue.kind != ledger::Kind::kNone) thread.services.push_back(served.queue);
+    for (size_t i = 0; i < ledger::kMaxServedQueues; ++i) {
+      if (slot->served[i].queue.kind == ledger::Kind::kNone) continue;
+      thread.services.push_back(slot->served[i].queue);
+      thread.idle_sites.push_back(slot->idle_sites[i]);
     }
     thread.task = slot->task;
     thread.owner = slot->owner;
@@ -280,6 +282,10 @@ std::optional<ledger::Wake> Ledger::LastWakeOf(Address address) const {
 std::vector<ledger::FormerServer> Ledger::FormerServers() const {
   return memory().ReadArray<ledger::FormerServer>(InRoot(offsetof(Root, former_servers)),
                                                   ledger::kFormerServers);
+}
+
+uint32_t Ledger::FormerIdleSite(size_t position) const {
+  return RootField<uint32_t>(offsetof(Root, former_idle_sites) + position * sizeof(uint32_t));
 }
 
 std::vector<ledger::Object> Ledger::HandedOverLocks() const {

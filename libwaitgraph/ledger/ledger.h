@@ -30,6 +30,7 @@ struct LedgerThread {
   std::vector<ledger::Object> visits;
   bool has_unknown_holds = false;     // Of kinds from a later release, which `holds` leaves out.
   bool has_died_unannounced = false;  // Only the kernel marked it, as it does when a process dies.
+  std::vector<uint32_t> idle_sites;   // For each of `services`.
 };
 
 // The few words of a slot that tell whether anything has happened to it.
@@ -107,6 +108,7 @@ class Ledger {
 
   std::optional<ledger::Wake> LastWakeOf(Address address) const;
   std::vector<ledger::FormerServer> FormerServers() const;
+  uint32_t FormerIdleSite(size_t position) const;  // Of that one among them, or 0.
   std::vector<ledger::Object> HandedOverLocks() const;
   bool CanTrustOwners() const;
   uint64_t DroppedCount() const;

@@ -8,16 +8,21 @@
 namespace waitgraph {
 namespace {
 
-// The words of the last part of a name: "db::MutexLock::MutexLock(Mutex*)" gives mutex and lock.
-std::vector<std::string> OwnNameWords(std::string_view function) {
-  std::string name;
+// "db::Table<int>::Lock(Mutex*) const" gives db, Table and Lock. There are at least two.
+std::vector<std::string> NameParts(std::string_view function) {
+  std::vector<std::string> parts(2);
   int depth = 0;
   for (const char letter : function) {
     if (letter == '<' || letter == '(') ++depth;
-    if (depth == 0 && letter == ':') name.clear();
-    if (depth == 0 && letter != ':') name += letter;
+    if (depth == 0 && letter == ':' && !parts.back().empty()) parts.emplace_back();
+    if (depth == 0 && letter != ':') parts.back() += letter;
     if (letter == '>' || letter == ')') --depth;
   }
+  return parts;
+}
+
+// Both MutexLock and mutex_lock give mutex and lock.
+std::vector<std::string> WordsOf(std::string_view name) {
   std::vector<std::string> words(1);
   char previous = '_';
   for (const char letter : name) {
@@ -38,7 +43,7 @@ bool IsLockWrapper(const Frame& frame) {
   static const std::set<std::string_view> kQualifiers = {
       "try",    "shared", "read", "write",  "reader",    "writer", "mutex",
       "scoped", "auto",   "spin", "unique", "exclusive", "rw",     "internal"};
-  const std::vector<std::string> words = OwnNameWords(frame.function);
+  const std::vector<std::string> words = WordsOf(NameParts(frame.function).back());
   const auto is_verb = [](const std::string& word) { return kVerbs.contains(word); };
   return std::ranges::any_of(words, is_verb) &&
          std::ranges::all_of(words, [&](const std::string& word) {
@@ -47,6 +52,31 @@ bool IsLockWrapper(const Frame& frame) {
 }
 
 }  // namespace
+
+bool NamesTakingALock(std::string_view function) {
+  using Words = std::set<std::string_view>;
+  static const Words kThings = {"mutex", "mtx", "lock", "rwlock", "rwmutex", "spinlock"};
+  static const Words kActs = {"lock", "acquire", "rdlock", "wrlock", "rlock", "wlock"};
+  static const Words kManners = {"",      "try",      "shared",    "exclusive", "read",
+                                 "write", "reader",   "writer",    "slow",      "slowpath",
+                                 "path",  "internal", "contended", "timed",     "impl"};
+  const std::vector<std::string> parts = NameParts(function);
+  std::string_view own = parts.back();
+  if (own.ends_with(" const")) own.remove_suffix(std::string_view(" const").size());
+  std::vector<std::string> words = WordsOf(own);
+  std::erase_if(words, [](const std::string& word) { return kManners.contains(word); });
+  if (words.size() == 1) {
+    const std::vector<std::string> owner = WordsOf(parts[parts.size() - 2]);
+    return kActs.contains(words.back()) && std::ranges::any_of(owner, [](const std::string& word) {
+             return kThings.contains(word);
+           });
+  }
+  if (words.empty()) return false;
+  const std::string& last = words.back();
+  const std::string& before = words[words.size() - 2];
+  return (kThings.contains(before) && kActs.contains(last)) ||
+         (before == "acquire" && kThings.contains(last));
+}
 
 size_t SiteIndex(const Stack& stack) {
   const auto& frames = stack.frames;

@@ -2,10 +2,15 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 
 #include "libwaitgraph/model/snapshot.h"
 
 namespace waitgraph {
+
+// Whether the name is that of a function which takes a lock, such as Mutex::LockSlow or
+// cache_rwlock_acquire. It must name both the thing and the act, and no other act.
+bool NamesTakingALock(std::string_view function);
 
 // The position of the frame that a person would call the place: the innermost that is neither
 // library code nor a lock wrapper. `frames.size()` if there is none.

@@ -36,6 +36,10 @@ std::optional<RuntimeWait> ExplainGilWait(const Scene& scene, Address condvar) {
 
 }  // namespace
 
-Runtime CpythonRuntime() { return {.explain_polling = ExplainGilWait}; }
+Runtime CpythonRuntime() {
+  return {.lock_code = {.functions = {"take_gil", "drop_gil", "_PyMutex_Lock*"},
+                        .variables = {"_PyRuntime+*"}},
+          .explain_polling = ExplainGilWait};
+}
 
 }  // namespace waitgraph

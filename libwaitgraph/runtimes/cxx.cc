@@ -9,7 +9,8 @@ Runtime CxxRuntime() {
                      .functions_without_source = {"std::*", "__gnu_cxx::*", "__gthread_*"},
                      .is_foundation = true},
           .blocking_functions = {{"*_M_futex_wait_until*", ResourceKind::kFuture},
-                                 {"*__cxa_guard_acquire*", ResourceKind::kStaticGuard}}};
+                                 {"*__cxa_guard_acquire*", ResourceKind::kStaticGuard}},
+          .lock_code = {.reply_functions = {"*_M_futex_wait_until*", "*__assoc_sub_state::*"}}};
 }
 
 }  // namespace waitgraph

@@ -37,6 +37,13 @@ struct BlockingFunction {
   ResourceKind kind;
 };
 
+// What tells its locks from its ways of waiting for a reply, where their names alone do not.
+struct LockCode {
+  std::vector<Pattern> functions;
+  std::vector<Pattern> variables;        // A mutex in one of these is part of a lock.
+  std::vector<Pattern> reply_functions;  // A wait inside one of these is never a lock's own.
+};
+
 // Where a kind of lock keeps its owner.
 struct OwnerField {
   ResourceKind kind;
@@ -75,6 +82,7 @@ struct Runtime {
   FramePatterns frames;
   std::vector<BlockingFunction> blocking_functions;
   std::vector<OwnerField> owner_fields;
+  LockCode lock_code;
 
   // For a wait that takes more than a row to tell. `thread` has registers.
   std::optional<RuntimeWait> (*explain_futex)(const Scene& scene, const ThreadFacts& thread,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "libwaitgraph/model/sites.h"
 #include "libwaitgraph/symbols/names.h"
 #include "libwaitgraph/util/text.h"
 
@@ -22,7 +23,8 @@ namespace waitgraph {
   RUNTIME(RustRuntime)              \
   RUNTIME(SanitizerRuntime)         \
   RUNTIME(ShimRuntime)              \
-  RUNTIME(SystemRuntime)
+  RUNTIME(SystemRuntime)            \
+  RUNTIME(TbbRuntime)
 
 #define WAITGRAPH_DECLARE(function) Runtime function();
 WAITGRAPH_RUNTIMES(WAITGRAPH_DECLARE)
@@ -103,6 +105,25 @@ std::optional<ResourceKind> Runtimes::KindAwaitedIn(std::string_view function) c
     }
   }
   return std::nullopt;
+}
+
+bool Runtimes::IsLockCode(const std::vector<std::string>& functions) const {
+  bool is_lock = false;
+  for (const std::string& function : functions) {
+    const std::optional<ResourceKind> kind = KindAwaitedIn(function);
+    is_lock |= (kind && IsLock(*kind)) || NamesTakingALock(WithoutReturnType(function));
+    for (const Runtime& runtime : runtimes_) {
+      if (MatchesAny(runtime.lock_code.reply_functions, function)) return false;
+      is_lock |= MatchesAny(runtime.lock_code.functions, function);
+    }
+  }
+  return is_lock;
+}
+
+bool Runtimes::IsLockVariable(std::string_view variable) const {
+  return std::ranges::any_of(runtimes_, [&](const Runtime& runtime) {
+    return MatchesAny(runtime.lock_code.variables, variable);
+  });
 }
 
 bool Runtimes::CouldNameOwner(const Memory& memory, Address futex) const {

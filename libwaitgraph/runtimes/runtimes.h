@@ -30,6 +30,10 @@ class Runtimes {
   // What a futex is, if a thread sleeps on it inside `function`.
   std::optional<ResourceKind> KindAwaitedIn(std::string_view function) const;
 
+  // Whether a thread that sleeps inside all of `functions` is taking a lock.
+  bool IsLockCode(const std::vector<std::string>& functions) const;
+  bool IsLockVariable(std::string_view variable) const;
+
   // From memory alone: whether any such kind would have an owner, were the futex of that kind.
   bool CouldNameOwner(const Memory& memory, Address futex) const;
 

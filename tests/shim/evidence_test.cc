@@ -213,6 +213,31 @@ TEST_F(Wakes, ConfirmNothingFromAnEarlierTaskOrAnotherQueue) {
   EXPECT_EQ(NewestIncident(), nullptr);
 }
 
+TEST_F(Wakes, TakeACallBackWhenItsWaiterWakesTheSameAddress) {
+  Take(LockAt(9));
+  WaitForWorkerThatTook({QueueAt(1), 6});
+  WaitForWorkerThatTook({QueueAt(1), 6});
+  NoteWake(Recording(), 0x40, kCaller);
+  EXPECT_EQ(NewestIncident()->count, 2U);
+  NoteWake(Recording(), 0x30, kCaller);
+  EXPECT_EQ(NewestIncident()->count, 0U);
+}
+
+TEST_F(Wakes, KeepACallWhoseAddressMayHaveBeenUsedAgain) {
+  const std::function<void()> ends[] = {[] { Drop(9); }, [] { ForgetWake(Recording(), 0x30); },
+                                        [] {
+                                          NoteTake(Recording(), {QueueAt(2), 1});
+                                        }};
+  uint64_t count = 0;
+  for (const auto& end : ends) {
+    if (Held().empty()) Take(LockAt(9));
+    WaitForWorkerThatTook({QueueAt(1), 6});
+    end();
+    NoteWake(Recording(), 0x30, kCaller);
+    EXPECT_EQ(NewestIncident()->count, ++count);
+  }
+}
+
 TEST_F(Wakes, SayWhetherAnyoneWasWaiting) {
   const ledger::Wake& wake = LedgerRoot().wakes[ledger::WakeCell(kCondition)];
   NoteWaiterArrives(kCondition);

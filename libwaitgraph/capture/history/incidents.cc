@@ -27,6 +27,8 @@ class IncidentDecoder {
     }
     if (IsLockMisuse(incident.type)) return DecodeMisuse(recorded);
     const bool is_inferred = incident.target.object.kind == ledger::Kind::kQueue;
+    const bool is_inferred_call = is_inferred && incident.type == IncidentKind::kSyncCall;
+    if (is_inferred_call && !executors_.call_code().MayBeCall(recorded)) return;
     Incident decoded{.kind = incident.type,
                      .confidence = is_inferred ? Confidence::kInferred : Confidence::kProven,
                      .count = incident.count,

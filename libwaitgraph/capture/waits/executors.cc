@@ -7,7 +7,7 @@
 namespace waitgraph {
 
 ExecutorTable::ExecutorTable(CaptureBuilder& builder, ProcessId process)
-    : builder_(builder), process_(process) {
+    : builder_(builder), process_(process), call_code_(builder, process) {
   for (const Subject& subject : builder.subjects()) {
     if (subject.process != process || !subject.thread.recorded) continue;
     for (const ledger::Object& queue : subject.thread.recorded->services) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "libwaitgraph/capture/builder.h"
+#include "libwaitgraph/capture/call_code.h"
 
 namespace waitgraph {
 
@@ -29,6 +30,8 @@ class ExecutorTable {
   // What annotations said about `address`, or null.
   const ledger::Label* LabelAt(Address address);
 
+  CallCode& call_code() { return call_code_; }
+
  private:
   using Key = std::tuple<ledger::Kind, uint64_t, uint32_t>;
 
@@ -43,6 +46,7 @@ class ExecutorTable {
 
   CaptureBuilder& builder_;
   ProcessId process_;
+  CallCode call_code_;
   absl::flat_hash_map<Key, std::vector<ActorId>> servers_;
   std::optional<std::map<Address, RunningStrand>> strands_;  // By their mutexes.
   std::optional<absl::flat_hash_map<Address, ledger::Label>> labels_;

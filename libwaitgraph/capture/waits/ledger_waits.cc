@@ -18,8 +18,12 @@ Patience PatienceOf(const ledger::Wait& wait) {
 class WaitDecoder {
  public:
   WaitDecoder(CaptureBuilder& builder, LockTable& locks, ExecutorTable& executors,
-              const Subject& waiter)
-      : builder_(builder), locks_(locks), executors_(executors), waiter_(waiter) {}
+              const Subject& waiter, bool is_thorough)
+      : builder_(builder),
+        locks_(locks),
+        executors_(executors),
+        waiter_(waiter),
+        is_thorough_(is_thorough) {}
 
   bool Decode(const ledger::Wait& innermost) {
     const std::vector<ledger::Wait>& nest = waiter_.thread.recorded->waits;
@@ -80,7 +84,8 @@ class WaitDecoder {
       return thread ? std::optional(builder_.ExitOf(*thread)) : std::nullopt;
     }
     if (*kind == ResourceKind::kCondvarWaiters) return CondvarWaiters(Address{object.address});
-    const std::optional<ResourceId> callee = InferCallee(recorded);
+    std::optional<ResourceId> callee = InferCallee(recorded);
+    if (callee && is_thorough_ && !executors_.call_code().MayBeCall(waiter_, recorded)) callee = {};
     if (callee) wait.confidence = Confidence::kInferred;
     return callee ? *callee : Unowned(*kind, Address{object.address});
   }
@@ -154,14 +159,16 @@ class WaitDecoder {
   LockTable& locks_;
   ExecutorTable& executors_;
   const Subject& waiter_;
+  bool is_thorough_;
 };
 
 }  // namespace
 
 bool AddRecordedWait(CaptureBuilder& builder, LockTable& locks, ExecutorTable& executors,
-                     const Subject& waiter) {
+                     const Subject& waiter, bool is_thorough) {
   const ledger::Wait* wait = RecordedWait(waiter.thread);
-  return wait != nullptr && WaitDecoder(builder, locks, executors, waiter).Decode(*wait);
+  return wait != nullptr &&
+         WaitDecoder(builder, locks, executors, waiter, is_thorough).Decode(*wait);
 }
 
 }  // namespace waitgraph

@@ -7,8 +7,9 @@
 
 namespace waitgraph {
 
-// Returns false if the ledger does not say what the thread waits for.
+// Returns false if the ledger does not say what the thread waits for. Only a thorough look
+// checks an inferred call against its code, and nothing is reported without one.
 bool AddRecordedWait(CaptureBuilder& builder, LockTable& locks, ExecutorTable& executors,
-                     const Subject& waiter);
+                     const Subject& waiter, bool is_thorough);
 
 }  // namespace waitgraph

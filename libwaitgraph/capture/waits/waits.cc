@@ -39,7 +39,7 @@ void AddWaits(CaptureBuilder& builder, ExecutorTables& executors, bool is_thorou
     const bool is_explained =
         polled.AddWait(subject) ||
         (subject.target.ledger &&
-         AddRecordedWait(builder, locks, executors.at(subject.process), subject)) ||
+         AddRecordedWait(builder, locks, executors.at(subject.process), subject, is_thorough)) ||
         AddFutexWait(builder, locks, subject);
     if (!is_explained) between_processes.Add(subject);
   }

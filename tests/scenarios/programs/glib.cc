@@ -83,3 +83,25 @@ SCENARIO(correct) {
   while (!is_done) g_cond_wait(&changed, &state_lock);
   g_mutex_unlock(&state_lock);
 }
+
+// A context's own lock cannot be held from outside, so it takes many posts to meet the loop there.
+SCENARIO(attach_under_lock) {
+  static std::atomic<int> left = 20'000;
+  GMainContext* context = g_main_context_new();
+  const std::jthread loop([&] {
+    while (left > 0) g_main_context_iteration(context, TRUE);
+  });
+  for (int i = left; i > 0; --i) {
+    g_mutex_lock(&state_lock);
+    GSource* idle = g_idle_source_new();
+    const auto count = [](gpointer) -> gboolean {
+      --left;
+      return G_SOURCE_REMOVE;
+    };
+    g_source_set_callback(idle, count, nullptr, nullptr);
+    g_source_attach(idle, context);
+    g_source_unref(idle);
+    g_mutex_unlock(&state_lock);
+    while (left > i + 8) std::this_thread::yield();
+  }
+}

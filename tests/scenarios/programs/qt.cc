@@ -4,9 +4,11 @@
 #include <QCoreApplication>
 #include <QMutex>
 #include <QReadWriteLock>
+#include <QSemaphore>
 #include <QThread>
 #include <QTimer>
 #include <QWaitCondition>
+#include <future>
 #include <memory>
 
 #include "tests/scenarios/programs/scenario.h"
@@ -45,6 +47,23 @@ void TakeFrame() { const std::lock_guard lock(frame_mu); }
 void CallMain() {
   QMetaObject::invokeMethod(
       qApp, [] {}, Qt::BlockingQueuedConnection);
+}
+
+// An application's thread waits for another, which is only slow.
+void AwaitSlowThread(const std::function<void()>& begin, const std::function<void()>& end,
+                     const std::function<void()>& wait) {
+  int argc = 0;
+  const QCoreApplication application(argc, nullptr);
+  Meeting begun(2);
+  const std::jthread slow([&] {
+    begin();
+    begun.Arrive();
+    AwaitMainAsleep();
+    Linger();
+    end();
+  });
+  begun.Arrive();
+  wait();
 }
 
 }  // namespace
@@ -116,4 +135,29 @@ SCENARIO(correct) {
     changed.wakeOne();
   });
   while (!is_done) changed.wait(&mutex);
+}
+
+SCENARIO(slow_mutex) {
+  QMutex mutex;
+  AwaitSlowThread([&] { mutex.lock(); }, [&] { mutex.unlock(); },
+                  [&] { const QMutexLocker lock(&mutex); });
+}
+
+SCENARIO(slow_semaphore) {
+  QSemaphore done;
+  AwaitSlowThread([] {}, [&] { done.release(); }, [&] { done.acquire(); });
+}
+
+SCENARIO(slow_future) {
+  std::promise<void> done;
+  AwaitSlowThread([] {}, [&] { done.set_value(); }, [&] { done.get_future().wait(); });
+}
+
+SCENARIO(blocking_signal_to_itself) {
+  int argc = 0;
+  const QCoreApplication application(argc, nullptr);
+  QObject sender;
+  QObject::connect(&sender, &QObject::objectNameChanged, qApp, TakeFrame,
+                   Qt::BlockingQueuedConnection);
+  sender.setObjectName("changed");
 }

@@ -50,6 +50,32 @@ TEST(RuntimeFrames, AreKnownByNameOnlyWhereThereIsNoSourceFile) {
   EXPECT_TRUE(known.IsLibraryFrame({.function = "testing::Test::Run()", .file = "gtest.cc"}));
 }
 
+TEST(LockCode, IsKnownByANameThatSaysBothLockAndTakingIt) {
+  for (const std::string function :
+       {"QBasicMutex::lockInternal()", "std::__1::__shared_mutex_base::lock_shared()",
+        "absl::lts_20230802::Mutex::LockSlowLoop(absl::SynchWaitParams*, int)",
+        "std::sys::unix::locks::futex_rwlock::RwLock::read_contended",
+        "tbb::detail::r1::wait_on_address(void*, tbb::detail::d1::delegate_base&, unsigned long)",
+        "PyThread_acquire_lock_timed", "take_gil", "g_mutex_lock_slowpath", "uv_rwlock_rdlock",
+        "(anonymous namespace)::SpinLock<db::Page>::Acquire() const",
+        "bool db::RwMutex::TryLockShared<int>(int)"}) {
+    EXPECT_TRUE(Runtimes::Known().IsLockCode({"syscall", function, "main"})) << function;
+  }
+  for (const std::string function :
+       {"", "Door::Lock()", "QSemaphore::acquire(int)", "std::counting_semaphore<1l>::acquire()",
+        "Mutex::LockAndRun(Task)", "call_under_lock", "Clock::Acquire()", "Mutex::Unlock()",
+        "Worker::Call(Mutex::Lock&)", "g_cond_wait"}) {
+    EXPECT_FALSE(Runtimes::Known().IsLockCode({"syscall", function, "main"})) << function;
+  }
+}
+
+TEST(LockCode, NeverWaitsForAFutureOrACondition) {
+  EXPECT_FALSE(Runtimes::Known().IsLockCode(
+      {"std::__atomic_futex_unsigned_base::_M_futex_wait_until()", "RemoteMutex::Lock()"}));
+  EXPECT_FALSE(Runtimes::Known().IsLockCode(
+      {"absl::Mutex::LockSlow()", "absl::Notification::WaitForNotification() const"}));
+}
+
 TEST(GoogleTestCases, AreNamedFromTheirBodies) {
   const auto test_of = [](const char* function) {
     return Runtimes::Known().TestCaseAmong({{.function = "Lock()"}, {.function = function}});
