@@ -7,6 +7,7 @@
 #include "interpose/core/holds.h"
 #include "interpose/core/lock.h"
 #include "interpose/core/misuse.h"
+#include "interpose/platform/foreign_memory.h"
 
 namespace waitgraph::shim {
 
@@ -29,6 +30,13 @@ class OpaqueLock {
 
   WG_INLINE const volatile void* address() const { return address_; }
   WG_INLINE Results results() const { return family_.results; }
+
+  // libc and libgomp do nothing to destroy a lock, so its memory may be gone by then.
+  WG_INLINE bool MayBeRead(IncidentKind misuse) const {
+    const bool is_never_read =
+        family_.kind == ledger::Kind::kSpinlock || family_.kind == ledger::Kind::kOpenMpLock;
+    return misuse != IncidentKind::kDestroyedInUse || !is_never_read || IsReadable(address_);
+  }
 
   WG_INLINE ledger::Object Identify(int mode) const {
     return ObjectAt(address_, family_.kind, mode,
@@ -57,7 +65,7 @@ class OpaqueLock {
 
 // `lock` is about to be initialised or destroyed, as `misuse` says.
 WG_INLINE void EndLifetime(OpaqueLock lock, IncidentKind misuse, const Caller& caller) {
-  if (CountNewGeneration(lock.address()) && !lock.LooksFree())
+  if (CountNewGeneration(lock.address()) && lock.MayBeRead(misuse) && !lock.LooksFree())
     CheckNotInUse(misuse, lock.address(), 0, caller);
   ForgetHoldsOn(lock.address());
 }

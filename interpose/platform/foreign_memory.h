@@ -13,6 +13,12 @@ enum class Copied { kAll, kUnreadable, kRefused };
 // Has the kernel do the copying, so that nothing can fault. A sandbox may refuse.
 Copied CopySafely(void* to, uint64_t from, size_t size);
 
+// False too if that cannot be told.
+inline bool IsReadable(const volatile void* address) {
+  char byte = 0;
+  return CopySafely(&byte, AsWord(address), 1) == Copied::kAll;
+}
+
 // For following pointers. After a read has failed, all reads give zeros.
 class ForeignMemory {
  public:

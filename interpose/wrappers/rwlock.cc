@@ -3,6 +3,7 @@
 
 #include "interpose/core/fast_path.h"
 #include "interpose/core/pthread_locks.h"
+#include "interpose/platform/foreign_memory.h"
 #include "interpose/platform/real.h"
 
 WG_REAL(pthread_rwlock_rdlock);
@@ -35,9 +36,6 @@ struct RwlockCalls {
 
 using ReadCalls = RwlockCalls<kShared, real_pthread_rwlock_tryrdlock, real_pthread_rwlock_rdlock>;
 using WriteCalls = RwlockCalls<0, real_pthread_rwlock_trywrlock, real_pthread_rwlock_wrlock>;
-
-// As a member of a null object is.
-bool IsNearNull(const void* address) { return AsWord(address) < kLargestPageSize; }
 
 }  // namespace
 
@@ -93,9 +91,9 @@ WG_EXPORT int pthread_rwlock_init(pthread_rwlock_t* lock, const pthread_rwlockat
   return result;
 }
 
-// libc's does nothing, so a program may have been getting away with a null pointer.
+// libc's does nothing, so a program may have been getting away with a null or stale pointer.
 WG_EXPORT int pthread_rwlock_destroy(pthread_rwlock_t* lock) {
-  if (!IsNearNull(lock)) {
+  if (IsReadable(lock)) {
     if (libc::MayBeInUse(lock)) CheckNotInUse(IncidentKind::kDestroyedInUse, lock, 0, ThisCaller());
     Rwlock(lock).MarkDestroyed();
   }

@@ -65,6 +65,7 @@ INSTANTIATE_TEST_SUITE_P(
         {"inversion_around_stray_unlock", {"stray-unlock"}, {"stats_lock"}, "lock-order"},
         {"inversion_around_other_spinlocks", {}, {"stats_lock"}, "lock-order"},
         {"inversion_around_hand_overs", {"hand-over"}, {"stats_lock", "200 times"}, "lock-order"},
+        {"destroys_locks_after_unmapping"},
         {"child_frees_inherited_locks"},
         {"child_frees_a_lost_threads_locks"},
         {"exit_destroys_held_locks"},

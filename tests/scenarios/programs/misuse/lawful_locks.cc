@@ -1,5 +1,6 @@
 // Uses of locks that only look like misuse.
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <waitgraph/annotations.h>
@@ -61,6 +62,24 @@ void StartHolderOfAll() {
 }
 
 }  // namespace
+
+// glibc's functions do nothing, so programs get away with this.
+SCENARIO(destroys_locks_after_unmapping) {
+  struct Locks {
+    pthread_rwlock_t table;
+    pthread_spinlock_t counter;
+  };
+  auto* locks = static_cast<Locks*>(
+      mmap(nullptr, sizeof(Locks), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  pthread_spin_init(&locks->counter, PTHREAD_PROCESS_PRIVATE);
+  pthread_rwlock_wrlock(&locks->table);
+  pthread_spin_lock(&locks->counter);
+  pthread_spin_unlock(&locks->counter);
+  pthread_rwlock_unlock(&locks->table);
+  munmap(locks, sizeof(Locks));
+  pthread_rwlock_destroy(&locks->table);
+  pthread_spin_destroy(&locks->counter);
+}
 
 SCENARIO(child_frees_inherited_locks) {
   InitAll();
