@@ -2,7 +2,10 @@
 #include "interpose/core/hooks.h"
 
 #include "interpose/annotations/notices.h"
+#include "interpose/evidence/awaited.h"
+#include "interpose/evidence/channels.h"
 #include "interpose/evidence/incidents.h"
+#include "interpose/evidence/initialisers.h"
 #include "interpose/evidence/joins.h"
 #include "interpose/evidence/labels.h"
 #include "interpose/evidence/lock_history.h"
@@ -24,15 +27,22 @@ void AfterAcquire(const Recording& recording, const ledger::Object& lock, Marks*
   NoteReactorRelock(recording, lock, marks, caller);
   if (!MayGuardQueue(marks)) return;
   NoteRetaken(recording, lock);
+  NoteReturnToQueue(recording, lock, caller);
   NoteQueueTouch(recording, lock.address, *marks, caller);
 }
 
 void OnNewChain(const Recording& recording, const ledger::Hold& newest) {
+  SettleWaitBefore(recording, newest);
+  NoteLastUse(recording, newest);
   RememberTaken(recording, newest);
 }
 
 void OnMisuse(const Recording& recording, const LockMisuse& misuse, const Caller* caller) {
   NoteMisuse(recording, misuse, caller);
+}
+
+void OnOwnerDied(const Recording& recording, ledger::Pointer mutex) {
+  NoteOwnerDied(recording, mutex);
 }
 
 // Inside a scope, a framework or an annotation has already said what the wait is for.
@@ -50,6 +60,7 @@ const WaitTargets* BeforeConditionWait(const Recording& recording, const WaitReq
                                        const ledger::Hold* hold, Marks* marks) {
   ExceptFromDeclaredCall(recording, wait.mutex.address);
   NoteWaiterArrives(wait.object.address);
+  BeginConditionWait(recording, wait, hold);
   if (marks == nullptr || IsInsideScope(recording)) return nullptr;
   return NotePark(recording, wait.object.address, *hold, *marks);
 }
@@ -57,16 +68,20 @@ const WaitTargets* BeforeConditionWait(const Recording& recording, const WaitReq
 void AfterConditionWait(const Recording& recording, const WaitRequest& wait, Marks* marks,
                         bool timed_out, const Caller& caller) {
   NoteWaiterLeaves(wait.object.address);
+  if (!timed_out) EndConditionWait(recording, wait);
   AfterBareWait(recording, wait, timed_out, caller);
   if (marks != nullptr) NoteUnpark(recording, wait.mutex.address, *marks, caller);
 }
 
 void OnWake(const Recording& recording, ledger::Pointer address, const Caller& caller) {
   NoteSignalUnderLock(recording);
+  NoteSignal(recording, address);
   NoteWake(recording, address, caller);
 }
 
 void OnThreadStart(const Recording& recording) {
+  ResetAwaited(recording);
+  ResetChannelUse(recording);
   ResetPosts(recording);
   ResetServedQueues(recording);
   ResetReactor(recording);
@@ -77,11 +92,15 @@ void OnThreadExit(const Recording& recording, const Caller& caller) {
   CloseOpenScopes(recording, caller);
   RetireServedQueues(recording);
   CheckHoldsAtThreadExit(recording);
+  SettleWait(recording);
 }
 
 void OnSlotReuse(const ThreadSlot& slot) { ForgetLockHistory(slot); }
 
-void BeforeJoin(const Recording& recording) { ForgetPosts(recording); }
+void BeforeJoin(const Recording& recording) {
+  ForgetPosts(recording);
+  SettleWait(recording);
+}
 
 void AfterJoin(const Recording& recording, const ThreadSlot& joined, const Caller& caller) {
   NoteJoined(recording, joined, caller);
@@ -101,6 +120,10 @@ void OnNewLedger() {
   ResetIncidents();
   ResetMisuses();
   ResetWakes();
+  ReserveAwaited();
+  ResetChannels();
+  ResetInitialisers();
+  ReserveLastUses();
   ResetLockHistory();
   ResetAnnotations();
 }

@@ -449,7 +449,22 @@ enum class LogType : uint8_t {
   kEnd,        // Its tid was `generation`, and the next entry is its name.
   kHolds,      // Its held locks are the first `depth` of those logged, and this one.
   kAcquires,   // The same, and it took this one just now.
+  // The same, and it may do so again unlogged, until it next starts or joins a thread.
+  kKeepsAcquiring,
+  kGone,    // Thread `generation` logs nothing more.
+  kPooled,  // Thread `generation` idles where another does.
+  // These are SequenceEntries.
+  kCut,      // It has only ended a segment.
+  kAwaited,  // It had to wait for the first `segments` of `source`, as `channel` told in `turn`.
+  kRival,    // It began `turn` of `channel`, by signalling where another thread had.
+  kInitialised,  // It ran initialiser `source`, since the end of its first `segments`.
 };
+
+// A thread's life is cut into segments, each of which one of these ends.
+constexpr bool EndsSegment(LogType type) {
+  return type == LogType::kCreated || type == LogType::kJoined || type == LogType::kCut ||
+         type == LogType::kAwaited || type == LogType::kInitialised;
+}
 
 inline constexpr uint32_t kMaxLogDepth = (1U << 13) - 1;
 inline constexpr uint32_t kMaxLogSite = (1U << 21) - 1;
@@ -473,6 +488,24 @@ struct LogEntry {
 
 constexpr LogEntry ThreadEntry(LogType type, uint32_t number) {
   return {.generation = number, .type = static_cast<uint32_t>(type) & 0xf};
+}
+
+// A channel is one life of a semaphore, a condition variable or the like. A turn is a run of its
+// signals that one thread gives.
+struct SequenceEntry {
+  uint32_t channel;  // 0 for what is signalled only once.
+  uint32_t segments;
+  uint32_t source;  // A thread's serial, or an initialiser's number.
+  uint32_t turn : 28;
+  uint32_t type : 4;
+};
+
+inline constexpr uint32_t kFirstInitialiser = 1U << 31;
+inline constexpr uint32_t kUsedAsLock = (1U << 28) - 1;  // A turn: the channel orders nothing.
+
+inline LogEntry AsLogEntry(LogType type, SequenceEntry entry) {
+  entry.type = static_cast<uint32_t>(type) & 0xf;
+  return __builtin_bit_cast(LogEntry, entry);
 }
 
 // kinds.h asserts that every kind fits. A site that does not becomes unknown, never another one.

@@ -64,6 +64,13 @@ WG_INLINE void CheckResult(L lock, int mode, const Caller& caller, int result) {
   }
 }
 
+template <Lock L>
+WG_INLINE void CheckForDeadOwner(L lock, int result) {
+  if (lock.results() != Results::kErrorNumber || result != EOWNERDEAD) [[likely]]
+    return;
+  if (const Recording recording; recording) hooks::OnOwnerDied(recording, AsWord(lock.address()));
+}
+
 // All the stages after a try that failed. A `take` that is noexcept is spared the unwind guard.
 template <Lock L, typename Take>
 int WaitAndAcquire(L lock, int mode, const Caller& caller, Take take) {
@@ -82,6 +89,7 @@ int WaitAndAcquire(L lock, int mode, const Caller& caller, Take take) {
   } else {
     result = static_cast<int>(Guarded(call, [level] { EndWait(level); }));
   }
+  CheckForDeadOwner(lock, result);
   FinishAcquire(lock, mode, caller, level, OutcomeOf(lock.results(), result));
   CheckResult(lock, mode, caller, result);
   return result;
@@ -111,6 +119,7 @@ int TryAcquire(L lock, int mode, const Caller& caller, Attempt attempt) {
   mode |= ledger::kGivesUp;
   AnnounceAcquire(lock, mode, caller);
   const int result = attempt();
+  CheckForDeadOwner(lock, result);
   FinishAcquire(lock, mode, caller, kNoWait, OutcomeOf(lock.results(), result));
   if (result != EDEADLK) CheckResult(lock, mode, caller, result);  // A try could not have hung.
   return result;

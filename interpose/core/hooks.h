@@ -34,6 +34,9 @@ void OnNewChain(const Recording& recording, const ledger::Hold& newest);
 // `caller` is null if the misuse has no call of its own. It must not move the thread's holds.
 void OnMisuse(const Recording& recording, const LockMisuse& misuse, const Caller* caller);
 
+// The thread has a robust mutex whose holder has died. It is not yet among its holds.
+void OnOwnerDied(const Recording& recording, ledger::Pointer mutex);
+
 // --- Waits that a wake-up ends ---
 //
 // The two that come before a wait return the queues to which it may be a call, or null.

@@ -21,6 +21,14 @@ constexpr uint32_t kFirstBlockEntries = 62;
 constexpr uint32_t kLargestBlockEntries = 4'094;
 constexpr size_t kOrderSliceSize = 2048;
 
+// How often a chain is noted again after a signal. Any further repeats come out of what the thread
+// has for all of its chains.
+constexpr uint16_t kFreeRepeats = 4;
+constexpr uint16_t kRepeatsPerThread = 2048;
+constexpr uint16_t kLoneChainsPerThread = 256;
+// News would go round for ever between threads that signal each other.
+constexpr uint32_t kMaxHops = 24;
+
 // Once a creation or join has gone unrecorded, later orders could be false alarms.
 bool has_lost_sequence;
 
@@ -70,10 +78,10 @@ void Commit(ThreadSlot& slot, uint32_t count) {
   Store(slot.log_block->count, slot.log_block->count + count);
 }
 
-bool AppendEntry(ThreadSlot& slot, LogType type, uint32_t number) {
+bool AppendEntry(ThreadSlot& slot, LogEntry value) {
   LogEntry* entry = Reserve(slot, 1);
   if (entry == nullptr) return false;
-  *entry = ledger::ThreadEntry(type, number);
+  *entry = value;
   Commit(slot, 1);
   return true;
 }
@@ -82,12 +90,58 @@ bool BeginLog(ThreadState& thread) {
   if (thread.has_begun_log) [[likely]]
     return true;
   thread.has_begun_log =
-      HasMonitor() && AppendEntry(*thread.slot, LogType::kBegin, thread.slot->shared.thread.serial);
+      HasMonitor() &&
+      AppendEntry(*thread.slot,
+                  ledger::ThreadEntry(LogType::kBegin, thread.slot->shared.thread.serial));
   return thread.has_begun_log;
 }
 
+void LogSequence(ThreadState& thread, LogEntry entry) {
+  if (ledger::EndsSegment(static_cast<LogType>(entry.type))) {
+    ++thread.log.segment;
+    thread.log.has_orders = false;
+  }
+  const bool is_logged = BeginLog(thread) && AppendEntry(*thread.slot, entry);
+  if (!is_logged && HasMonitor()) Store(has_lost_sequence, true);
+}
+
+void AddNews(LogState& log, uint32_t hops) {
+  if (!log.has_news || hops < log.news_hops) log.news_hops = static_cast<uint8_t>(hops);
+  log.has_news = true;
+}
+
+void RenewChains(ThreadState& thread) {
+  if (!thread.log.has_new_chains) return;
+  thread.log.has_new_chains = false;
+  thread.chain_seed = Mix(thread.chain_seed, thread.log.segment);
+}
+
+enum class Repeat { kExact, kLast, kCovered };
+
+Repeat CountRepeat(ThreadState& thread, uint64_t chain) {
+  constexpr uint16_t kCountMask = 7;
+  static_assert(kFreeRepeats < kCountMask);
+  uint16_t& cell = thread.slot->repeats[chain >> (64 - kSeenChainBits)];
+  const uint64_t era = uint64_t{thread.slot->shared.thread.serial} << 32 | thread.log.era;
+  const auto tag = static_cast<uint16_t>(Mix(chain, era) >> 48 & ~uint64_t{kCountMask});
+  const int count = cell ^ tag;
+  if (count > kCountMask) {
+    cell = tag;
+  } else if (count == kCountMask) {
+    return Repeat::kCovered;
+  } else if (count < kFreeRepeats) {
+    ++cell;
+  } else if (thread.log.repeats < kRepeatsPerThread) {
+    ++thread.log.repeats;
+  } else {
+    cell |= kCountMask;
+    return Repeat::kLast;
+  }
+  return Repeat::kExact;
+}
+
 // Logs the newest hold as an acquisition of `lock`.
-bool LogAcquisition(const Recording& recording, const ledger::Object& lock) {
+bool LogAcquisition(const Recording& recording, const ledger::Object& lock, LogType type) {
   ThreadState& thread = recording.thread();
   Hold& newest = thread.top[-1];
   const auto depth = static_cast<size_t>(&newest - thread.holds);
@@ -110,10 +164,13 @@ bool LogAcquisition(const Recording& recording, const ledger::Object& lock) {
   }
   const uint32_t site =
       SaveSite(recording, HashSite(recording, newest.site), newest.site, kOrderSliceSize);
-  *entry = ledger::LockEntry(LogType::kAcquires, lock, depth, site);
+  *entry = ledger::LockEntry(type, lock, depth, site);
   if (lock.address != 0) newest.lock.scratch |= kInLog;
   Commit(*thread.slot, count);
   thread.slot->has_unnamed_log = true;
+  ++thread.log.orders;
+  thread.log.has_orders = thread.log.has_new_chains = true;
+  AddNews(thread.log, 0);
   return true;
 }
 
@@ -125,7 +182,7 @@ bool StartBatch(const Recording& recording, Batch& batch) {
   ledger::Object stand_in = NewestLock(recording);
   stand_in.address = 0;
   stand_in.generation = static_cast<uint32_t>(first);
-  if (!LogAcquisition(recording, stand_in)) return false;
+  if (!LogAcquisition(recording, stand_in, LogType::kAcquires)) return false;
   batch.next = stand_in.generation;
   batch.end = batch.next + ledger::kBatchSize;
   return true;
@@ -135,15 +192,29 @@ WG_INLINE void LogChain(const Recording& recording) {
   ThreadState& thread = recording.thread();
   Hold& newest = thread.top[-1];
   if (RunsOnce(newest.lock.kind)) return;
-  hooks::OnNewChain(recording, newest);
   const auto depth = static_cast<size_t>(&newest - thread.holds);
   // Every packaged_task runs inside pthread_once, which orders nothing.
   const bool is_alone = depth == 0 || (depth == 1 && RunsOnce(thread.holds->lock.kind));
   // A queued writer can block readers even if it holds nothing.
   const bool blocks_readers =
       (newest.lock.mode & (ledger::kPrefersWriters | ledger::kShared)) == ledger::kPrefersWriters;
-  if ((is_alone && !blocks_readers) || Load(has_lost_sequence)) return;
-  LogAcquisition(recording, newest.lock);
+  LogState& log = thread.log;
+  if (is_alone && !blocks_readers) {
+    // It is not logged, and only a thread that joins this one asks when it was last taken.
+    log.is_open_ended =
+        thread.slot->start_routine == nullptr || log.lone_chains == kLoneChainsPerThread;
+    hooks::OnNewChain(recording, newest);
+    if (log.is_open_ended) return;
+    ++log.lone_chains;
+    log.has_new_chains = true;
+    return AddNews(log, 0);
+  }
+  const Repeat repeat = CountRepeat(thread, newest.chain);
+  log.is_open_ended = repeat != Repeat::kExact;
+  hooks::OnNewChain(recording, newest);
+  if (repeat == Repeat::kCovered || Load(has_lost_sequence)) return;
+  LogAcquisition(recording, newest.lock,
+                 log.is_open_ended ? LogType::kKeepsAcquiring : LogType::kAcquires);
 }
 
 // Returns the generation that the newest lock must now get instead of its own, or 0.
@@ -167,6 +238,7 @@ uint32_t LogFirstAcquisition(const Recording& recording) {
   newest.lock.generation = batch.next++;
   newest.chain = ChainOf(thread.top[-2].chain, newest.lock);
   MarkChainSeen(thread, newest.chain);
+  thread.log.is_open_ended = false;
   hooks::OnNewChain(recording, newest);
   return newest.lock.generation;
 }
@@ -191,8 +263,58 @@ int RecordFirstAcquisition(uint64_t& stamp) {
 void LogOtherThread(const Recording& recording, LogType type, uint32_t other_serial) {
   ThreadState& thread = recording.thread();
   thread.chain_seed = Mix(thread.chain_seed, other_serial);
-  const bool is_logged = BeginLog(thread) && AppendEntry(*thread.slot, type, other_serial);
-  if (!is_logged && HasMonitor()) Store(has_lost_sequence, true);
+  LogSequence(thread, ledger::ThreadEntry(type, other_serial));
+  thread.log.era = thread.log.segment;
+  if (type == LogType::kJoined) AddNews(thread.log, 0);
+}
+
+Progress PublishProgress(const Recording& recording) {
+  ThreadState& thread = recording.thread();
+  LogState& log = thread.log;
+  if (log.has_news) {
+    LogSequence(thread, ledger::AsLogEntry(LogType::kCut, {}));
+    RenewChains(thread);
+    log.has_news = false;
+    log.published = log.segment;
+    log.published_hops = log.news_hops;
+  }
+  return {thread.slot->shared.thread.serial, log.published, log.published_hops};
+}
+
+void LogAwaited(const Recording& recording, const Progress& progress, uint32_t channel,
+                uint32_t turn) {
+  LogSequence(recording.thread(),
+              ledger::AsLogEntry(LogType::kAwaited, {channel, progress.segments, progress.source,
+                                                     turn & ledger::kUsedAsLock}));
+  if (progress.hops < kMaxHops) AddNews(recording.thread().log, progress.hops + 1);
+}
+
+void LogRival(const Recording& recording, uint32_t channel, uint32_t turn) {
+  LogSequence(recording.thread(),
+              ledger::AsLogEntry(LogType::kRival,
+                                 {.channel = channel, .turn = turn & ledger::kUsedAsLock}));
+}
+
+void LogPooled(const Recording& recording, uint32_t serial) {
+  if (HasMonitor()) AppendEntry(recording.slot(), ledger::ThreadEntry(LogType::kPooled, serial));
+}
+
+uint32_t BeginInitialiser(const Recording& recording) {
+  ThreadState& thread = recording.thread();
+  if (thread.log.has_orders) LogSequence(thread, ledger::AsLogEntry(LogType::kCut, {}));
+  return thread.log.segment;
+}
+
+void LogInitialised(const Recording& recording, uint32_t initialiser, uint32_t first_segment) {
+  LogSequence(recording.thread(),
+              ledger::AsLogEntry(LogType::kInitialised,
+                                 {.segments = first_segment, .source = initialiser}));
+  RenewChains(recording.thread());
+}
+
+void LogThreadGone(ThreadSlot& slot) {
+  if (HasMonitor())
+    AppendEntry(slot, ledger::ThreadEntry(LogType::kGone, slot.shared.thread.serial));
 }
 
 void LogThreadEnd(ThreadSlot& slot) {

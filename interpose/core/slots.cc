@@ -203,6 +203,7 @@ void ReleaseSlot(ThreadSlot& slot) {
   if (Add(slot.users, UINT32_MAX) != 1) return;
   Store(slot.shared.handle, 0);
   LogThreadEnd(slot);
+  LogThreadGone(slot);
   if (HasHold(slot, [](auto /*holds*/) { return true; })) {
     abandoned.Push(slot);
   } else {

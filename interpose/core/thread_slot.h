@@ -51,6 +51,7 @@ struct ThreadSlot {
   ledger::Hold inline_holds[kInlineHolds + 2];
   Batch batches[kBatches];
   uint64_t seen_chains[size_t{1} << kSeenChainBits];
+  uint16_t repeats[size_t{1} << kSeenChainBits];  // For each of those: a tag, and a count.
 };
 
 }  // namespace waitgraph::shim

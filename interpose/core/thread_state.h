@@ -12,6 +12,22 @@ namespace waitgraph::shim {
 
 inline constexpr uint64_t kNoEpoch = UINT64_MAX;
 
+// Where the thread's log stands: see order_log.h.
+struct LogState {
+  uint32_t segment = 0;    // How many have ended.
+  uint32_t published = 0;  // How many of them its signals stand for.
+  uint32_t era = 0;        // The segment that its last creation or join began.
+  uint32_t orders = 0;     // How many it has logged.
+  uint16_t repeats = 0;
+  uint16_t lone_chains = 0;
+  uint8_t published_hops = 0;
+  uint8_t news_hops = 0;
+  bool has_news = true;         // Since it last published. At first that is its creator's past.
+  bool has_orders = false;      // In this segment.
+  bool has_new_chains = false;  // Since `chain_seed` changed.
+  bool is_open_ended = false;   // The newest chain will not be noted again in this era.
+};
+
 struct ThreadState {
   uint64_t fast_epoch = kNoEpoch;  // The process's epoch while the fast path may run.
   ledger::Hold* top = nullptr;     // Past the newest hold.
@@ -45,6 +61,7 @@ struct ThreadState {
   bool has_gaps = false;           // A lock was released from the middle of the list.
 
   bool has_begun_log = false;
+  LogState log;
   uint64_t timed_out_token = 0;
 
   const ledger::Module* recent_module = nullptr;

@@ -1,4 +1,5 @@
 // The hidden guard of a function-local static. Its initialiser is recorded as its holder.
+#include "interpose/evidence/initialisers.h"
 #include "interpose/frameworks/lock_wrappers.h"
 
 namespace waitgraph::shim {
@@ -9,11 +10,22 @@ constexpr LockFamily kGuard{.kind = ledger::Kind::kStaticGuard, .counts_generati
 }  // namespace
 
 WG_WRAP(int, GuardAcquire, "__cxa_guard_acquire", (void* guard)) {
-  return Acquire(OpaqueLock(kGuard, guard), 0, ThisCaller(),
-                 [=] { return real_GuardAcquire(guard); });
+  const int must_initialise =
+      Acquire(OpaqueLock(kGuard, guard), 0, ThisCaller(), [=] { return real_GuardAcquire(guard); });
+  if (must_initialise != 0) {
+    EnterInitialiser(guard);
+  } else {
+    PassInitialiser(guard);
+  }
+  return must_initialise;
 }
 
-WG_WRAP_UNLOCK(GuardRelease, "__cxa_guard_release", kGuard)
+WG_WRAP(void, GuardRelease, "__cxa_guard_release", (void* guard)) {
+  LeaveInitialiser(guard);
+  Release(OpaqueLock(kGuard, guard));
+  real_GuardRelease(guard);
+}
+
 WG_WRAP_UNLOCK(GuardAbort, "__cxa_guard_abort", kGuard)
 
 }  // namespace waitgraph::shim

@@ -4,6 +4,7 @@
 
 #include "interpose/core/bare_waits.h"
 #include "interpose/core/holds.h"
+#include "interpose/evidence/channels.h"
 #include "interpose/evidence/misuses.h"
 #include "interpose/evidence/queues.h"
 #include "interpose/evidence/wakes.h"
@@ -91,6 +92,7 @@ WG_EXPORT int pthread_cond_destroy(pthread_cond_t* condvar) {
   if (const Recording recording; recording) {
     PopWait(recording, level, false);
     ForgetWake(recording, AsWord(condvar));
+    CloseChannel(recording, AsWord(condvar));
   }
   return result;
 }

@@ -7,6 +7,7 @@
 #include "interpose/core/bare_waits.h"
 #include "interpose/core/monitor_verdict.h"
 #include "interpose/core/stack_window.h"
+#include "interpose/evidence/channels.h"
 #include "interpose/platform/real.h"
 #include "interpose/wrappers/seccomp.h"
 
@@ -36,7 +37,10 @@ long Syscall(long number, long word, long operation, long value, long timeout, l
   if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET) return forward();
   const ledger::Object futex =
       ObjectAt(At<void>(AsWord(word)), ledger::Kind::kFutex, timeout != 0 ? ledger::kGivesUp : 0);
-  return WaitForWake(futex, ThisCaller(), forward);
+  const Ticket ticket = BeginFutexWait(futex.address, static_cast<uint32_t>(value));
+  const long result = WaitForWake(futex, ThisCaller(), forward);
+  if (result == 0 || errno == EAGAIN) EndFutexWait(futex.address, ticket);
+  return result;
 }
 
 }  // namespace waitgraph::shim

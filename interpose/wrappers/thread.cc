@@ -4,6 +4,7 @@
 
 #include "interpose/core/text.h"
 #include "interpose/core/threads.h"
+#include "interpose/evidence/awaited.h"
 #include "interpose/platform/real.h"
 
 WG_REAL(pthread_create);
@@ -25,6 +26,7 @@ namespace waitgraph::shim {
 
 WG_EXPORT int pthread_create(pthread_t* handle, const pthread_attr_t* attributes,
                              void* (*routine)(void*), void* argument) {
+  if (const Recording recording; recording) SettleWait(recording);
   ThreadSlot* slot =
       PrepareThread(attributes, reinterpret_cast<void*>(routine), argument, ThisCaller());
   if (slot == nullptr) return real_pthread_create(handle, attributes, routine, argument);
@@ -33,6 +35,7 @@ WG_EXPORT int pthread_create(pthread_t* handle, const pthread_attr_t* attributes
 }
 
 WG_EXPORT int thrd_create(thrd_t* handle, thrd_start_t routine, void* argument) {
+  if (const Recording recording; recording) SettleWait(recording);
   ThreadSlot* slot =
       PrepareThread(nullptr, reinterpret_cast<void*>(routine), argument, ThisCaller());
   if (slot == nullptr) return real_thrd_create(handle, routine, argument);

@@ -19,7 +19,9 @@ namespace waitgraph {
   ROW(kOneThread, "one-thread") \
   ROW(kSequence, "sequence") \
   ROW(kReaders, "readers") \
-  ROW(kOtherLock, "other-lock")
+  ROW(kOtherLock, "other-lock") \
+  ROW(kAwaited, "awaited") \
+  ROW(kOneWorker, "one-worker")
 // clang-format on
 WAITGRAPH_NAMED_ENUM(Excuse, WAITGRAPH_EXCUSES);
 

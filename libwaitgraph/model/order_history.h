@@ -13,6 +13,8 @@ namespace waitgraph {
 
 struct OrderHistory {
   static constexpr uint32_t kNoNesting = UINT32_MAX;
+  static constexpr uint32_t kWholeLife = UINT32_MAX;      // As a count of segments.
+  static constexpr uint32_t kStillOpen = kWholeLife - 1;  // As the last of them.
 
   struct Lock {
     Address address{};
@@ -35,10 +37,12 @@ struct OrderHistory {
     }
   };
 
-  // A thread's life is cut into segments wherever it starts or joins another.
+  // A thread's life is cut into segments wherever it starts, joins, signals or awaits another.
+  // This is any time from its segment `number` to its segment `last`.
   struct Segment {
     uint32_t thread = 0;
     uint32_t number = 0;
+    uint32_t last = number;
   };
 
   struct Acquisition {
@@ -53,19 +57,40 @@ struct OrderHistory {
     bool operator<(const Acquisition& other) const { return Key() < other.Key(); }
   };
 
-  // `thread` started or joined `other`, and so ended its segment `number`.
-  struct SegmentEnd {
+  // The first `segments` of `source` end before segment `number` of `thread` begins.
+  struct Sequence {
+    uint32_t source = 0;  // A thread, or an initialiser.
+    uint32_t segments = 0;
     uint32_t thread = 0;
     uint32_t number = 0;
-    uint32_t other = 0;
-    bool is_join = false;
+    uint32_t channel = 0;  // If not 0, it holds only if that has no rival after `turn`.
+    uint32_t turn = 0;
+    bool is_signal = false;  // Neither a creation nor a join.
+  };
+
+  // `thread` began a turn of `channel` in its segment `number`.
+  struct Rival {
+    uint32_t channel = 0;
+    uint32_t turn = 0;
+    uint32_t thread = 0;
+    uint32_t number = 0;
+    bool is_lock = false;  // It showed that the channel is used as one.
+  };
+
+  // Of a once flag or a static.
+  struct Initialiser {
+    uint32_t id = 0;
+    Segment run;
   };
 
   std::vector<Lock> locks;
   std::vector<Nesting> nestings;  // Each comes after its outer one.
   std::vector<Segment> segments;
   std::vector<Acquisition> acquisitions;
-  std::vector<SegmentEnd> segment_ends;
+  std::vector<Sequence> sequences;
+  std::vector<Rival> rivals;
+  std::vector<Initialiser> initialisers;
+  std::vector<uint32_t> pooled_threads;
 };
 
 struct OrderSearchResult {

@@ -13,7 +13,9 @@
 #include "interpose/core/monitor_link.h"
 #include "interpose/core/monitor_verdict.h"
 #include "interpose/core/threads.h"
+#include "interpose/evidence/awaited.h"
 #include "interpose/evidence/incidents.h"
+#include "interpose/evidence/joins.h"
 #include "interpose/evidence/labels.h"
 #include "interpose/evidence/lock_history.h"
 #include "interpose/evidence/posts.h"
@@ -124,6 +126,7 @@ void OnMisuse(const Recording&, const LockMisuse& misuse, const Caller*) {
   NoteCall(std::string(RowOf(misuse.kind)->name));
 }
 void OnNewChain(const Recording&, const ledger::Hold&) {}
+void OnOwnerDied(const Recording&, ledger::Pointer) {}
 
 const WaitTargets* BeforeBareWait(const Recording&, const ledger::Object&, const Caller&) {
   static const WaitTargets targets = {LockAt(0x77)};
@@ -160,6 +163,8 @@ void OnNewLedger() {
   ResetIncidents();
   ResetWakes();
   ResetLockHistory();
+  ReserveAwaited();
+  ReserveLastUses();
 }
 void BeforeFork(const Recording&) { NoteCall("BeforeFork"); }
 void AfterForkInParent() { NoteCall("AfterForkInParent"); }

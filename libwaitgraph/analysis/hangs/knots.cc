@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "libwaitgraph/analysis/strong_components.h"
+#include "libwaitgraph/util/strong_components.h"
 
 namespace waitgraph {
 namespace {

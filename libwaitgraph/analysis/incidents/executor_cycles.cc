@@ -6,7 +6,7 @@
 #include "libwaitgraph/analysis/facts.h"
 #include "libwaitgraph/analysis/hints.h"
 #include "libwaitgraph/analysis/incidents/calls.h"
-#include "libwaitgraph/analysis/strong_components.h"
+#include "libwaitgraph/util/strong_components.h"
 
 namespace waitgraph {
 namespace {

@@ -7,8 +7,13 @@
 namespace waitgraph {
 namespace {
 
+// Another worker could have been given one of the tasks.
+bool IsRuledOut(const OrderCycle& cycle) {
+  return cycle.excuse && cycle.excuse != Excuse::kOneWorker;
+}
+
 Rule RuleOfOrder(const OrderCycle& cycle) {
-  if (cycle.excuse) return Rule::kRuledOutOrder;
+  if (IsRuledOut(cycle)) return Rule::kRuledOutOrder;
   const auto holders = std::ranges::count_if(
       cycle.edges, [](const OrderEdge& edge) { return edge.held.has_value(); });
   const bool has_queued_writer = holders < std::ssize(cycle.edges);
@@ -20,7 +25,8 @@ Rule RuleOfOrder(const OrderCycle& cycle) {
 Finding ExplainOrder(const OrderCycle& cycle) {
   Finding finding = NewFinding(RuleOfOrder(cycle), Confidence::kProven);
   finding.count = cycle.count;
-  finding.particulars.excuse = cycle.excuse;
+  if (IsRuledOut(cycle)) finding.particulars.excuse = cycle.excuse;
+  finding.particulars.has_one_worker = cycle.excuse == Excuse::kOneWorker;
   for (const OrderEdge& edge : cycle.edges) {
     finding.culprits.push_back(edge.actor);
     finding.facts.push_back({edge.is_shared ? Relation::kTookToRead : Relation::kTook, edge.actor,
@@ -36,7 +42,7 @@ Finding ExplainOrder(const OrderCycle& cycle) {
 std::vector<Finding> ExplainAll(const Snapshot& snapshot, bool excused) {
   std::vector<Finding> findings;
   for (const OrderCycle& cycle : snapshot.order_cycles) {
-    if (cycle.excuse.has_value() == excused) findings.push_back(ExplainOrder(cycle));
+    if (IsRuledOut(cycle) == excused) findings.push_back(ExplainOrder(cycle));
   }
   return findings;
 }

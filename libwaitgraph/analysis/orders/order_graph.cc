@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "libwaitgraph/analysis/strong_components.h"
+#include "libwaitgraph/util/strong_components.h"
 
 namespace waitgraph {
 

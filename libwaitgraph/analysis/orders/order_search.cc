@@ -23,20 +23,25 @@ constexpr uint64_t kWorkInAll = 60'000'000;
 constexpr uint64_t kWorkPerStart = 4'000'000;
 constexpr uint64_t kWorkForCounting = 1'000'000;
 
+enum class Goal { kDeadlocks, kOneWorker, kExcused };
+
 class Search {
  public:
-  // A lenient search accepts any cycle, and works out its excuse afterwards.
-  Search(const OrderHistory& history, bool is_lenient, OrderSearchResult& result)
+  // For kExcused it is lenient: it accepts any cycle, and works out its excuse afterwards.
+  Search(const OrderHistory& history, Goal goal, OrderSearchResult& result)
       : history_(history),
-        is_lenient_(is_lenient),
+        goal_(goal),
+        is_lenient_(goal == Goal::kExcused),
         result_(result),
-        graph_(history, is_lenient),
+        graph_(history, is_lenient_),
         overlap_(history, graph_, work_) {
     if (graph_.candidates().empty()) return;
     absl::flat_hash_set<uint32_t> threads;
-    for (const uint32_t position : graph_.candidates())
-      threads.insert(history.segments[At(position).segment].thread);
-    longest_ = is_lenient ? graph_.node_count() : threads.size();
+    for (const uint32_t position : graph_.candidates()) threads.insert(ThreadOf(At(position)));
+    longest_ = is_lenient_ ? graph_.node_count() : threads.size();
+    for (const uint32_t repeat : overlap_.FoldRepeats(graph_.candidates())) graph_.Remove(repeat);
+    if (goal == Goal::kOneWorker) KeepToPairsOfWorkers();
+    graph_.Prune();
     for (const Acquisition& acquisition : history.acquisitions) {
       const Nesting& nesting = acquisition.nesting;
       if (history.locks[nesting.lock].prefers_writers && nesting.is_shared == 0)
@@ -59,6 +64,25 @@ class Search {
 
  private:
   const Acquisition& At(uint32_t position) const { return history_.acquisitions[position]; }
+
+  uint32_t ThreadOf(const Acquisition& each) const {
+    return history_.segments[each.segment].thread;
+  }
+
+  void KeepToPairsOfWorkers() {
+    longest_ = 2;
+    const absl::flat_hash_set<uint32_t> workers(history_.pooled_threads.begin(),
+                                                history_.pooled_threads.end());
+    for (const uint32_t position : graph_.candidates()) {
+      if (!workers.contains(ThreadOf(At(position)))) graph_.Remove(position);
+    }
+  }
+
+  bool Admits(const Acquisition& next) {
+    if (goal_ == Goal::kDeadlocks) return !overlap_.ObjectionTo(next);
+    return is_lenient_ ||
+           (ThreadOf(next) == ThreadOf(overlap_.members().front()) && !overlap_.SharesGate(next));
+  }
 
   // The rarest sites come first: one inverted pair among a million lies on every cycle, and once it
   // has been tried and removed, there is nothing left to search.
@@ -96,7 +120,8 @@ class Search {
       if (FindShortestCycle(start) && !std::exchange(has_finding, true)) {
         limit = std::min(limit, work_ + kWorkForCounting);
       }
-      if (work_ >= work_limit_ && !has_finding && !is_lenient_) result_.is_complete = false;
+      if (work_ >= work_limit_ && !has_finding && goal_ == Goal::kDeadlocks)
+        result_.is_complete = false;
       graph_.Remove(start);
     }
   }
@@ -157,7 +182,7 @@ class Search {
     for (const uint32_t position : graph_.Holding(node)) {
       if (++work_ >= work_limit_) return false;
       const Acquisition& next = At(position);
-      if (!graph_.IsCandidate(position) || (!is_lenient_ && overlap_.ObjectionTo(next)) ||
+      if (!graph_.IsCandidate(position) || !Admits(next) ||
           !IsWithin(graph_.NodeOf(next.nesting), missing - 1) ||
           !MayBlock(wanted, *graph_.HoldOn(next, node))) {
         continue;
@@ -194,6 +219,16 @@ class Search {
     return false;
   }
 
+  bool AreApartWithoutSignals(const std::vector<Acquisition>& ring) {
+    if (!without_signals_) without_signals_.emplace(history_, /*counts_signals=*/false);
+    return std::ranges::any_of(ring, [&](const Acquisition& one) {
+      return std::ranges::any_of(ring, [&](const Acquisition& other) {
+        return ThreadOf(one) != ThreadOf(other) &&
+               without_signals_->Precedes(one.segment, other.segment, work_);
+      });
+    });
+  }
+
   std::optional<Excuse> ExcuseFor(const std::vector<Acquisition>& ring) {
     for (size_t i = 0; i < ring.size(); ++i) {
       const Nesting& wanted = ring[i].nesting;
@@ -203,7 +238,9 @@ class Search {
     }
     overlap_.ShrinkTo(0);
     for (const Acquisition& member : ring) {
-      if (const std::optional<Excuse> objection = overlap_.ObjectionTo(member)) return objection;
+      const std::optional<Excuse> objection = overlap_.ObjectionTo(member);
+      if (objection == Excuse::kSequence && !AreApartWithoutSignals(ring)) return Excuse::kAwaited;
+      if (objection) return objection;
       overlap_.Push(member);
     }
     return QueueWriters(LocksBetweenReaders(ring)) ? std::nullopt : std::optional(Excuse::kReaders);
@@ -214,6 +251,9 @@ class Search {
     if (is_lenient_) {
       cycle.excuse = ExcuseFor(cycle.acquisitions);
       if (!cycle.excuse) return true;  // The other search has it, or another with these locks.
+    } else if (goal_ == Goal::kOneWorker) {
+      if (!LocksBetweenReaders(cycle.acquisitions).empty()) return false;
+      cycle.excuse = Excuse::kOneWorker;
     } else if (QueueWriters(LocksBetweenReaders(cycle.acquisitions))) {
       cycle.queued_writers.assign(overlap_.members().begin() + std::ssize(cycle.acquisitions),
                                   overlap_.members().end());
@@ -248,12 +288,14 @@ class Search {
   }
 
   const OrderHistory& history_;
+  Goal goal_;
   bool is_lenient_;
   OrderSearchResult& result_;
   uint64_t work_ = 0;
   uint64_t work_limit_ = 0;
   OrderGraph graph_;
   Overlap overlap_;
+  std::optional<ThreadSequence> without_signals_;
   size_t longest_ = 0;
   absl::flat_hash_map<uint32_t, std::vector<Acquisition>> writers_;  // Of locks that prefer them.
   std::set<std::set<uint32_t>> known_locks_;
@@ -271,8 +313,9 @@ class Search {
 OrderSearchResult SearchOrders(const OrderHistory& history, bool lists_excused) {
   OrderSearchResult result;
   if (history.acquisitions.empty()) return result;
-  Search(history, false, result).Run();
-  if (lists_excused) Search(history, true, result).Run();
+  Search(history, Goal::kDeadlocks, result).Run();
+  if (!history.pooled_threads.empty()) Search(history, Goal::kOneWorker, result).Run();
+  if (lists_excused) Search(history, Goal::kExcused, result).Run();
   return result;
 }
 

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "libwaitgraph/analysis/facts.h"
-#include "libwaitgraph/analysis/strong_components.h"
+#include "libwaitgraph/util/strong_components.h"
 
 namespace waitgraph {
 namespace {

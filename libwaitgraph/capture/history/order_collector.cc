@@ -1,6 +1,7 @@
 #include "libwaitgraph/capture/history/order_collector.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "libwaitgraph/capture/recorded_kind.h"
@@ -11,15 +12,8 @@ namespace {
 using ledger::LogType;
 
 constexpr size_t kRecentBits = 15;
-constexpr size_t kSmallTable = size_t{1} << 13;
 // The tables outgrow the processor's caches, so lookups are started this many entries ahead.
 constexpr size_t kLookAhead = 12;
-constexpr size_t kSmallHistory = size_t{32} << 20;
-// The search needs as much again for each.
-constexpr size_t kBytesPerAcquisition = 2 * sizeof(OrderHistory::Acquisition);
-constexpr size_t kLargestReserve = size_t{1} << 30;
-// Another thread's log may still hold uses of a lock that this one's has replaced.
-constexpr uint32_t kRoundsUntilDead = 2;
 
 std::pair<uint64_t, uint32_t> KeyOf(const ledger::LogEntry& entry) {
   return {uint64_t{entry.address}, entry.generation};
@@ -40,7 +34,7 @@ void OrderCollector::Consume(Address slot, std::span<const ledger::LogEntry> ent
     if (i + kLookAhead < entries.size()) lock_ids_.prefetch(KeyOf(entries[i + kLookAhead]));
     const ledger::LogEntry entry = entries[i];
     const auto type = static_cast<LogType>(entry.type);
-    if (type == LogType::kHolds || type == LogType::kAcquires) {
+    if (type == LogType::kHolds || type == LogType::kAcquires || type == LogType::kKeepsAcquiring) {
       OnLock(thread, entry);
     } else if (type != LogType::kEnd) {
       OnThreadEntry(thread, entry);
@@ -55,10 +49,53 @@ void OrderCollector::Consume(Address slot, std::span<const ledger::LogEntry> ent
 void OrderCollector::OnThreadEntry(Thread& thread, const ledger::LogEntry& entry) {
   const auto type = static_cast<LogType>(entry.type);
   if (type == LogType::kBegin) thread = {.serial = entry.generation};
-  if (type != LogType::kCreated && type != LogType::kJoined) return;
-  history_.segment_ends.push_back(
-      {thread.serial, thread.number++, entry.generation, type == LogType::kJoined});
+  if (type == LogType::kGone) gone_in_round_[entry.generation] = round_;
+  if (type == LogType::kPooled) history_.pooled_threads.push_back(entry.generation);
+  OnSequenceEntry(thread, std::bit_cast<ledger::SequenceEntry>(entry));
+  if (type == LogType::kCreated || type == LogType::kJoined) {
+    for (const uint32_t open : std::exchange(thread.open_segments, {}))
+      history_.segments[open].last = thread.number;
+  }
+  if (!ledger::EndsSegment(type)) return;
+  ++thread.number;
   thread.segment = kUnknown;
+}
+
+void OrderCollector::OnSequenceEntry(const Thread& thread, const ledger::SequenceEntry& entry) {
+  const uint32_t next = thread.number + 1;
+  switch (static_cast<LogType>(entry.type)) {
+    case LogType::kCreated:
+      return history_.sequences.push_back({thread.serial, next, entry.source, 0});
+    case LogType::kJoined:
+      return history_.sequences.push_back(
+          {entry.source, OrderHistory::kWholeLife, thread.serial, next});
+    case LogType::kAwaited:
+      return history_.sequences.push_back(
+          {entry.source, entry.segments, thread.serial, next, entry.channel, entry.turn, true});
+    case LogType::kRival:
+      return history_.rivals.push_back({entry.channel, entry.turn, thread.serial, thread.number,
+                                        entry.turn == ledger::kUsedAsLock});
+    case LogType::kInitialised:
+      return history_.initialisers.push_back(
+          {entry.source, {thread.serial, entry.segments, thread.number}});
+    default:
+      return;
+  }
+}
+
+uint32_t OrderCollector::SegmentFor(Thread& thread, bool is_open_ended) {
+  const auto next = static_cast<uint32_t>(history_.segments.size());
+  if (!is_open_ended) {
+    if (thread.segment != kUnknown) return thread.segment;
+    history_.segments.push_back({thread.serial, thread.number});
+    return thread.segment = next;
+  }
+  if (thread.open_segments.empty() ||
+      history_.segments[thread.open_segments.back()].number != thread.number) {
+    history_.segments.push_back({thread.serial, thread.number, OrderHistory::kStillOpen});
+    thread.open_segments.push_back(next);
+  }
+  return thread.open_segments.back();
 }
 
 void OrderCollector::OnLock(Thread& thread, const ledger::LogEntry& entry) {
@@ -67,9 +104,8 @@ void OrderCollector::OnLock(Thread& thread, const ledger::LogEntry& entry) {
   thread.path.resize(depth);
   thread.path.push_back({entry});
   // A call to a dispatch queue is judged as one to an executor. The queue still guards its work.
-  if (static_cast<LogType>(entry.type) != LogType::kAcquires ||
-      KindOf(entry) == ledger::Kind::kDispatchQueue)
-    return;
+  const auto type = static_cast<LogType>(entry.type);
+  if (type == LogType::kHolds || KindOf(entry) == ledger::Kind::kDispatchQueue) return;
 
   const bool is_on_writers_lock = (entry.mode & ledger::kPrefersWriters) != 0;
   const bool is_shared = (entry.mode & ledger::kShared) != 0;
@@ -79,11 +115,7 @@ void OrderCollector::OnLock(Thread& thread, const ledger::LogEntry& entry) {
   if (is_relock && !(is_on_writers_lock && is_shared)) return;
   const uint32_t outer = NestingUpTo(thread, depth);
   if (outer == OrderHistory::kNoNesting && !is_on_writers_lock) return;
-  if (thread.segment == kUnknown) {
-    thread.segment = static_cast<uint32_t>(history_.segments.size());
-    history_.segments.push_back({thread.serial, thread.number});
-  }
-  Add({NestingFor(thread, entry, outer), thread.segment});
+  Add({NestingFor(thread, entry, outer), SegmentFor(thread, type == LogType::kKeepsAcquiring)});
 }
 
 uint32_t OrderCollector::NestingUpTo(Thread& thread, size_t depth) {
@@ -185,110 +217,6 @@ void OrderCollector::Distrust(const ledger::Object& lock) {
 ledger::ThreadName OrderCollector::NameOf(uint32_t serial) const {
   const auto known = names_.find(serial);
   return known != names_.end() ? known->second : ledger::ThreadName{serial};
-}
-
-size_t OrderCollector::BytesUsed() const {
-  const auto list = [](const auto& each) { return each.size() * sizeof(each.front()); };
-  const auto table = [](const auto& each) { return each.capacity() * (sizeof(*each.begin()) + 1); };
-  return list(history_.locks) + list(history_.nestings) + list(history_.segments) +
-         history_.acquisitions.size() * kBytesPerAcquisition + list(history_.segment_ends) +
-         list(uses_) + table(lock_ids_) + table(nesting_ids_) + table(names_);
-}
-
-void OrderCollector::EndRound(size_t budget) {
-  ++round_;
-  if (is_full_) return;
-  // Growing by copying would briefly need twice the budget. Pages count only once they are used.
-  if (history_.acquisitions.size() > kSmallHistory / sizeof(OrderHistory::Acquisition) / 8) {
-    const size_t most = std::min(budget, kLargestReserve) / kBytesPerAcquisition;
-    if (history_.acquisitions.capacity() < most) history_.acquisitions.reserve(most + most / 8);
-  }
-  const bool has_many_new_locks =
-      history_.locks.size() > 2 * std::max(locks_after_compaction_, kSmallTable);
-  const size_t used = BytesUsed();
-  if (!has_many_new_locks &&
-      used <= std::min(budget, 4 * std::max(bytes_after_compaction_, kSmallHistory)))
-    return;
-  Compact(false);
-  // With less room than this, compacting would take all of the time.
-  if (BytesUsed() > budget - budget / 8) {
-    has_lost_history_ = true;
-    Compact(true);
-    is_full_ = BytesUsed() > budget - budget / 8;
-  }
-  locks_after_compaction_ = history_.locks.size();
-  bytes_after_compaction_ = BytesUsed();
-}
-
-// A lock is dead once another has been seen at its address.
-std::vector<bool> OrderCollector::FindDeadLocks() const {
-  absl::flat_hash_map<Address, uint32_t> latest;
-  for (uint32_t lock = 0; lock < uses_.size(); ++lock) {
-    uint32_t& known = latest.try_emplace(history_.locks[lock].address, lock).first->second;
-    if (uses_[lock].round >= uses_[known].round) known = lock;
-  }
-  std::vector<bool> is_dead(uses_.size());
-  for (uint32_t lock = 0; lock < uses_.size(); ++lock) {
-    is_dead[lock] = history_.locks[lock].address != Address{} &&
-                    latest[history_.locks[lock].address] != lock &&
-                    uint32_t{uses_[lock].round} + kRoundsUntilDead <= round_;
-  }
-  return is_dead;
-}
-
-// A dead lock that one thread used, or that nothing was taken under, is on no cycle and guards
-// none, so it is cut out of every chain. Any other can go only with all that was taken under it.
-void OrderCollector::Compact(bool drops_all_dead) {
-  constexpr uint32_t kCutOut = OrderHistory::kNoNesting;
-  constexpr uint32_t kDropped = kUnknown;
-  const std::vector<bool> is_dead = FindDeadLocks();
-  std::vector<uint32_t> new_lock(uses_.size());
-  uint32_t kept = 0;
-  lock_ids_.clear();
-  for (uint32_t lock = 0; lock < uses_.size(); ++lock) {
-    const bool is_harmless = uses_[lock].thread != kUnknown || uses_[lock].is_outer == 0;
-    if (is_dead[lock] && (is_harmless || drops_all_dead)) {
-      new_lock[lock] = is_harmless ? kCutOut : kDropped;
-      continue;
-    }
-    history_.locks[kept] = history_.locks[lock];
-    uses_[kept] = uses_[lock];
-    uses_[kept].root = kUnknown;
-    lock_ids_[{Raw(history_.locks[kept].address), history_.locks[kept].generation}] = kept;
-    new_lock[lock] = kept++;
-  }
-  lock_ids_.reserve(std::min<size_t>(uses_.size(), 4 * kSmallTable));
-  history_.locks.resize(kept);
-  uses_.resize(kept);
-
-  std::vector<uint32_t> new_nesting;
-  const auto renumber = [&](Nesting& nesting) {
-    nesting.outer =
-        nesting.outer == OrderHistory::kNoNesting ? nesting.outer : new_nesting[nesting.outer];
-    nesting.lock = new_lock[nesting.lock];
-    return nesting.outer != kDropped && nesting.lock != kDropped;
-  };
-  nesting_ids_.clear();
-  for (Nesting nesting : std::exchange(history_.nestings, {})) {
-    new_nesting.push_back(!renumber(nesting)        ? kDropped
-                          : nesting.lock == kCutOut ? nesting.outer
-                                                    : Intern(nesting));
-  }
-  auto& acquisitions = history_.acquisitions;
-  auto end = acquisitions.begin();
-  for (OrderHistory::Acquisition each : acquisitions) {
-    if (!renumber(each.nesting) || each.nesting.lock == kCutOut) continue;
-    if (each.nesting.outer != OrderHistory::kNoNesting ||
-        history_.locks[each.nesting.lock].prefers_writers)
-      *end++ = each;
-  }
-  std::sort(acquisitions.begin(), end);
-  acquisitions.erase(std::unique(acquisitions.begin(), end), acquisitions.end());
-
-  recent_.clear();
-  for (auto& [slot, thread] : threads_) {
-    for (Held& held : thread.path) held.nesting = kUnknown;
-  }
 }
 
 }  // namespace waitgraph

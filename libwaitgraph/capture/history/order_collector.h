@@ -3,6 +3,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <array>
 #include <span>
 #include <tuple>
 #include <vector>
@@ -37,6 +38,7 @@ class OrderCollector {
  private:
   using Nesting = OrderHistory::Nesting;
   static constexpr uint32_t kUnknown = UINT32_MAX - 1;
+  static constexpr size_t kSmallTable = size_t{1} << 13;
 
   struct LockUse {
     uint32_t thread = 0;      // kUnknown once several have taken it.
@@ -56,11 +58,14 @@ class OrderCollector {
     uint32_t serial = 0;
     uint32_t number = 0;
     uint32_t segment = kUnknown;
+    std::vector<uint32_t> open_segments;  // They last until it starts or joins a thread.
     std::vector<Held> path;
   };
 
   void OnLock(Thread& thread, const ledger::LogEntry& entry);
   void OnThreadEntry(Thread& thread, const ledger::LogEntry& entry);
+  void OnSequenceEntry(const Thread& thread, const ledger::SequenceEntry& entry);
+  uint32_t SegmentFor(Thread& thread, bool is_open_ended);
   uint32_t NestingUpTo(Thread& thread, size_t depth);
   Nesting NestingFor(const Thread& thread, const ledger::LogEntry& entry, uint32_t outer);
   bool IsFromAnothersBatch(const ledger::LogEntry& entry, uint32_t serial) const;
@@ -69,6 +74,8 @@ class OrderCollector {
 
   std::vector<bool> FindDeadLocks() const;
   void Compact(bool drops_all_dead);
+  size_t CountThreadRecords() const;
+  void CompactThreads();
 
   OrderHistory history_;
   std::vector<LockUse> uses_;  // By lock.
@@ -76,6 +83,9 @@ class OrderCollector {
   absl::flat_hash_map<std::tuple<uint32_t, uint32_t, uint32_t>, uint32_t> nesting_ids_;
   absl::flat_hash_map<Address, Thread> threads_;  // By slot.
   absl::flat_hash_map<uint32_t, ledger::ThreadName> names_;
+  absl::flat_hash_map<uint32_t, uint32_t> gone_in_round_;  // By thread.
+  std::array<uint32_t, 2> segments_before_round_{};        // The last one, and this one.
+  size_t thread_records_after_compaction_ = 0;
   std::vector<OrderHistory::Acquisition> recent_;  // By hash, to drop most repeats at once.
   uint32_t round_ = 0;
   size_t locks_after_compaction_ = 0;

@@ -27,6 +27,10 @@ constexpr std::string_view ReasonFor(Excuse excuse) {
       return "it needs one thread in two places at once";
     case Excuse::kSequence:
       return "thread creation and join put its sides in sequence";
+    case Excuse::kAwaited:
+      return "one side had to wait for a signal that came after the other";
+    case Excuse::kOneWorker:
+      return "one worker of a pool ran every side";
     case Excuse::kReaders:
       return "readers alone form it";
     case Excuse::kOtherLock:

@@ -183,6 +183,38 @@ TEST_F(CollectedOrders, CompactionKeepsEndlessShortLivedLocksBounded) {
   EXPECT_FALSE(orders_.is_over_budget());
 }
 
+TEST_F(CollectedOrders, CompactionKeepsAThreadForEachRequestBounded) {
+  constexpr uint32_t kSlot = 5;
+  uint32_t serial = 10;
+  for (int round = 0; round < 40; ++round) {
+    for (int request = 0; request < 1000; ++request) {
+      Log(1, ledger::ThreadEntry(LogType::kCreated, ++serial));
+      Log(kSlot, ledger::ThreadEntry(LogType::kBegin, serial));
+      Nest(kSlot, "a b");
+      Log(kSlot, ledger::AsLogEntry(LogType::kCut, {}));
+      Log(2, ledger::AsLogEntry(LogType::kAwaited, {.segments = 1, .source = serial}));
+      Log(kSlot, ledger::ThreadEntry(LogType::kGone, serial));
+      if (request % 2 == 0) Log(1, ledger::ThreadEntry(LogType::kJoined, serial));
+    }
+    orders_.EndRound(kAmple);
+    EXPECT_LE(orders_.history().segments.size(), 8000);
+    EXPECT_LE(orders_.history().sequences.size(), 20'000);
+  }
+  EXPECT_THAT(Chains(), testing::IsSupersetOf({"11: a b", "40010: a b"}));
+}
+
+TEST_F(CollectedOrders, CompactionKeepsTheSequenceThroughAThreadThatIsGone) {
+  Nest(1, "a b");
+  Log(1, ledger::ThreadEntry(LogType::kCreated, 3));
+  Log(1, ledger::ThreadEntry(LogType::kGone, 3));
+  Log(2, ledger::ThreadEntry(LogType::kJoined, 3));
+  CompactARoundLater();
+  ASSERT_EQ(orders_.history().sequences.size(), 1);
+  const OrderHistory::Sequence& link = orders_.history().sequences.front();
+  EXPECT_EQ(std::tuple(link.source, link.segments, link.thread, link.number),
+            std::tuple(1U, 1U, 2U, 1U));
+}
+
 TEST_F(CollectedOrders, PastTheBudgetLoseWhatWasUnderDeadLocksThenStopAndSaySo) {
   Nest(1, "g a b");
   Nest(2, "g b a");

@@ -1,4 +1,4 @@
-#include "libwaitgraph/analysis/strong_components.h"
+#include "libwaitgraph/util/strong_components.h"
 
 #include <boost/graph/compressed_sparse_row_graph.hpp>
 #include <boost/graph/strong_components.hpp>
