@@ -85,7 +85,7 @@ class UnreadableProcFile : public testing::Test {
 TEST_F(UnreadableProcFile, TimersMayYetAct) {
   const Command run(Without("timers", {"cat"}));
   EXPECT_TRUE(run.Prints("could not read timers"));
-  EXPECT_TRUE(run.Prints("(--grace)"));
+  EXPECT_TRUE(run.Prints("suspected deadlock"));
 }
 
 TEST_F(UnreadableProcFile, ChildrenAreFoundAllTheSame) {

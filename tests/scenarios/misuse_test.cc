@@ -21,7 +21,9 @@ TEST_P(Misused, IsReportedAsItShouldBe) {
   Words hints;
   for (const Finding& hint : outcome.report.hints) hints.push_back(hint.rule_name);
   EXPECT_THAT(hints, testing::UnorderedElementsAreArray(expected.hints)) << outcome.err;
-  EXPECT_THAT(outcome.report.snapshot.blind_spots, IsEmpty());
+  // A refused relock aborts the program.
+  EXPECT_THAT(outcome.report.snapshot.blind_spots,
+              testing::Each(testing::Field(&BlindSpot::kind, BlindSpotKind::kCutShort)));
   EXPECT_EQ(outcome.status != 0, !expected.kind.empty());
 }
 

@@ -77,11 +77,11 @@ TEST(LaterRelease, AnyUnknownValueGetsANoteAndIsSavedAgain) {
 TEST(LaterRelease, AnUnknownFindingIsShownInItsOwnWords) {
   const std::string saved = absl::StrReplaceAll(
       SavedWith(AnalyzeExample(Rule::kCallUnderLock), "kind", "lock-held-dispatch", "livelock"),
-      {{"\"called\"", "\"unlocked\""}, {"\"mutex\"", "\"seqlock\""}, {"\"thread\"", "\"fiber\""}});
+      {{"\"called\"", "\"pinged\""}, {"\"mutex\"", "\"seqlock\""}, {"\"thread\"", "\"fiber\""}});
   const Report report = ParseJsonReport(saved).value();
   EXPECT_THAT(Rendered(report, "text"),
               testing::AllOf(HasSubstr("warning: lock held across a synchronous call"),
-                             HasSubstr("fiber \"main\" (101) [unlocked] executor disk"),
+                             HasSubstr("fiber \"main\" (101) [pinged] executor disk"),
                              HasSubstr("while holding seqlock mu"), HasSubstr("shop.cc:10"),
                              HasSubstr("[livelock, predicted, fingerprint")));
   EXPECT_THAT(Rendered(report, "sarif"), testing::AllOf(HasSubstr(R"("id": "livelock")"),

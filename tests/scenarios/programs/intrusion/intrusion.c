@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <link.h>
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -46,8 +47,11 @@ __attribute__((noinline)) static void LockBoth(pthread_mutex_t* outer, pthread_m
 
 static void LockInOrder(void) { LockBoth(&first, &second); }
 
+// A semaphore would put the two orders in sequence.
+static atomic_int has_locked_in_order;
+
 static void* LockInReverse(void* unused) {
-  sem_wait(&done);
+  while (!atomic_exchange(&has_locked_in_order, 0)) sched_yield();
   LockBoth(&second, &first);
   return unused;
 }
@@ -57,7 +61,7 @@ static void Invert(void) {
   pthread_t thread;
   pthread_create(&thread, NULL, LockInReverse, NULL);
   LockInOrder();
-  sem_post(&done);
+  has_locked_in_order = 1;
   pthread_join(thread, NULL);
 }
 

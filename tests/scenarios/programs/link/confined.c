@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
+#include <stdatomic.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,7 +18,8 @@
 #include <unistd.h>
 
 static pthread_mutex_t first, second;
-static sem_t has_locked, may_end;
+static atomic_int has_locked;  // A semaphore would put the two orders in sequence.
+static sem_t may_end;
 static pthread_barrier_t all_started;
 static char** environment;
 
@@ -36,7 +38,7 @@ static void Nest(pthread_mutex_t* outer, pthread_mutex_t* inner) {
 
 static void* NestForwards(void* unused) {
   Nest(&first, &second);
-  sem_post(&has_locked);
+  has_locked = 1;
   sem_wait(&may_end);
   return unused;
 }
@@ -44,7 +46,7 @@ static void* NestForwards(void* unused) {
 static void Invert(void) {
   pthread_t other;
   Check(pthread_create(&other, NULL, NestForwards, NULL) == 0, "thread");
-  sem_wait(&has_locked);
+  while (!atomic_exchange(&has_locked, 0)) sched_yield();
   Nest(&second, &first);
   sem_post(&may_end);
   pthread_join(other, NULL);
@@ -197,7 +199,6 @@ static void TakeStep(char** steps) {
 }
 
 int main(int argc, char** argv) {
-  sem_init(&has_locked, 0, 0);
   sem_init(&may_end, 0, 0);
   for (int i = 1; i < argc; ++i) TakeStep(argv + i);
 }
