@@ -46,7 +46,7 @@ static void* NestForwards(void* unused) {
 static void Invert(void) {
   pthread_t other;
   Check(pthread_create(&other, NULL, NestForwards, NULL) == 0, "thread");
-  while (!atomic_exchange(&has_locked, 0)) sched_yield();
+  while (!atomic_exchange(&has_locked, 0)) continue;  // A filter may forbid every way to yield.
   Nest(&second, &first);
   sem_post(&may_end);
   pthread_join(other, NULL);
