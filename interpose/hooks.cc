@@ -33,6 +33,7 @@ void AfterAcquire(const Recording& recording, const ledger::Object& lock, Marks*
 
 void OnNewChain(const Recording& recording, const ledger::Hold& newest) {
   SettleWaitBefore(recording, newest);
+  NoteWorkAfterTimeout(recording, newest);
   NoteLastUse(recording, newest);
   RememberTaken(recording, newest);
 }
@@ -68,7 +69,7 @@ const WaitTargets* BeforeConditionWait(const Recording& recording, const WaitReq
 void AfterConditionWait(const Recording& recording, const WaitRequest& wait, Marks* marks,
                         bool timed_out, const Caller& caller) {
   NoteWaiterLeaves(wait.object.address);
-  if (!timed_out) EndConditionWait(recording, wait);
+  EndConditionWait(recording, wait, timed_out);
   AfterBareWait(recording, wait, timed_out, caller);
   if (marks != nullptr) NoteUnpark(recording, wait.mutex.address, *marks, caller);
 }

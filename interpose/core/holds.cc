@@ -140,7 +140,7 @@ void RepairHolds(const Recording& recording) {
   ThreadState& thread = recording.thread();
   const ledger::Slot& slot = OwnSlot(recording);
   NoteGap(ledger::Gap::kInterrupted);
-  thread.chain_seed = Mix(thread.chain_seed, 1);  // A chain may count as seen, and not be logged.
+  ForgetSeenChains(thread);  // A chain may count as seen, and not be logged.
   const bool may_have_been_moving = thread.has_gaps || slot.holds != AsWord(thread.holds) ||
                                     thread.holds + slot.hold_capacity != thread.holds_end ||
                                     thread.top < thread.holds || thread.top > thread.holds_end;

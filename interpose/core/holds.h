@@ -94,6 +94,9 @@ WG_INLINE bool HoldsNothing(const Recording& recording) {
   return recording.thread().top == recording.thread().holds;
 }
 
+// Each chain of locks counts as new when the thread next takes it.
+inline void ForgetSeenChains(ThreadState& thread) { thread.chain_seed = Mix(thread.chain_seed, 1); }
+
 // Whether any lock but the one at `address` counts as held.
 bool HoldsOtherLocks(const Recording& recording, ledger::Pointer address);
 

@@ -26,10 +26,12 @@ struct Idling {
   uint64_t sp;
   Ticket ticket;
   bool is_pooled;
+  bool has_timed_out;
 };
 
 struct ChannelUse {
   Idling idling;
+  bool was_signalled;  // In its latest condition wait.
   struct Count {
     uint32_t channel;
     uint32_t thread;
@@ -156,13 +158,26 @@ void BeginConditionWait(const Recording& recording, const WaitRequest& wait,
   NoteIdler(recording, *channel, idling);
 }
 
-void EndConditionWait(const Recording& recording, const WaitRequest& wait) {
-  const Ticket& ticket = channel_use.Of(recording.slot()).idling.ticket;
+void EndConditionWait(const Recording& recording, const WaitRequest& wait, bool timed_out) {
+  ChannelUse& use = channel_use.Of(recording.slot());
+  use.idling.has_timed_out = timed_out;
+  if (std::exchange(use.was_signalled, !timed_out) && timed_out)
+    ForgetSeenChains(recording.thread());
+  if (timed_out) return;
+  const Ticket& ticket = use.idling.ticket;
   const ChannelLock channel(recording, wait.object.address);
   if (!channel || channel->id != ticket.channel || channel->signals < ticket.first) return;
   if (channel->takes < channel->signals) ++channel->takes;
   AwaitTentatively(recording, Receive(recording, *channel, std::max(channel->takes, ticket.first)),
                    wait.mutex.address);
+}
+
+void NoteWorkAfterTimeout(const Recording& recording, const ledger::Hold& newest) {
+  Idling& idling = channel_use.Of(recording.slot()).idling;
+  if (!idling.has_timed_out || !HoldsOtherLocks(recording, newest.lock.address)) return;
+  idling.has_timed_out = false;
+  const ChannelLock channel(recording, idling.condvar);
+  if (channel && channel->id == idling.ticket.channel) Discredit(recording, *channel);
 }
 
 void NoteReturnToQueue(const Recording& recording, const ledger::Object& mutex,

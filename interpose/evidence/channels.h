@@ -18,10 +18,14 @@ void ResetChannelUse(const Recording& recording);
 void NoteSignal(const Recording& recording, ledger::Pointer address);
 void CloseChannel(const Recording& recording, ledger::Pointer address);
 
-// `hold` is the thread's hold on the mutex, or null. A wait that timed out has no end.
+// `hold` is the thread's hold on the mutex, or null.
 void BeginConditionWait(const Recording& recording, const WaitRequest& wait,
                         const ledger::Hold* hold);
-void EndConditionWait(const Recording& recording, const WaitRequest& wait);
+void EndConditionWait(const Recording& recording, const WaitRequest& wait, bool timed_out);
+
+// A thread that nests locks after a timeout could have done so before any signal, as a periodic job
+// does. That condition then orders nothing.
+void NoteWorkAfterTimeout(const Recording& recording, const ledger::Hold& newest);
 
 // A worker that finds a task ready does not wait, but takes the mutex where it did when it waited.
 void NoteReturnToQueue(const Recording& recording, const ledger::Object& mutex,

@@ -23,7 +23,7 @@ TEST_P(Misused, IsReportedAsItShouldBe) {
   EXPECT_THAT(hints, testing::UnorderedElementsAreArray(expected.hints)) << outcome.err;
   // A refused relock aborts the program.
   EXPECT_THAT(outcome.report.snapshot.blind_spots,
-              testing::Each(testing::Field(&BlindSpot::kind, BlindSpotKind::kCutShort)));
+              testing::Each(testing::Field(&BlindSpot::name, "cut-short")));
   EXPECT_EQ(outcome.status != 0, !expected.kind.empty());
 }
 

@@ -33,6 +33,7 @@ INSTANTIATE_TEST_SUITE_P(
         Inverted("semaphore_as_a_lock"),
         Inverted("std_semaphore_as_a_lock"),
         Inverted("woken_in_vain_then_timed_out"),
+        Inverted("periodic_job_that_was_woken_once"),
         Inverted("between_the_change_and_its_signal"),
         Inverted("before_once"),
         Inverted("waits_with_one_lock_held"),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <utility>
 
 #include "libwaitgraph/analysis/analyze.h"
 #include "libwaitgraph/analysis/hangs/stalls.h"

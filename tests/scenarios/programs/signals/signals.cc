@@ -13,7 +13,6 @@
 namespace {
 
 using Action = std::function<void()>;
-using std::chrono_literals::operator""ms;
 
 std::mutex config_mu;
 std::mutex pool_mu;
@@ -380,13 +379,25 @@ SCENARIO(woken_in_vain_then_timed_out) {
       [&] {
         std::unique_lock lock(never.mu);
         while (step == 0) never.changed.wait(lock);
-        never.changed.wait_for(lock, 1ms);
+        never.changed.wait_for(lock, std::chrono::milliseconds(1));
       },
       [&] {
         const std::lock_guard lock(never.mu);
         ++step;
         never.changed.notify_all();
       });
+}
+
+SCENARIO(periodic_job_that_was_woken_once) {
+  Event kick;
+  BuildThenResize(
+      [&] {
+        kick.Wait();
+        Resize();
+        std::unique_lock lock(kick.mu);
+        kick.changed.wait_for(lock, std::chrono::milliseconds(1));
+      },
+      [&] { kick.Set(); });
 }
 
 SCENARIO(between_the_change_and_its_signal) {
