@@ -58,11 +58,11 @@ make_clip() {
   ffmpeg -v error -f lavfi -i testsrc=duration=2:size=320x240 -f lavfi -i sine=duration=2 "$@"
 }
 
-# Prints the verdicts of GLib's installed tests.
+# Prints the verdicts of GLib's installed tests, without comments on whether a race came about.
 glib_tests() {
   local name
   for name in "$@"; do
-    "/usr/libexec/installed-tests/glib/$name" | grep -oE '^(ok|not ok|Bail)[^#]*'
+    "/usr/libexec/installed-tests/glib/$name" | grep -oE '^(ok|not ok|Bail)( [^ #]+)*'
   done
 }
 
