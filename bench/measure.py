@@ -67,9 +67,9 @@ def median_ratio(values: Sequence[float], baseline: Sequence[float]) -> float:
 
 
 @contextmanager
-def idle_threads(count: int, prefix: Sequence[str] = ()) -> Iterator[int]:
+def idle_threads(count: int, prefix: Sequence[str] = (), program: Path = BUILD / "bench/idle_threads") -> Iterator[int]:
     """Yields the pid of the first word of the command."""
-    command = [*prefix, str(BUILD / "bench/idle_threads"), str(count)]
+    command = [*prefix, str(program), str(count)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         if process.stdout is None or not process.stdout.readline():
             raise RuntimeError(f"could not start {count} threads")

@@ -2,16 +2,19 @@
 
 import shutil
 import statistics
+import subprocess
+import tempfile
 import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from measure import BUILD, CLI, WATCH, cpu_seconds, idle_threads, interleave, print_table, run, status_kib
+from measure import BUILD, CLI, ROOT, WATCH, cpu_seconds, idle_threads, interleave, print_table, run, status_kib
 
 SHORT_PROCESSES = 500
 THREADS = 1000
 IDLE_SECONDS = 10
+HUGE_COPIES = 60
 
 
 def attach_rows(rounds: int) -> Iterator[list[str]]:
@@ -28,6 +31,33 @@ def attach_rows(rounds: int) -> Iterator[list[str]]:
         seconds = {name: statistics.median(each.seconds for each in runs) for name, runs in results.items()}
         gdb = [f"{seconds['gdb']:.2f}", f"{seconds['gdb'] / seconds['waitgraph']:.1f}"] if "gdb" in seconds else ["", ""]
         yield [str(count), f"{seconds['waitgraph']:.3f}", f"{max(peaks) / 1024:.0f}", *gdb]
+
+
+def link_huge_program(folder: Path) -> Path:
+    """The program of idle threads, behind renamed copies of a unit that is full of templates."""
+    unit, program = folder / "unit.o", folder / "huge"
+    compiler = ["c++", "-std=c++20", "-g", f"-I{ROOT}"]
+    subprocess.run([*compiler, "-c", ROOT / "libwaitgraph/report/json.cc", "-o", unit], check=True)
+    copies = [folder / f"{number}.o" for number in range(HUGE_COPIES)]
+    for copy in copies:
+        subprocess.run(["objcopy", f"--prefix-symbols=copy{copy.stem}", "-R", ".init_array", unit, copy], check=True)
+    subprocess.run([*compiler, "-O2", "-fuse-ld=gold", "-no-pie", "-Wl,--unresolved-symbols=ignore-all", *copies,
+                    ROOT / "bench/idle_threads.cc", "-o", program], check=True)
+    return program
+
+
+def huge_program_rows(rounds: int) -> Iterator[list[str]]:
+    with tempfile.TemporaryDirectory() as folder:
+        program = link_huge_program(Path(folder))
+        with idle_threads(THREADS // 10, program=program) as pid:
+            runs = [run([CLI, "attach", str(pid)]) for _ in range(rounds)]
+        if "idle_threads.cc:" not in runs[0].output:
+            raise RuntimeError(runs[0].output)
+        yield [f"{program.stat().st_size / 1e6:.0f}", f"{statistics.median(each.seconds for each in runs):.2f}"]
+
+
+def debug_info(rounds: int) -> None:
+    print_table(["Program, MB", "attach, s"], huge_program_rows(rounds))
 
 
 def attach(rounds: int) -> None:

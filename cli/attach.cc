@@ -5,9 +5,13 @@
 #include "libwaitgraph/diagnose/inspector.h"
 #include "libwaitgraph/monitor/process_handle.h"
 #include "libwaitgraph/process/live_machine.h"
+#include "libwaitgraph/symbols/debug_files.h"
 
 namespace waitgraph::cli {
 namespace {
+
+// About half a second's worth.
+constexpr uint64_t kMaxInflatedSize = uint64_t{96} << 20;
 
 // Returns the last view, once the user quits or a process exits.
 absl::StatusOr<Report> Watch(Inspector& inspector, ResolveOptions options) {
@@ -32,6 +36,7 @@ int Attach(const AttachOptions& options) {
   // To ptrace, the ids in another namespace's /proc would mean other threads.
   const ResolveOptions resolve{.may_stop = !options.no_stop && IsProcOurs(),
                                .runtime_lines = options.common.render.all_frames};
+  if (!options.common.render.all_frames) DebugFiles().max_inflated_size = kMaxInflatedSize;
   return Dump(options, [&] {
     if (options.watch) BlockQuitSignals();
     Inspector inspector(ThisMachine(), options.pids, options.common);

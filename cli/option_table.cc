@@ -68,6 +68,16 @@ absl::Status SetSourceRoot(Options& options, std::string_view value) {
   return ValidIf(!value.empty() && !error);
 }
 
+absl::Status AddDebugDir(Options& options, std::string_view value) {
+  std::error_code error;
+  if (!std::filesystem::is_directory(value, error)) {
+    return absl::NotFoundError(
+        fmt::format("{} is not a directory; give the one that holds the debug files", value));
+  }
+  options.debug_dirs.push_back(std::filesystem::absolute(value, error));
+  return ValidIf(!error);
+}
+
 absl::Status SetPostgres(Options& options, std::string_view value) {
   return CheckConninfo(options.postgres.emplace(value));
 }
@@ -94,6 +104,11 @@ std::optional<std::chrono::duration<double>> ParseSeconds(std::string_view value
 absl::Status SetTimeout(Options& options, std::string_view value) {
   options.timeout = ParseSeconds(value);
   return ValidIf(options.timeout && options.timeout->count() > 0);
+}
+
+absl::Status SetStallAfter(Options& options, std::string_view value) {
+  options.stall_after = ParseSeconds(value);
+  return ValidIf(options.stall_after && options.stall_after->count() > 0);
 }
 
 absl::Status SetGrace(Options& options, std::string_view value) {
@@ -141,6 +156,8 @@ constexpr OptionSpec kOptions[] = {
      SetRenderSwitch<&RenderOptions::all_frames>},
     {"executors", "", "Also draw the executors and the synchronous calls between them", kAll,
      SetRenderSwitch<&RenderOptions::executors>},
+    {"debug-dir", "DIR", "Also look here for debug files, by build-id (repeatable)", kAll,
+     AddDebugDir},
     {"debuginfod", "", "Fetch missing debug files from the servers in DEBUGINFOD_URLS", kAll,
      SetSwitch<&Options::debuginfod>},
     {"postgres", "CONNINFO", "Also read the sessions and locks of this PostgreSQL server", kLive,
@@ -153,6 +170,8 @@ constexpr OptionSpec kOptions[] = {
      SetPublish},
     {"timeout", "SECONDS", "After this long, report what every thread is doing and end them all",
      kRun, SetTimeout},
+    {"stall-after", "SECONDS", "The same, once no thread has been able to move for this long", kRun,
+     SetStallAfter},
     {"grace", "SECONDS", "How long a cycle that something could still break may stand (default: 5)",
      kRun, SetGrace},
     {"on-deadlock", kOnDeadlock, "What to do with a process that is stuck (default: kill)", kRun,

@@ -11,6 +11,7 @@
 
 #include "interpose/abi/protocol.h"
 #include "libwaitgraph/diagnose/reporter.h"
+#include "libwaitgraph/symbols/debug_files.h"
 #include "libwaitgraph/util/file.h"
 
 namespace waitgraph::cli {
@@ -55,6 +56,7 @@ void ExitWhenOutOfMemory(bool exits) {
 void ConfigureOwnProcess(const DiagnoseOptions& options) {
   // libdw would go to the network whenever this is set, as many distributions do for everyone.
   if (!options.debuginfod) unsetenv("DEBUGINFOD_URLS");
+  DebugFiles().directories = options.debug_dirs;
   // Failed writes are handled where they happen.
   signal(SIGPIPE, SIG_IGN);
   signal(SIGXFSZ, SIG_IGN);

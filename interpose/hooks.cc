@@ -9,11 +9,13 @@
 #include "interpose/evidence/joins.h"
 #include "interpose/evidence/labels.h"
 #include "interpose/evidence/lock_history.h"
+#include "interpose/evidence/lost_threads.h"
 #include "interpose/evidence/misuses.h"
 #include "interpose/evidence/posts.h"
 #include "interpose/evidence/queues.h"
 #include "interpose/evidence/reactors.h"
 #include "interpose/evidence/served_queues.h"
+#include "interpose/evidence/signallers.h"
 #include "interpose/evidence/wakes.h"
 
 namespace waitgraph::shim::hooks {
@@ -54,6 +56,7 @@ const WaitTargets* BeforeBareWait(const Recording& recording, const ledger::Obje
 
 void AfterBareWait(const Recording& recording, const WaitRequest& wait, bool timed_out,
                    const Caller& caller) {
+  NoteIfOutermost(recording, wait, caller);
   if (wait.targets != nullptr && !timed_out) ConfirmCall(recording, wait, caller);
 }
 
@@ -83,6 +86,7 @@ void OnWake(const Recording& recording, ledger::Pointer address, const Caller& c
 void OnThreadStart(const Recording& recording) {
   ResetAwaited(recording);
   ResetChannelUse(recording);
+  ResetOwnSignals(recording);
   ResetPosts(recording);
   ResetServedQueues(recording);
   ResetReactor(recording);
@@ -121,6 +125,7 @@ void OnNewLedger() {
   ResetIncidents();
   ResetMisuses();
   ResetWakes();
+  ReserveSignallers();
   ReserveAwaited();
   ResetChannels();
   ResetInitialisers();
@@ -129,8 +134,21 @@ void OnNewLedger() {
   ResetAnnotations();
 }
 
-void BeforeFork(const Recording& recording) { SaveLabels(recording); }
-void AfterForkInParent() { DiscardSavedLabels(); }
-void AfterForkInChild(const Recording& recording) { RestoreLabels(recording); }
+void BeforeFork(const Recording& recording) {
+  SaveLabels(recording);
+  SaveOtherThreads(recording);
+}
+
+void AfterForkInParent() {
+  DiscardSavedLabels();
+  DiscardOtherThreads();
+}
+
+void AfterForkInChild(const Recording& recording) {
+  RestoreLabels(recording);
+  RecordLostThreads(recording);
+}
+
+void OnExit() { AnnounceExit(); }
 
 }  // namespace waitgraph::shim::hooks

@@ -3,12 +3,14 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 BUILD_PACKAGES=(g++ cmake ninja-build pkg-config graphviz libabsl-dev libboost-dev libcli11-dev
-  libdw-dev libelf-dev libfmt-dev libhiredis-dev libpq-dev libssl-dev nlohmann-json3-dev)
+  libdw-dev libelf-dev libfmt-dev libhiredis-dev libiberty-dev libpq-dev libssl-dev
+  nlohmann-json3-dev)
 TEST_PACKAGES=(libgtest-dev libgmock-dev gdb python3-dev libglib2.0-dev qtbase5-dev qt6-base-dev
   memcached redis-server postgresql pigz pbzip2 zstd xz-utils rocksdb-tools iproute2 openssl clang
   libc++-dev libc++abi-dev libjemalloc2 libtcmalloc-minimal4 libmimalloc2.0 chromium chromium-driver
   python3-selenium nodejs default-jdk-headless dpkg-dev file man-db zsh bsdutils libgrpc++-dev
-  libpoco-dev)
+  libpoco-dev libboost-thread-dev libevent-dev libgstreamer1.0-dev librdkafka-dev libspdlog-dev
+  libtbb-dev libuv1-dev libzmq3-dev nginx-light rustc golang-go)
 LINT_PACKAGES=(clang clang-format clang-tidy jq python3)
 
 # Installs those of the given Debian packages that are missing.

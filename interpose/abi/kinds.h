@@ -51,10 +51,16 @@ enum : uint32_t {
   KIND(kRustMutex, 13, "rust-mutex", "Rust Mutex", kSeenLock) \
   KIND(kRustRwlock, 14, "rust-rwlock", "Rust RwLock", kSeenLock) \
   KIND(kGil, 15, "gil", "Python's GIL", kSeenLock) \
+  KIND(kPythonLock, 29, "python-lock", "Python Lock", kSeenLock) \
+  KIND(kPythonRlock, 28, "python-rlock", "Python RLock", kSeenLock) \
+  /* A threading.Condition, or the Event, Queue or Future that is built on it. */ \
+  KIND(kPythonCondition, 47, "python-condition", "Python", kInMemory) \
   KIND(kLoaderLock, 16, "loader-lock", "the dynamic loader's lock", kSeenLock) \
   KIND(kStreamLock, 17, "stream-lock", "the stdio FILE lock", kSeenLock) \
   KIND(kDatabaseLock, 18, "database-lock", "the database lock on", kLock) \
   KIND(kFileLock, 19, "file-lock", "the lock on file", kLock) \
+  KIND(kAllocatorLock, 44, "allocator-lock", "the allocator's lock", kSeenLock) \
+  KIND(kLibcLock, 45, "libc-lock", "libc's internal lock", kSeenLock) \
   KIND(kCondvar, 32, "condvar", "condition variable", kWrappedWait) \
   KIND(kSemaphore, 33, "semaphore", "semaphore", kWrappedWait) \
   KIND(kBarrier, 34, "barrier", "barrier", kWrappedWait) \
@@ -77,6 +83,8 @@ enum : uint32_t {
   KIND(kProcessExit, 68, "process-exit", "the exit of", 0) \
   /* What a process needs in order to do anything. */ \
   KIND(kAnyThread, 69, "any-thread", "any thread of", 0) \
+  /* What a library's blocking call waits for. Its name says that in words. */ \
+  KIND(kLibraryCall, 75, "library-call", "library call", 0) \
   /* In a ledger, the address of these two is that of a Tracked. */ \
   ALIAS(kTrackedObject, 80, kDrain, kRecorded) \
   KIND(kStep, 81, "step", "step", kRecorded | kQuoted | kWork) \

@@ -162,6 +162,13 @@ struct Visit {
   uint32_t wait_level;
 };
 
+// The wait that is furthest out on a thread's stack, of those that it has been woken from.
+struct OutermostWait {
+  Pointer address;
+  Pointer mutex;  // Of a condition wait.
+  Pointer sp;
+};
+
 // Written by its own thread only, once that runs.
 struct Slot {
   Pointer next;
@@ -182,6 +189,7 @@ struct Slot {
   // A robust mutex that the thread holds all its life, so that the kernel marks its death.
   uint64_t life[6];
   uint32_t idle_sites[kMaxServedQueues];  // For each of `served`: where it first idled on it, or 0.
+  OutermostWait outermost_wait;
 };
 
 // For the first word of Slot::life. The bit is FUTEX_OWNER_DIED.
@@ -388,6 +396,10 @@ inline uint64_t WakeChecksum(const Wake& wake) {
 inline constexpr size_t kWakeCells = 128;
 inline size_t WakeCell(Pointer address) { return (address * 0x9e3779b97f4a7c15) >> 57; }
 
+// What these count is in signallers.h.
+inline constexpr size_t kSignallerBuckets = 1024;
+inline constexpr size_t kSharedSignalled = 16;
+
 struct FormerServer {
   Object queue;
   ThreadName thread;
@@ -438,6 +450,14 @@ struct Root {
   uint64_t last_alarm_ms;
   Pointer more_handed_over;  // Object[kMoreHandedOverLocks], once `handed_over` is full.
   uint32_t former_idle_sites[kFormerServers];  // For each of `former_servers`, as in a Slot.
+  Pointer signallers[kSignallerBuckets];       // Each a SignallerBucket, or 0.
+  // A ring of the process-shared objects that it has signalled or waited on.
+  Pointer shared_signalled[kSharedSignalled];
+  uint32_t shared_signalled_count;
+  uint32_t is_exiting;   // Of its own accord. Kept only once it has used one of those.
+  Pointer lost_threads;  // LostThread[lost_thread_count]
+  uint32_t lost_thread_count;
+  uint32_t fork_site;  // Kept only with lost threads.
 };
 
 // --- The log: each thread's lock orders, as a stream that the monitor consumes ---

@@ -155,8 +155,7 @@ uint32_t SaveSite(const Recording& recording, uint64_t hash, const ledger::Site&
 uint64_t HashLiveSite(const Recording& recording, const ledger::Site& site) {
   const ThreadState& thread = recording.thread();
   // Library code hides the user's line from the trail; the depth of the stack tells paths apart.
-  const uint64_t depth =
-      site.trail_kind() == ledger::Trail::kNone ? 0 : thread.stack.high - site.sp();
+  const uint64_t depth = StackAbove(recording, site) == 0 ? 0 : thread.stack.high - site.sp();
   return Mix(HashSite(recording, site), depth);
 }
 

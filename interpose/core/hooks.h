@@ -82,4 +82,7 @@ void BeforeFork(const Recording& recording);
 void AfterForkInParent();
 void AfterForkInChild(const Recording& recording);
 
+// The program is ending of its own accord.
+void OnExit();
+
 }  // namespace waitgraph::shim::hooks

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "interpose/core/hooks.h"
 #include "interpose/core/monitor_link.h"
 #include "interpose/platform/atomics.h"
 #include "interpose/platform/sys.h"
@@ -66,6 +67,7 @@ void ExpectVerdict(uint64_t first_pid) {
 
 int StatusAtExit(int status) {
   using protocol::Reply;
+  hooks::OnExit();
   if (first_process.pid == 0 || first_process.pid != OwnPid() ||
       !CompareAndSwap(first_process.has_asked, false, true)) {
     return status;

@@ -6,6 +6,7 @@
 #include "interpose/abi/ledger.h"
 #include "interpose/core/recording.h"
 #include "interpose/platform/arch.h"
+#include "interpose/platform/sys.h"
 
 namespace waitgraph::shim {
 
@@ -16,10 +17,14 @@ WG_INLINE void CaptureSite(const ThreadState& thread, const Caller& caller, ledg
   site.pc = caller.pc;
   site.fp = caller.fp;
   const uint64_t span = thread.slot->stack_span;
-  const uint64_t room = span - (caller.sp - thread.slot->stack_low);
+  uint64_t room = span - (caller.sp - thread.slot->stack_low);
   if (room >= span) [[unlikely]] {
-    site.sp_and_trail = caller.sp;
-    return;
+    // As on a fiber's stack, only the page that has the return address is sure to be there.
+    room = kPageSize - sizeof(site.trail) - caller.sp % kPageSize;
+    if (room >= kPageSize || caller.sp % kPageSize == 0) {
+      site.sp_and_trail = caller.sp;
+      return;
+    }
   }
   const auto is_frame = [&](uint64_t fp) {
     return fp - caller.sp <= room && fp % kStackAlignment == 0;

@@ -9,6 +9,7 @@
 #include "interpose/evidence/incidents.h"
 #include "interpose/evidence/posts.h"
 #include "interpose/evidence/served_queues.h"
+#include "interpose/evidence/signallers.h"
 
 namespace waitgraph::shim {
 namespace {
@@ -17,14 +18,16 @@ using ledger::Wake;
 using ledger::WakeCell;
 
 // Threads in a wait on any address of each cell.
-uint32_t waiters[ledger::kWakeCells];
+uint32_t waiters[ledger::kSignallerBuckets];
+
+uint32_t& WaitersOn(ledger::Pointer address) { return waiters[ledger::SignallerBucketOf(address)]; }
 
 }  // namespace
 
 void ResetWakes() { std::ranges::fill(waiters, 0); }
 
-void NoteWaiterArrives(ledger::Pointer condvar) { Add(waiters[WakeCell(condvar)], 1); }
-void NoteWaiterLeaves(ledger::Pointer condvar) { Add(waiters[WakeCell(condvar)], UINT32_MAX); }
+void NoteWaiterArrives(ledger::Pointer condvar) { Add(WaitersOn(condvar), 1); }
+void NoteWaiterLeaves(ledger::Pointer condvar) { Add(WaitersOn(condvar), UINT32_MAX); }
 
 void NoteWake(const Recording& recording, ledger::Pointer address, const Caller& caller) {
   NoteOwnWake(recording, address);
@@ -34,10 +37,11 @@ void NoteWake(const Recording& recording, ledger::Pointer address, const Caller&
             .handle = OwnSlot(recording).handle,
             .queue = take.queue,
             .ticket = take.ticket,
-            .had_waiters = Load(waiters[WakeCell(address)])};
+            .had_waiters = Load(WaitersOn(address))};
   CaptureSite(recording.thread(), caller, wake.site);
   wake.checksum = ledger::WakeChecksum(wake);
   LedgerRoot().wakes[WakeCell(address)] = wake;
+  RecordSignaller(recording, wake);
 }
 
 void ConfirmCall(const Recording& recording, const WaitRequest& wait, const Caller& caller) {
@@ -73,6 +77,7 @@ void ConfirmCall(const Recording& recording, const WaitRequest& wait, const Call
 
 void ForgetWake(const Recording& recording, ledger::Pointer address) {
   KeepCountedCalls(recording, address);
+  ForgetSignallers(recording, address);
   Wake& wake = LedgerRoot().wakes[WakeCell(address)];
   if (wake.address == address) wake.address = 0;
 }

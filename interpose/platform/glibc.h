@@ -3,6 +3,7 @@
 
 #include <link.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <sys/single_threaded.h>
 #include <threads.h>
 
@@ -103,6 +104,15 @@ WG_INLINE bool MayBeInUse(const pthread_rwlock_t* lock) {
          data.__flags <= PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP &&
          (data.__shared == 1 || (data.__shared == 0 && data.__pad2 != 0));
 }
+
+// --- Condition variables and semaphores ---
+
+WG_INLINE bool IsProcessShared(const pthread_cond_t* condvar) {
+  return (Load(condvar->__data.__wrefs) & 1) != 0;
+}
+
+// The flag follows the value and the count of waiters.
+WG_INLINE bool IsProcessShared(const sem_t* semaphore) { return semaphore->__size[8] != 0; }
 
 // --- Once flags ---
 

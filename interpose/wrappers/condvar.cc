@@ -7,6 +7,7 @@
 #include "interpose/evidence/channels.h"
 #include "interpose/evidence/misuses.h"
 #include "interpose/evidence/queues.h"
+#include "interpose/evidence/signallers.h"
 #include "interpose/evidence/wakes.h"
 #include "interpose/platform/real.h"
 
@@ -43,6 +44,7 @@ WG_INLINE int CheckAndWait(const void* condvar, AnyMutex mutex, int mode, const 
                            Call call) {
   if (libc::OwnerOf(mutex.address()) != thread_state.tid || thread_state.tid == 0) [[unlikely]]
     CheckMutexIsHeld(mutex, caller);
+  if (libc::IsProcessShared(static_cast<const pthread_cond_t*>(condvar))) NoteSharedObject(condvar);
   return WaitForCondition(condvar, mutex, mode, caller, [&] {
     CheckOneMutexPerCondition(condvar, mutex.address(), caller);
     return call();
@@ -71,12 +73,14 @@ WG_EXPORT int pthread_cond_clockwait(pthread_cond_t* condvar, pthread_mutex_t* m
 WG_EXPORT int pthread_cond_signal(pthread_cond_t* condvar) {
   UnbindCondition(condvar);
   RecordWake(condvar, ThisCaller());
+  if (libc::IsProcessShared(condvar)) NoteSharedObject(condvar);
   return real_pthread_cond_signal(condvar);
 }
 
 WG_EXPORT int pthread_cond_broadcast(pthread_cond_t* condvar) {
   UnbindCondition(condvar);
   RecordWake(condvar, ThisCaller());
+  if (libc::IsProcessShared(condvar)) NoteSharedObject(condvar);
   return real_pthread_cond_broadcast(condvar);
 }
 

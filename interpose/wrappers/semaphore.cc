@@ -4,6 +4,7 @@
 
 #include "interpose/core/bare_waits.h"
 #include "interpose/evidence/channels.h"
+#include "interpose/evidence/signallers.h"
 #include "interpose/platform/real.h"
 
 WG_REAL(sem_init);
@@ -29,7 +30,10 @@ int WaitOnSemaphore(sem_t* semaphore, int mode, const Caller& caller, Call call)
 }
 
 void Close(const void* object) {
-  if (const Recording recording; recording) CloseChannel(recording, AsWord(object));
+  const Recording recording;
+  if (!recording) return;
+  CloseChannel(recording, AsWord(object));
+  ForgetSignallers(recording, AsWord(object));
 }
 
 }  // namespace
@@ -68,6 +72,7 @@ WG_EXPORT int sem_clockwait(sem_t* semaphore, clockid_t clock, const timespec* d
 
 WG_EXPORT int sem_post(sem_t* semaphore) {
   RecordWake(semaphore, ThisCaller());
+  if (libc::IsProcessShared(semaphore)) NoteSharedObject(semaphore);
   return real_sem_post(semaphore);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "libwaitgraph/analysis/hangs/causes.h"
 #include "libwaitgraph/analysis/hangs/chains.h"
 #include "libwaitgraph/analysis/hangs/shutdowns.h"
 #include "libwaitgraph/analysis/hangs/stalls.h"
@@ -25,12 +26,15 @@ std::vector<Finding> FindInHistory(const Snapshot& snapshot) {
 Report AnalyzeDump(Snapshot snapshot) {
   Report report{.snapshot = std::move(snapshot)};
   report.findings = FindStuck(report.snapshot);
+  DropIdleLookalikes(report.snapshot, report.findings);
   if (report.findings.empty()) {
     if (std::optional<Finding> stall = FindStall(report.snapshot)) {
       report.findings.push_back(*std::move(stall));
     }
   }
-  report.chains = WaitChains(report.snapshot, report.findings);
+  if (report.findings.empty()) report.cause = CauseRanking(report.snapshot).MostLikely();
+  report.chains = WaitChains(report.snapshot, report.findings,
+                             report.cause ? std::optional(report.cause->root) : std::nullopt);
   report.shutdowns = ListShutdowns(report.snapshot);
   std::ranges::move(FindInHistory(report.snapshot), std::back_inserter(report.findings));
   return report;

@@ -1,5 +1,9 @@
 #include "libwaitgraph/analysis/facts.h"
 
+#include <algorithm>
+
+#include "libwaitgraph/analysis/hangs/silence.h"
+
 namespace waitgraph {
 namespace {
 
@@ -54,6 +58,21 @@ void ListMisuses(const Snapshot& snapshot, ResourceId awaited, std::vector<Fact>
   }
 }
 
+void ExplainSignals(const Snapshot& snapshot, ActorId waiter, const Wait& wait,
+                    std::vector<Fact>& facts) {
+  const Resource& awaited = snapshot.resources[wait.resource];
+  if (const std::optional<Signal>& signal = awaited.last_signal) {
+    Relation relation = signal->is_sole ? Relation::kSoleSignaller : Relation::kSignalled;
+    if (!signal->had_waiters && signal->is_only && signal->actor != waiter)
+      relation = Relation::kSignalledNobody;
+    if (HasMissedSignal(snapshot, waiter, wait)) relation = Relation::kSignalledEarly;
+    facts.push_back({relation, signal->actor, wait.resource, signal->stack});
+  } else if (awaited.knows_signallers && awaited.signallers.empty() && awaited.holds.empty() &&
+             wait.patience == Patience::kForever) {
+    facts.push_back({Relation::kNeverSignalled, waiter, wait.resource});
+  }
+}
+
 }  // namespace
 
 bool Conflicts(const Hold& hold, bool waits_to_read) {
@@ -77,10 +96,14 @@ void ExplainWait(const Snapshot& snapshot, ActorId actor, const Wait& wait,
                      IsUnderstood(hold) ? hold.confidence : Confidence::kInferred});
     if (++listed == kMaxHoldersListed) break;
   }
-  if (const auto& signal = resource.last_signal) {
-    facts.push_back({signal->had_waiters ? Relation::kSignalled : Relation::kSignalledNobody,
-                     signal->actor, wait.resource, signal->stack});
+  const auto lost = std::ranges::find_if(resource.holds, [&](const Hold& hold) {
+    return snapshot.actors[hold.actor].fork_stack && include(hold);
+  });
+  if (lost != resource.holds.end()) {
+    facts.push_back({Relation::kLeftByFork, lost->actor, wait.resource,
+                     snapshot.actors[lost->actor].fork_stack});
   }
+  ExplainSignals(snapshot, actor, wait, facts);
   ListMisuses(snapshot, wait.resource, facts);
 }
 

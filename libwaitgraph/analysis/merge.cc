@@ -112,6 +112,7 @@ void Consolidate(Report& report) {
 
 void Append(Report& report, Report addition) {
   Snapshot& snapshot = report.snapshot;
+  const bool is_first = snapshot.processes.size() == 0;
   ForEachId(addition,
             [&]<typename Id>(Id& id) { id = static_cast<Id>(Index(id) + RowCount(snapshot, id)); });
   MoveToEnd(addition.snapshot.processes.rows, snapshot.processes.rows);
@@ -128,6 +129,9 @@ void Append(Report& report, Report addition) {
   MoveToEnd(addition.snapshot.order_cycles, snapshot.order_cycles);
   MoveToEnd(addition.ruled_out, report.ruled_out);
   MoveToEnd(addition.chains, report.chains);
+  // An overview is of one dump, and may not hold for more.
+  report.overview = is_first ? std::move(addition.overview) : "";
+  report.cause.reset();
 }
 
 }  // namespace waitgraph

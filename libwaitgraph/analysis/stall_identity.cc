@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "libwaitgraph/util/text.h"
+#include "libwaitgraph/analysis/hangs/activities.h"
 
 namespace waitgraph {
 namespace {
@@ -12,27 +12,6 @@ namespace {
 bool NamesAwaitedActor(const Fact& fact) {
   return !OpensParagraph(fact.relation) && !IsIncidental(fact.relation) &&
          fact.relation != Relation::kWhileHolding;
-}
-
-// It waits for whatever may come next, and not for one thing that is overdue.
-bool IsListening(const Actor& actor) {
-  constexpr std::string_view kCalls[] = {"poll", "select", "accept", "sig", "pause", "io_uring"};
-  return std::ranges::any_of(
-      kCalls, [&](std::string_view part) { return Contains(actor.system_call, part); });
-}
-
-// A heartbeat that has woken counts as running while it waits for a processor.
-bool IsWakingUp(const Snapshot& snapshot, const Actor& actor) {
-  constexpr std::string_view kSleeps[] = {"sleep", "poll", "select", "wait"};
-  // No stack is read from one that has gone back to sleep.
-  if (!actor.stack || snapshot.stacks[*actor.stack].frames.empty()) return true;
-  for (const Frame& frame : snapshot.stacks[*actor.stack].frames) {
-    if (!frame.is_library) break;
-    if (std::ranges::any_of(kSleeps,
-                            [&](std::string_view part) { return Contains(frame.function, part); }))
-      return true;
-  }
-  return false;
 }
 
 // Whether a thread that no other can wake, and that none is known to wait for, may be the cause.
@@ -45,8 +24,7 @@ bool MayCauseStall(const Snapshot& snapshot, const Actor& actor) {
         return std::ranges::any_of(snapshot.resources[wait.resource].holds, is_elsewhere);
       }))
     return false;
-  return actor.tid == snapshot.processes[actor.process].pid ||
-         (actor.activity == Activity::kRunning && !IsWakingUp(snapshot, actor)) ||
+  return IsMainThread(snapshot, actor) || IsComputing(snapshot, actor) ||
          actor.activity == Activity::kUninterruptible ||
          (actor.activity == Activity::kInput && !IsListening(actor));
 }

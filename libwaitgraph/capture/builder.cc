@@ -47,6 +47,7 @@ void CaptureBuilder::AddTarget(ProcessId process) {
          .system_call = thread.call ? SystemCallName(thread.call->number) : "",
          .wait_token = WaitToken(thread),
          .is_settled = thread.is_settled,
+         .is_busy = thread.is_busy,
          .waited_ms = thread.waited_ms});
     if (is_alive) {
       (*this)[id].stack = AddStack({process, StackSource::Thread{i}});
@@ -151,7 +152,7 @@ void CaptureBuilder::NoteBlindSpot(BlindSpotKind kind, ProcessId process) {
 }
 
 StackId CaptureBuilder::AddStack(StackSource source) {
-  capture_.stack_sources.push_back(source);
+  capture_.stack_sources.push_back(std::move(source));
   return snapshot().stacks.Add({});
 }
 

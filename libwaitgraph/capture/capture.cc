@@ -61,7 +61,10 @@ Capture BuildCapture(std::vector<std::shared_ptr<Target>> targets, const Capture
     executors.try_emplace(process, builder, process);
     NoteLedgerGaps(builder, process);
   }
-  if (options.waits) AddWaits(builder, executors, options.is_thorough);
+  if (options.waits) {
+    AddWaits(builder, executors, options.is_thorough,
+             options.is_thorough && options.searches_machine);
+  }
   if (options.orders != nullptr) {
     AddOrderCycles(builder, builder.target_ids().front(), *options.orders, options.order_cycles);
   }

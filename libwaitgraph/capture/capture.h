@@ -17,6 +17,9 @@ struct StackSource {
   struct Thread {
     size_t index;  // In the target's threads.
   };
+  struct Interpreted {
+    std::vector<Frame> frames;
+  };
   struct Held {
     ledger::Site site;
     size_t holder;
@@ -25,10 +28,14 @@ struct StackSource {
     uint32_t id;
     bool stands_for_many;
     bool is_from_other_thread = false;
+    Address task{};  // The handle of the task that is suspended there now, if one is.
+  };
+  struct Unwound {
+    std::vector<Address> pcs;
   };
 
   ProcessId process{};
-  std::variant<Thread, Held, ledger::Site, SavedSite> origin;
+  std::variant<Thread, Interpreted, Held, ledger::Site, SavedSite, Unwound> origin;
 };
 
 // From a site's id in the ledger, with its marks.
@@ -56,6 +63,7 @@ struct CaptureOptions {
   // Search every process on the machine for the other ends of pipes, sockets and file locks, and
   // read the callers of futex waits even where that could tell only what they are called.
   bool is_thorough = true;
+  bool searches_machine = true;  // If not, a thorough capture reads only its targets.
   const DatabaseSessions* sessions = nullptr;
   // The lock orders of the one target, and the cycles among them.
   const OrderCollector* orders = nullptr;
@@ -67,6 +75,7 @@ Capture BuildCapture(std::vector<std::shared_ptr<Target>> targets, const Capture
 struct ResolveOptions {
   bool may_stop = true;  // Briefly, and only threads whose stacks cannot be had otherwise.
   bool runtime_lines = false;
+  bool source_names = true;  // Of resources. It takes the types and variables of many frames.
 };
 
 // Unwinds the stacks and names the resources.

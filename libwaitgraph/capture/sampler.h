@@ -18,6 +18,10 @@ class Sampler {
   // `ledger` is the monitor's own mapping of the process's ledger, if it has one.
   absl::StatusOr<std::shared_ptr<Target>> Look(pid_t pid, const std::optional<Ledger>& ledger = {});
 
+  // Gives samples to the threads that have run for `min_ms` without sleeping and keep to one loop.
+  // Call it for the latest look. It stops a thread only if `may_stop` and there is no other way.
+  void SampleLoops(Target& target, uint64_t min_ms, bool may_stop);
+
   void Forget(pid_t pid) { processes_.erase(pid); }
 
  private:
@@ -25,6 +29,10 @@ class Sampler {
     uint64_t token = 0;
     uint64_t sleeps = 0;
     Machine::Time since;
+    Machine::Time at{};  // Of the look.
+    uint64_t place = 0;  // Where it sleeps, or 0 while it runs without sleeping.
+    Machine::Time in_place_since;
+    std::vector<ThreadSample> loop;  // The latest series, if it kept to one loop.
   };
   using Observations = absl::flat_hash_map<pid_t, Observation>;
 

@@ -53,12 +53,20 @@ std::shared_ptr<Target> Target::OfLedger(ProcessFacts facts, const Ledger& ledge
 
 bool Target::IsStillWaiting(const ThreadState& thread) const {
   const ledger::Wait* wait = RecordedWait(thread);
-  return wait != nullptr ? ledger->WaitTokenOf(thread.recorded->slot) == wait->token
-                         : view_->IsStillAsleep(thread);
+  if (wait != nullptr) return ledger->WaitTokenOf(thread.recorded->slot) == wait->token;
+  const auto read = read_threads_.find(thread.tid);
+  const bool has_resumed = read != read_threads_.end() && read->second.resumed;
+  return view_->IsStillAsleep(has_resumed ? *read->second.resumed : thread);
 }
 
 Scene Target::AsScene() {
   return {*view_, *memory, *runtimes, [this]() -> Symbolizer& { return symbolizer(); }};
+}
+
+Interpreter* Target::interpreter() {
+  if (!interpreter_)
+    interpreter_ = memory != nullptr ? runtimes->OpenInterpreter(AsScene()) : nullptr;
+  return interpreter_->get();
 }
 
 // Returns an error only for one that cannot be used.
@@ -120,7 +128,7 @@ Symbolizer& Target::symbolizer(std::optional<uint32_t> site_id) {
     };
     if (std::ranges::any_of(std::span(listed).subspan(i + 1), replaced)) later = i + 1;
   }
-  std::unique_ptr<Symbolizer>& symbolizer = symbolizers_[later];
+  std::shared_ptr<Symbolizer>& symbolizer = symbolizers_[later];
   if (symbolizer != nullptr) return *symbolizer;
   SymbolRequest request{.wants_mapped_files = later == 0,
                         .wants_debug_file = [this](std::string_view path) {

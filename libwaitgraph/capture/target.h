@@ -36,8 +36,22 @@ class Target : public ProcessFacts {
   // To put a question to `runtimes`. Needs `memory`.
   Scene AsScene();
 
+  // Null if it runs none, or its memory cannot be read.
+  Interpreter* interpreter();
+
   // For the files that were loaded when the ledger saved `site_id`, or that are loaded now.
   Symbolizer& symbolizer(std::optional<uint32_t> site_id = std::nullopt);
+
+  // One of `threads`, with its variables. It is read once, and is empty if the thread moves or
+  // cannot be read. Where `may_stop` allows, the thread is stopped if its stack cannot be had
+  // otherwise, or if the caller `needs_registers` that no inner frame has saved.
+  std::shared_ptr<const LiveStack> FramesOf(const ThreadState& thread,
+                                            bool needs_registers = false);
+  // The same from a sample that the caller has. The result must not outlive this.
+  std::shared_ptr<const LiveStack> FramesIn(const ThreadSample& sample);
+  // What FramesOf got by stopping the thread, if it did.
+  const ThreadSample* StoppedSampleOf(const ThreadState& thread) const;
+
   void WantRuntimeLines();
   std::vector<BlindSpot> SymbolProblems() const;
 
@@ -47,14 +61,26 @@ class Target : public ProcessFacts {
   absl::Status ledger_problem;  // Why one that is there cannot be used.
   std::vector<BlindSpot> blind_spots;
   const Runtimes* runtimes = &Runtimes::Known();
+  bool may_stop = false;  // Whether FramesOf may.
 
  private:
+  struct ReadThread {
+    std::shared_ptr<const LiveStack> stack;
+    bool has_tried_stop = false;
+    std::optional<ThreadSample> stopped;
+    std::optional<ThreadFacts> resumed;  // Back in the same wait, after the stop.
+  };
+
+  std::shared_ptr<const LiveStack> ReadWithoutStopping(const ThreadState& thread);
+  void ReadByStopping(const ThreadState& thread, ReadThread& read);
   absl::Status FindLedger();
   void ReadLedgerThreads();
 
   std::unique_ptr<ProcessView> view_;
+  std::optional<std::shared_ptr<Interpreter>> interpreter_;
   std::optional<std::vector<LedgerModule>> ledger_modules_;
-  std::map<size_t, std::unique_ptr<Symbolizer>> symbolizers_;  // By how many files came later.
+  std::map<size_t, std::shared_ptr<Symbolizer>> symbolizers_;  // By how many files came later.
+  std::map<pid_t, ReadThread> read_threads_;
   bool wants_runtime_lines_ = false;
 };
 

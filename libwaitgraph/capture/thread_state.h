@@ -14,7 +14,13 @@ struct ThreadState : ThreadFacts {
   // These come from comparing with an earlier look.
   bool is_settled = false;
   bool has_woken = false;
+  bool is_busy = false;
   std::optional<uint64_t> waited_ms;
+  // For how long it has slept in one place, however often it woke, or has run without sleeping.
+  uint64_t stood_ms = 0;
+
+  // Of a running thread that keeps to one loop, oldest first. Empty if it was not sampled.
+  std::vector<ThreadSample> samples;
 };
 
 // Stopped or frozen outside any system call. It may have been anywhere, and goes on from there.

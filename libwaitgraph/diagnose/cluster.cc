@@ -75,6 +75,9 @@ Report Cluster::Merge(std::vector<ClusterRecord> records, const DatabaseSessions
   if (sessions != nullptr) AddSessions(report.snapshot, *sessions);
   std::map<std::string, Sequences> earlier = std::exchange(first_seen_, {});
   report.findings = FindStuck(report.snapshot);
+  std::erase_if(report.findings, [&](const Finding& finding) {
+    return finding.particulars.is_tentative && !IsHopeless(report.snapshot, finding);
+  });
   has_pending_ = 0 < std::erase_if(report.findings, [&](const Finding& finding) {
                    return !IsConfirmed(report.snapshot, finding, sources, earlier);
                  });

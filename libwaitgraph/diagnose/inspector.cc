@@ -23,9 +23,12 @@ constexpr int kMaxLooksAtRunningHolder = 3;
 constexpr size_t kMaxFollowed = 256;
 
 bool NeedsLongerLook(const Snapshot& snapshot) {
+  // A contended lock has spinners at any one moment.
+  if (std::ranges::any_of(snapshot.actors.rows, SpinsOnLock)) return true;
   std::vector<Finding> findings = FindStuck(snapshot);
   if (findings.empty()) {
-    if (std::optional<Finding> stall = FindStall(snapshot)) findings.push_back(*std::move(stall));
+    std::optional<Finding> stall = FindStall(snapshot);
+    if (stall && stall->rule != Rule::kFrozenProcess) findings.push_back(*std::move(stall));
   }
   return !std::ranges::all_of(findings,
                               [&](const Finding& each) { return IsHopeless(snapshot, each); });
@@ -96,6 +99,10 @@ absl::StatusOr<Capture> Inspector::LookTwice(milliseconds gap) {
     const Database::Sessions sessions = wants_sessions_ ? database_.Fresh() : nullptr;
     auto targets = Sample();
     if (!targets.ok()) return targets.status();
+    for (const auto& target : *targets) {
+      target->may_stop = may_stop_;
+      sampler_.SampleLoops(*target, /*min_ms=*/1, may_stop_);
+    }
     Capture capture = CaptureForDump(*std::move(targets), sessions.get());
     const bool had_sessions = std::exchange(wants_sessions_, database_.Concerns(capture.snapshot));
     if (had_sessions || !wants_sessions_) return capture;
@@ -116,6 +123,7 @@ bool Inspector::FollowWaits(const Capture& capture) {
 }
 
 absl::StatusOr<Report> Inspector::Dump(const ResolveOptions& options) {
+  may_stop_ = options.may_stop;
   absl::StatusOr<Capture> capture = LookTwice(kGap);
   while (capture.ok() && FollowWaits(*capture)) capture = LookTwice(kGap);
   for (int looks = 0; looks < kMaxLooksAtRunningHolder; ++looks) {
@@ -124,10 +132,18 @@ absl::StatusOr<Report> Inspector::Dump(const ResolveOptions& options) {
   }
   if (capture.ok() && HasYoungClaim(capture->snapshot))
     capture = LookTwice(milliseconds(kSettledClaimUs / 1000));
-  if (capture.ok() && NeedsLongerLook(capture->snapshot)) capture = LookTwice(kSuspicionGap);
+  const bool looks_longer = capture.ok() && NeedsLongerLook(capture->snapshot);
+  if (looks_longer) capture = LookTwice(kSuspicionGap);
   if (!capture.ok()) return capture.status();
-  const Targets targets = capture->targets;
+  Targets targets = capture->targets;
   Report report = Pipeline(options).Dump(*std::move(capture));
+  // Some rules need the stacks.
+  if (!looks_longer && NeedsLongerLook(report.snapshot)) {
+    capture = LookTwice(kSuspicionGap);
+    if (!capture.ok()) return capture.status();
+    targets = capture->targets;
+    report = Pipeline(options).Dump(*std::move(capture));
+  }
   Snapshot& snapshot = report.snapshot;
   std::ranges::copy(unread_, std::back_inserter(snapshot.blind_spots));
   if (auto problem = database_.TakeProblem()) snapshot.blind_spots.push_back(*std::move(problem));

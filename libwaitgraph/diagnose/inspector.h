@@ -33,6 +33,7 @@ class Inspector {
   std::vector<BlindSpot> unread_;  // Those followed that the last sample could not read.
   Sampler sampler_{machine_};
   bool has_looked_ = false;
+  bool may_stop_ = false;
   bool wants_sessions_ = true;  // At first, so that a server that cannot be read always shows.
 };
 

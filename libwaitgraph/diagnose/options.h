@@ -16,6 +16,7 @@ struct DiagnoseOptions {
   std::vector<std::string> outputs;
   RenderOptions render;
   bool debuginfod = false;
+  std::vector<std::string> debug_dirs;
   Triage triage;
   FailOn fail_on = FailOn::kWarning;
   bool fail_if_blind = false;

@@ -13,6 +13,7 @@
 #include "libwaitgraph/analysis/orders/order_search.h"
 #include "libwaitgraph/analysis/services/exchanges.h"
 #include "libwaitgraph/capture/history/order_collector.h"
+#include "libwaitgraph/diagnose/missing_names.h"
 #include "libwaitgraph/report/wording.h"
 
 namespace waitgraph {
@@ -77,13 +78,20 @@ bool RestsOnThinEvidence(const Snapshot& snapshot) {
         stuck, [](const Finding& each) { return each.confidence != Confidence::kProven; });
   }
   const std::optional<Finding> stall = FindStall(snapshot);
-  return stall && stall->rule != Rule::kFrozenProcess;
+  return stall && stall->rule != Rule::kFrozenProcess && !IsHopeless(snapshot, *stall);
 }
 
 }  // namespace
 
 Survey SurveyHangs(Targets targets, const DatabaseSessions* sessions) {
   Survey survey{BuildCapture(std::move(targets), {.is_thorough = false, .sessions = sessions})};
+  survey.hangs = FindStuck(survey.capture.snapshot);
+  return survey;
+}
+
+Survey SurveyDeeply(Targets targets, const DatabaseSessions* sessions) {
+  Survey survey{
+      BuildCapture(std::move(targets), {.searches_machine = false, .sessions = sessions})};
   survey.hangs = FindStuck(survey.capture.snapshot);
   return survey;
 }
@@ -131,6 +139,7 @@ Report Pipeline::Run(Capture capture, bool may_stop,
     for (Process& process : report.snapshot.processes.rows) process.test = test_of_(process.pid);
   }
   Conclude(report);
+  NoteMissingDebugInfo(report);
   return report;
 }
 
@@ -146,9 +155,15 @@ std::optional<Report> Pipeline::WhatStood(const Targets& targets) const {
         return it.is_settled && (it.activity == Activity::kBlocked || !it.waits.empty());
       });
   if (!is_any_blocked) return std::nullopt;
-  if (RestsOnThinEvidence(capture.snapshot))
-    capture = CaptureWaitsOlderThan(targets, kSuspiciousMs);
-  return Dump(std::move(capture));
+  std::optional<Report> report;
+  if (!RestsOnThinEvidence(capture.snapshot)) report = Dump(std::move(capture));
+  // Some rules need the stacks.
+  if (!report || RestsOnThinEvidence(report->snapshot))
+    report = Dump(CaptureWaitsOlderThan(targets, kSuspiciousMs));
+  // It is of one moment, and a run's report is not.
+  report->cause.reset();
+  report->overview.clear();
+  return report;
 }
 
 Report Pipeline::Hang(Survey confirmed, bool may_stop) const {

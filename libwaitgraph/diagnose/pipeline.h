@@ -34,6 +34,9 @@ struct Survey {
 // may be missing, and with it what would end a hang.
 Survey SurveyHangs(Targets targets, const DatabaseSessions* sessions);
 
+// The same, with what only stacks and variables show. That is too slow for every look.
+Survey SurveyDeeply(Targets targets, const DatabaseSessions* sessions);
+
 // One hang of a survey, from the processes that are in it and a search of the rest of the machine.
 // That may show that it can end, which leaves no hang, or that it is only inferred.
 Survey ConfirmHang(Targets targets, const DatabaseSessions* sessions,

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "libwaitgraph/analysis/merge.h"
 #include "libwaitgraph/report/blind_spots.h"
 #include "libwaitgraph/report/sentences.h"
@@ -26,9 +28,14 @@ void Reporter::ProposeWithoutHook(const std::string& key, Report report) {
   const bool is_empty =
       report.snapshot.processes.size() == 0 && report.snapshot.blind_spots.empty();
   if (is_empty) return;
+  // The cause of a stall may be among the threads that were taken for bystanders.
+  const bool is_stall =
+      std::ranges::count(report.findings, FindingKind::kStall, &Finding::kind) > 0;
+  std::string bystanders =
+      is_stall ? RenderChains(report, ForStream(options_.render, STDERR_FILENO)) : "";
   report_.Propose(key, std::move(report));
   has_changed_ = true;
-  PrintNews();
+  PrintNews(std::move(bystanders));
 }
 
 void Reporter::Keep(const std::string& key) {
@@ -76,12 +83,13 @@ void Reporter::Note(const BlindSpot& spot, bool printed) {
   if (printed) Say("note: " + text);
 }
 
-void Reporter::PrintNews() {
+void Reporter::PrintNews(std::string after_stall) {
   const RenderOptions style = ForStream(options_.render, STDERR_FILENO);
   const Report& merged = Merged();
   for (const Finding& finding : merged.findings) {
     if (!printed_.insert(NewsKeyOf(merged.snapshot, finding)).second) continue;
     WriteToStderr(RenderFinding(merged.snapshot, finding, style));
+    if (finding.kind == FindingKind::kStall) WriteToStderr(std::exchange(after_stall, ""));
     if (finding.severity == Severity::kWarning) RunHook("", merged.snapshot, finding);
     has_had_finding_ = true;
   }

@@ -62,7 +62,7 @@ class Reporter {
  private:
   void RunHookForErrors(const std::string& key);
   void RunHook(const std::string& key, const Snapshot& snapshot, const Finding& finding);
-  void PrintNews();
+  void PrintNews(std::string after_stall);
   Report Draft(Report addition);
 
   const DiagnoseOptions& options_;

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "libwaitgraph/analysis/merge_saved.h"
+#include "libwaitgraph/diagnose/missing_names.h"
 #include "libwaitgraph/diagnose/pipeline.h"
 #include "libwaitgraph/report/json.h"
 #include "libwaitgraph/report/triage.h"
@@ -58,9 +59,10 @@ absl::StatusOr<Report> OpenSavedFiles(const std::vector<std::string>& paths,
                                       const CoreOptions& core, const ResolveOptions& resolve) {
   std::vector<Report> reports;
   for (const std::string& path : paths) {
-    absl::StatusOr<Report> report =
-        IsElfFile(path) ? DumpCore(path, core, resolve) : ReadSavedReport(path);
+    const bool is_core = IsElfFile(path);
+    absl::StatusOr<Report> report = is_core ? DumpCore(path, core, resolve) : ReadSavedReport(path);
     if (!report.ok()) return report;
+    if (!is_core) AddMissingNames(*report, core, resolve);
     reports.push_back(*std::move(report));
   }
   // A single report is shown as it was saved, even by a release with other rules.

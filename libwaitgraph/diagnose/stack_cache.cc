@@ -63,7 +63,7 @@ std::optional<StackCache::Key> StackCache::KeyOf(const Capture& capture, const R
 void StackCache::Learn(const Capture& capture, const std::vector<StackId>& used) {
   const auto start = std::chrono::steady_clock::now();
   if (stacks_.size() + names_.size() > kMaxEntries) *this = {};
-  const Snapshot resolved = waitgraph::Resolve(capture, {.may_stop = false});
+  const Snapshot resolved = waitgraph::Resolve(capture, {.may_stop = false, .source_names = false});
   const std::vector<StackId> results = StacksUsedBy(resolved);
   for (size_t i = 0; i < used.size(); ++i) {
     if (const auto key = KeyOf(capture, used[i])) stacks_[*key] = resolved.stacks[results[i]];

@@ -56,11 +56,6 @@ absl::StatusOr<Ledger> Ledger::Open(std::shared_ptr<const Memory> memory, Addres
   return Ledger(std::move(memory), *header);
 }
 
-template <typename T>
-T Ledger::RootField(size_t offset) const {
-  return offset < header_.sizes.root ? memory().Read<T>(InRoot(offset)).value_or(T{}) : T{};
-}
-
 bool Ledger::IsMappedIn(const Memory& process) const {
   return process.Read<uint64_t>(Address{header_.base} + offsetof(ledger::ChunkHeader, nonce)) ==
          header_.nonce;
@@ -97,6 +92,7 @@ std::optional<LedgerThread> Ledger::ReadThread(Address address) const {
       thread.services.push_back(slot->served[i].queue);
       thread.idle_sites.push_back(slot->idle_sites[i]);
     }
+    thread.outermost_wait = slot->outermost_wait;
     thread.task = slot->task;
     thread.owner = slot->owner;
     for (size_t i = 0; i < std::min<size_t>(slot->visit_depth, ledger::kMaxVisits); ++i) {

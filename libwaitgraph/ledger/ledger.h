@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "interpose/abi/ledger.h"
+#include "interpose/abi/signallers.h"
 #include "libwaitgraph/ledger/records.h"
 #include "libwaitgraph/model/address_space.h"
 
@@ -28,6 +29,7 @@ struct LedgerThread {
   ledger::Object task{};
   ledger::Object owner{};
   std::vector<ledger::Object> visits;
+  ledger::OutermostWait outermost_wait{};
   bool has_unknown_holds = false;     // Of kinds from a later release, which `holds` leaves out.
   bool has_died_unannounced = false;  // Only the kernel marked it, as it does when a process dies.
   std::vector<uint32_t> idle_sites;   // For each of `services`.
@@ -51,6 +53,16 @@ struct LedgerIncident {
 struct LedgerClaim {
   Address record{};
   ledger::Claim claim{};
+};
+
+// Who has signalled one object.
+struct SignalHistory {
+  ledger::ThreadSet threads{};
+  bool is_exact = true;  // Otherwise `threads` may have more.
+  std::optional<ledger::Signallers> record;
+
+  bool MayInclude(uint32_t serial) const;
+  int BitCount() const;
 };
 
 struct LedgerModule {
@@ -107,6 +119,11 @@ class Ledger {
   std::optional<ledger::Task> ReadTask(const ledger::Object& reference) const;
 
   std::optional<ledger::Wake> LastWakeOf(Address address) const;
+  std::optional<SignalHistory> SignalsOf(Address object) const;  // Null from an earlier shim.
+  std::vector<Address> SharedSignalled() const;
+  bool IsExiting() const;
+  std::vector<ledger::LostThread> LostThreads() const;
+  uint32_t ForkSite() const;
   std::vector<ledger::FormerServer> FormerServers() const;
   uint32_t FormerIdleSite(size_t position) const;  // Of that one among them, or 0.
   std::vector<ledger::Object> HandedOverLocks() const;
@@ -124,7 +141,9 @@ class Ledger {
 
   Address InRoot(size_t offset) const { return Address{header_.root} + offset; }
   template <typename T>
-  T RootField(size_t offset) const;
+  T RootField(size_t offset) const {
+    return offset < header_.sizes.root ? memory().Read<T>(InRoot(offset)).value_or(T{}) : T{};
+  }
   std::vector<Address> ListAt(size_t root_offset) const;
   std::vector<ledger::Tracked> Related(ledger::Pointer first, ledger::DependencyType type,
                                        bool is_outward) const;

@@ -48,6 +48,10 @@ inline constexpr uint32_t kHidesNoFinding = 1;
   ROW(kWrongExecutable, "wrong-executable")           /* path */ \
   ROW(kMissingModule, "missing-module", kHidesNoFinding) /* path */ \
   ROW(kWrongModule, "wrong-module", kHidesNoFinding) /* path */ \
+  ROW(kNoDebugInfo, "no-debug-info", kHidesNoFinding) /* path, detail: its build id, if any */ \
+  ROW(kHugeDebugInfo, "huge-debug-info", kHidesNoFinding) /* path, detail: its build id, if any */ \
+  ROW(kGoroutines, "goroutines")                      /* name, pid */ \
+  ROW(kJavaThreads, "java-threads")                   /* name, pid */ \
   ROW(kDatabaseNotGiven, "database-not-given") \
   ROW(kDatabaseUnreadable, "database-unreadable")     /* detail */ \
   ROW(kDatabaseTooSlow, "database-too-slow") \

@@ -18,6 +18,7 @@ struct IdWalk {
       Fields(value, *this);
     }
     if constexpr (std::same_as<T, Finding>) Unsaved(value.particulars);
+    if constexpr (std::same_as<T, Report>) Unsaved(value.cause);
   }
 
   void Unsaved(Particulars& particulars) const {
@@ -25,6 +26,14 @@ struct IdWalk {
     (*this)("", particulars.subjects);
     (*this)("", particulars.target);
     if (particulars.first_timer) visitor.Visit(particulars.first_timer->resource);
+    Unsaved(particulars.cause);
+  }
+
+  void Unsaved(std::optional<Cause>& cause) const {
+    if (!cause) return;
+    (*this)("", cause->root);
+    (*this)("", cause->follower);
+    (*this)("", cause->needed);
   }
 
   const IdVisitor& visitor;

@@ -17,7 +17,7 @@ enum : uint32_t {
   kPastWait = 1 << 1,    // The actor once waited for the resource.
   kDetail = 1 << 2,      // It adds to the paragraph that is open. The others open one.
   kIncidental = 1 << 3,  // It depends on the timing of a run, not on the bug.
-  kWake = 1 << 4,        // The actor was the last to signal the resource.
+  kWake = 1 << 4,        // It tells who last signalled the resource, if anyone did.
 
   kChanceDetail = kDetail | kIncidental,
   kSignal = kChanceDetail | kWake,
@@ -58,6 +58,10 @@ enum : uint32_t {
   ROW(kMayWake, "may-wake", relation_traits::kDetail) \
   ROW(kSignalled, "signalled", relation_traits::kSignal) \
   ROW(kSignalledNobody, "signalled-nobody", relation_traits::kSignal) \
+  ROW(kSignalledEarly, "signalled-early", relation_traits::kSignal) \
+  ROW(kSoleSignaller, "sole-signaller", relation_traits::kSignal) \
+  ROW(kNeverSignalled, "never-signalled", relation_traits::kSignal) \
+  ROW(kLeftByFork, "left-by-fork", relation_traits::kChanceDetail) \
   ROW(kWhileHolding, "while-holding", relation_traits::kDetail) \
   ROW(kWhileServing, "while-serving", relation_traits::kDetail) \
   ROW(kAlsoTook, "also-took", relation_traits::kChanceDetail) \

@@ -13,10 +13,10 @@ namespace waitgraph {
 template <typename T, typename Struct>
 concept Is = std::same_as<std::remove_const_t<T>, Struct>;
 
-// So that a report from before the flag is saved again as it was. Saving visits constant rows.
-template <Is<bool> Flag>
-void FlagSavedIfSet(const char* name, Flag& flag, auto& visit) {
-  if (flag || !std::is_const_v<Flag>) visit(name, flag);
+// So that a report from before the field is saved again as it was. Saving visits constant rows.
+template <typename Field>
+void SavedIfSet(const char* name, Field& field, auto& visit) {
+  if (field != Field() || !std::is_const_v<Field>) visit(name, field);
 }
 
 void Fields(Is<Frame> auto& it, auto& visit) {
@@ -27,6 +27,9 @@ void Fields(Is<Frame> auto& it, auto& visit) {
   visit("offset", it.offset);
   visit("inlined", it.is_inlined);
   visit("library", it.is_library);
+  SavedIfSet("interrupted", it.is_interrupted, visit);
+  SavedIfSet("coroutine", it.is_coroutine, visit);
+  visit("build_id", it.build_id);
 }
 
 void Fields(Is<Stack> auto& it, auto& visit) {
@@ -34,8 +37,8 @@ void Fields(Is<Stack> auto& it, auto& visit) {
   visit("cut_short", it.is_cut_short);
   visit("first_seen", it.is_first_seen);
   visit("test", it.test);
-  FlagSavedIfSet("read_later", it.is_read_later, visit);
-  FlagSavedIfSet("other_thread", it.is_from_other_thread, visit);
+  SavedIfSet("read_later", it.is_read_later, visit);
+  SavedIfSet("other_thread", it.is_from_other_thread, visit);
 }
 
 void Fields(Is<Process> auto& it, auto& visit) {
@@ -45,12 +48,14 @@ void Fields(Is<Process> auto& it, auto& visit) {
   visit("test", it.test);
   visit("has_ledger", it.has_ledger);
   visit("expects_alarm", it.expects_alarm);
+  SavedIfSet("killed", it.was_killed, visit);
 }
 
 void Fields(Is<Hold> auto& it, auto& visit) {
   visit("actor", it.actor);
   visit("mode", it.mode);
   visit("lease_left_ms", it.lease_left_ms);
+  visit("standing", it.standing);
   visit("confidence", it.confidence);
   visit("stack", it.stack);
 }
@@ -59,6 +64,23 @@ void Fields(Is<Signal> auto& it, auto& visit) {
   visit("actor", it.actor);
   visit("stack", it.stack);
   visit("had_waiters", it.had_waiters);
+  SavedIfSet("sole", it.is_sole, visit);
+  SavedIfSet("only", it.is_only, visit);
+  SavedIfSet("unguarded", it.is_unguarded, visit);
+}
+
+void Fields(Is<SourceName> auto& it, auto& visit) {
+  visit("member", it.member);
+  visit("type", it.type);
+  visit("variable", it.variable);
+  visit("function", it.function);
+  visit("address", it.address);
+}
+
+void Fields(Is<ModulePlace> auto& it, auto& visit) {
+  visit("module", it.module);
+  visit("build_id", it.build_id);
+  visit("offset", it.offset);
 }
 
 void Fields(Is<Resource> auto& it, auto& visit) {
@@ -66,11 +88,16 @@ void Fields(Is<Resource> auto& it, auto& visit) {
   visit("process", it.process);
   visit("address", it.address);
   visit("name", it.name);
+  visit("source_name", it.source_name);
+  visit("global", it.global);
   visit("detail", it.detail);
   visit("need", it.need);
   visit("holds", it.holds);
   visit("last_signal", it.last_signal);
   visit("layer", it.layer);
+  SavedIfSet("signallers", it.signallers, visit);
+  SavedIfSet("knows_signallers", it.knows_signallers, visit);
+  visit("backlog", it.backlog);
 }
 
 void Fields(Is<Wait> auto& it, auto& visit) {
@@ -80,6 +107,15 @@ void Fields(Is<Wait> auto& it, auto& visit) {
   visit("patience", it.patience);
   visit("time_left_ms", it.time_left_ms);
   visit("confidence", it.confidence);
+  visit("idles_on", it.idles_on);
+  SavedIfSet("unconditional", it.is_unconditional, visit);
+  SavedIfSet("on_own_queue", it.is_on_own_queue, visit);
+}
+
+void Fields(Is<BlockedCall> auto& it, auto& visit) {
+  visit("function", it.function);
+  visit("advice", it.advice);
+  visit("meant_to_end", it.is_meant_to_end);
 }
 
 void Fields(Is<Actor> auto& it, auto& visit) {
@@ -89,12 +125,16 @@ void Fields(Is<Actor> auto& it, auto& visit) {
   visit("name", it.name);
   visit("activity", it.activity);
   visit("system_call", it.system_call);
+  visit("library_call", it.library_call);
   visit("query", it.query);
   visit("waits", it.waits);
   visit("wait_token", it.wait_token);
   visit("settled", it.is_settled);
+  SavedIfSet("looping", it.is_looping, visit);
+  SavedIfSet("busy", it.is_busy, visit);
   visit("waited_ms", it.waited_ms);
   visit("stack", it.stack);
+  visit("fork_stack", it.fork_stack);
 }
 
 void Fields(Is<HeldLock> auto& it, auto& visit) {
@@ -238,6 +278,7 @@ void Fields(Is<Suppression> auto& it, auto& visit) {
 }
 
 void Fields(Is<Report> auto& it, auto& visit) {
+  visit("overview", it.overview);
   visit("findings", it.findings);
   visit("hints", it.hints);
   visit("ruled_out", it.ruled_out);

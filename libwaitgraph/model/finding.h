@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "libwaitgraph/model/cause.h"
 #include "libwaitgraph/model/fact.h"
 #include "libwaitgraph/model/rules.h"
 #include "libwaitgraph/model/snapshot.h"
@@ -57,13 +58,14 @@ struct Particulars {
   std::optional<Overrun> overrun;
   std::optional<Excuse> excuse;
   std::optional<Doubt> doubt;
+  std::optional<Cause> cause;
   std::optional<Timer> first_timer;  // The one that `time_left_ms` belongs to.
   std::chrono::duration<double> timeout{};
   uint64_t pool_size = 0;
   uint64_t busy_culprits = 0;
-  bool has_early_signal = false;  // Something that is awaited was last signalled with no waiter.
-  bool has_one_worker = false;    // Its orders are from tasks that only one worker has run.
-  bool spans_files = false;       // Its waits come from several saved files.
+  bool is_tentative = false;    // A healthy program can look like this for as long as it likes.
+  bool has_one_worker = false;  // Its orders are from tasks that only one worker has run.
+  bool spans_files = false;     // Its waits come from several saved files.
 };
 
 struct Finding {

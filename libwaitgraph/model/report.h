@@ -24,6 +24,8 @@ struct Report {
   std::vector<Fact> chains;  // What the threads that no finding explains are doing, roots first.
   std::vector<ObjectId> shutdowns;  // The objects that are in the middle of theirs.
   std::vector<Suppression> suppressions;
+  std::optional<Cause> cause;  // Of a dump that has no hang. Only its words are saved.
+  std::string overview;
 };
 
 }  // namespace waitgraph

@@ -59,17 +59,20 @@ enum : uint32_t {
   RULE(kDeclaredLockCycle, kDeadlock, kError, "", kHang) \
   RULE(kFileLockCycle, kDeadlock, kError, "", kHang) \
   RULE(kGilCycle, kDeadlock, kError, "", kHang) \
+  RULE(kPythonRelock, kDeadlock, kError, "", kHang) \
   RULE(kLoaderLockCycle, kDeadlock, kError, "", kHang) \
   RULE(kRecursiveInitialiser, kDeadlock, kError, "", kHang) \
   RULE(kInitialiserCycle, kDeadlock, kError, "", kHang) \
   RULE(kCondvarDestroyedInUse, kDeadlock, kError, "", kHang) \
   RULE(kConditionWaitUnderLock, kDeadlock, kError, "", kHang) \
   RULE(kWaitUnderLock, kDeadlock, kError, "", kHang) \
+  RULE(kWaitForOwnSignal, kDeadlock, kError, "", kHang) \
   RULE(kWaitForOwnExecutor, kDeadlock, kError, "", kHang) \
   RULE(kExecutorAndLockCycle, kDeadlock, kError, "", kHang) \
   RULE(kExecutorWaitCycle, kDeadlock, kError, "", kHang) \
   RULE(kJoinAndLockCycle, kDeadlock, kError, "", kHang) \
   RULE(kJoinCycle, kDeadlock, kError, "", kHang) \
+  RULE(kLibraryCallCycle, kDeadlock, kError, "", kHang) \
   RULE(kFullChannelCycle, kDeadlock, kError, "", kHang) \
   RULE(kEmptyChannelCycle, kDeadlock, kError, "", kHang) \
   RULE(kTaskNeedsBlockedThread, kDeadlock, kError, "", kHang) \
@@ -81,13 +84,31 @@ enum : uint32_t {
   RULE(kSessionCycle, kDeadlock, kError, "", kHang) \
   /* Other hangs. */ \
   RULE(kStarvedPool, kPoolStarvation, kError, "", kHang) \
+  RULE(kBlockedPool, kPoolStarvation, kError, "blocked-pool", kHang) \
+  RULE(kStalledCall, kStall, kError, "", 0) \
   RULE(kUnservedExecutor, kDeadExecutor, kError, "", kHang) \
   RULE(kExecutorLeftByItsWaiter, kDeadExecutor, kError, "", kHang) \
+  RULE(kWakerLostInFork, kDeadExecutor, kError, "", kHang) \
+  RULE(kWakerKilled, kDeadExecutor, kError, "", kHang) \
+  RULE(kWaiterLostInFork, kAbandonedLock, kError, "", 0) \
+  RULE(kWaiterDied, kAbandonedLock, kError, "", 0) \
   RULE(kHolderExited, kAbandonedLock, kError, "", 0) \
   RULE(kHolderLostInFork, kAbandonedLock, kError, "", 0) \
   RULE(kFrozenProcess, kStall, kError, "", 0) \
   RULE(kUntimedHolder, kStall, kError, "", 0) \
+  RULE(kUnknownHolders, kStall, kError, "", 0) \
+  RULE(kUntimedTeardown, kStall, kError, "", 0) \
   RULE(kTimedOut, kStall, kError, "", 0) \
+  /* Hangs, by what has become of the holder. */ \
+  RULE(kHandlerReentersAllocator, kDeadlock, kError, "", kHang) \
+  RULE(kHandlerReentersLibc, kDeadlock, kError, "", kHang) \
+  RULE(kHandlerNeedsLock, kDeadlock, kError, "", kHang) \
+  RULE(kYieldUnderLock, kDeadlock, kError, "", kHang) \
+  RULE(kRelockAmongFibers, kDeadlock, kError, "", kHang) \
+  RULE(kRelockAfterReturn, kDeadlock, kError, "", kHang) \
+  RULE(kHolderReturned, kAbandonedLock, kError, "", 0) \
+  RULE(kIdleHolder, kStall, kError, "", 0) \
+  RULE(kEndlessSpin, kStall, kError, "", 0) \
   /* Calls, joins and expectations. */ \
   RULE(kSelfDispatch, kDeadlock, kError, "", kHang) \
   RULE(kSelfJoin, kSelfJoin, kError, "", 0) \

@@ -53,6 +53,10 @@ bool IsLockWrapper(const Frame& frame) {
 
 }  // namespace
 
+std::vector<std::string> OwnNameWords(std::string_view function) {
+  return WordsOf(NameParts(function).back());
+}
+
 bool NamesTakingALock(std::string_view function) {
   using Words = std::set<std::string_view>;
   static const Words kThings = {"mutex", "mtx", "lock", "rwlock", "rwmutex", "spinlock"};
@@ -76,6 +80,22 @@ bool NamesTakingALock(std::string_view function) {
   const std::string& before = words[words.size() - 2];
   return (kThings.contains(before) && kActs.contains(last)) ||
          (before == "acquire" && kThings.contains(last));
+}
+
+bool NamesATeardown(std::string_view function) {
+  using Words = std::set<std::string_view>;
+  static const Words kActs = {"stop",     "shutdown", "close",   "destroy", "terminate",
+                              "teardown", "deinit",   "cleanup", "dispose", "quit"};
+  static const Words kWaits = {"wait", "await", "until", "till", "block", "run", "serve", "on"};
+  // The destructor of one of these joins in the ordinary course of things.
+  static const Words kJoiners = {"thread", "threads", "jthread", "guard", "joiner"};
+  const std::string own = NameParts(function).back();
+  const std::vector<std::string> words = WordsOf(own.starts_with('~') ? own.substr(1) : own);
+  if (own.starts_with('~')) return !kJoiners.contains(words.back());
+  const auto has = [&](const Words& some) {
+    return std::ranges::any_of(words, [&](const std::string& it) { return some.contains(it); });
+  };
+  return has(kActs) && !has(kWaits);
 }
 
 size_t SiteIndex(const Stack& stack) {

@@ -8,9 +8,16 @@
 
 namespace waitgraph {
 
+// The words of the last part of a name: "db::MutexLock::MutexLock(Mutex*)" gives mutex and lock.
+std::vector<std::string> OwnNameWords(std::string_view function);
+
 // Whether the name is that of a function which takes a lock, such as Mutex::LockSlow or
 // cache_rwlock_acquire. It must name both the thing and the act, and no other act.
 bool NamesTakingALock(std::string_view function);
+
+// Whether the name is that of a destructor, or of a function that stops or destroys something, and
+// not of one that waits for that to be asked for.
+bool NamesATeardown(std::string_view function);
 
 // The position of the frame that a person would call the place: the innermost that is neither
 // library code nor a lock wrapper. `frames.size()` if there is none.

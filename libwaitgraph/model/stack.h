@@ -16,7 +16,10 @@ struct Frame {
   std::string module;
   Address offset{};  // In the module's own file.
   bool is_inlined = false;
-  bool is_library = false;  // The standard library, the shim, or the primitive's own code.
+  bool is_library = false;      // The standard library, the shim, or the primitive's own code.
+  bool is_interrupted = false;  // By a signal, whose handler the frames before it are.
+  bool is_coroutine = false;    // The frames after it only resumed it.
+  std::string build_id;         // Of the module, in hex.
 
   bool operator==(const Frame&) const = default;
 };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "libwaitgraph/capture/waits/shared_wakers.h"
+
 namespace waitgraph {
 namespace {
 
@@ -11,11 +13,24 @@ bool HoldsSharedLock(const LedgerThread& thread) {
   });
 }
 
+bool WaitsUnderSharedLock(const LedgerThread& thread) {
+  return !thread.waits.empty() && thread.waits.back().object.kind == ledger::Kind::kCondvar &&
+         (thread.waits.back().mutex.mode & ledger::kProcessShared) != 0;
+}
+
+bool MayBeMissed(const WatchedProcess& process) {
+  const Ledger& ledger = process.ledger();
+  const std::vector<LedgerThread> threads = ledger.Threads();
+  return std::ranges::any_of(threads, HoldsSharedLock) ||
+         (!ledger.SharedSignalled().empty() && process.handle().HasExited() &&
+          (!ledger.IsExiting() || std::ranges::any_of(threads, WaitsUnderSharedLock)));
+}
+
 }  // namespace
 
 void DepartedHolders::Consider(const WatchedProcess& process) {
   constexpr size_t kMaxKept = 64;
-  if (std::ranges::none_of(process.ledger().Threads(), HoldsSharedLock)) return;
+  if (!MayBeMissed(process)) return;
   if (targets_.size() == kMaxKept) targets_.erase(targets_.begin());
   targets_.push_back(process.TargetFromLedger(false));
 }
@@ -31,6 +46,25 @@ std::vector<std::shared_ptr<Target>> DepartedHolders::BlamedBy(const Snapshot& s
     });
   });
   return blamed;
+}
+
+std::vector<std::shared_ptr<Target>> DepartedHolders::With(
+    std::vector<std::shared_ptr<Target>> living) const {
+  if (targets_.empty()) return living;
+  std::vector<Address> words;
+  for (const std::shared_ptr<Target>& target : living) {
+    for (const ThreadState& thread : target->threads) {
+      if (const auto word = SharedWordAwaitedBy(*target, thread)) words.push_back(*word);
+    }
+  }
+  const auto is_awaited = [&](Address object) {
+    return std::ranges::any_of(words, [&](Address word) { return MayLieIn(word, object); });
+  };
+  for (const std::shared_ptr<Target>& target : targets_) {
+    if (std::ranges::any_of(target->ledger->SharedSignalled(), is_awaited))
+      living.push_back(target);
+  }
+  return living;
 }
 
 }  // namespace waitgraph

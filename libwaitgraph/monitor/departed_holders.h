@@ -1,5 +1,5 @@
-// The ledgers of processes that ended with a process-shared lock held. Only those still say where
-// it was taken.
+// The ledgers of processes that ended with a process-shared lock held, or while others relied on
+// them for a condition variable or a semaphore. Only those still say who it was, and where.
 #pragma once
 
 #include <memory>
@@ -13,12 +13,15 @@ namespace waitgraph {
 
 class DepartedHolders {
  public:
-  // Call as it ends. Only the latest few that hold such a lock are kept.
+  // Call as it ends. Only the latest few are kept.
   void Consider(const WatchedProcess& process);
 
   // Those with a thread that the hang blames.
   std::vector<std::shared_ptr<Target>> BlamedBy(const Snapshot& snapshot,
                                                 const Finding& hang) const;
+
+  // Adds those that have used what a thread of `living` sleeps on.
+  std::vector<std::shared_ptr<Target>> With(std::vector<std::shared_ptr<Target>> living) const;
 
  private:
   std::vector<std::shared_ptr<Target>> targets_;  // The latest last.

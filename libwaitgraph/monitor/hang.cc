@@ -20,6 +20,8 @@ bool Hang::NeedsCheck(Prospect prospect, Instant now) const {
       return prospect != Prospect::kOpen;
     case HangState::kInGrace:
       return prospect == Prospect::kHopeless || IsGraceOver(now);
+    case HangState::kHeldBack:
+    case HangState::kDismissed:
     case HangState::kTolerated:
     case HangState::kCondemned:
       break;
@@ -36,6 +38,12 @@ void Hang::Advance(HangCheck check, Instant now) {
       CheckAgainLater(has_been_doubted_ || IsSuspicion() ? HangState::kDisputed : state_, now);
       has_been_doubted_ = true;
       break;
+    case HangCheck::kTentative:
+      CheckAgainLater(IsSuspicion() ? HangState::kDisputed : HangState::kHeldBack, now);
+      break;
+    case HangCheck::kHarmless:
+      CheckAgainLater(IsSuspicion() ? HangState::kDisputed : HangState::kDismissed, now);
+      break;
     case HangCheck::kStands:
       state_ = HangState::kSuspected;
       break;
@@ -49,6 +57,10 @@ void Hang::Advance(HangCheck check, Instant now) {
       state_ = HangState::kCondemned;
       break;
   }
+}
+
+void Hang::Reconsider() {
+  if (state_ == HangState::kHeldBack) state_ = HangState::kRefuted;
 }
 
 void Hang::CheckAgainLater(HangState state, Instant now) {
@@ -68,7 +80,7 @@ bool Hang::IsSuspicion() const {
 }
 
 bool Hang::IsReported() const {
-  return state_ != HangState::kSighted && state_ != HangState::kRefuted;
+  return IsSuspicion() || state_ == HangState::kTolerated || state_ == HangState::kCondemned;
 }
 
 bool Hang::IsUndecided() const {

@@ -18,6 +18,8 @@ namespace waitgraph {
 enum class HangState {
   kSighted,    // It has not stood long enough to be reported.
   kRefuted,    // Something outside the tree could end it, when last checked.
+  kHeldBack,   // It may be healthy, so it waits for better evidence or for the timeout.
+  kDismissed,  // Its stacks show no hang.
   kSuspected,  // Reported, but something may yet end it, and then it is withdrawn.
   kInGrace,    // The same, but it is proven, and so has only until its grace is over.
   kDisputed,   // Reported, but the latest check did not bear out what a look had shown.
@@ -29,6 +31,8 @@ enum class HangState {
 enum class HangCheck {
   kCanEnd,       // Something outside the tree could end it.
   kDoubted,      // It seemed proven, but something that we cannot see may end it.
+  kTentative,    // A healthy program can look the same.
+  kHarmless,     // By its stacks.
   kStands,       // For now.
   kMayDissolve,  // It is proven, and its grace is not over.
   kExcused,      // It is hopeless, but suppressed, or a timeout of the program's will break it.
@@ -44,6 +48,9 @@ class Hang {
   // Whether a check is due, and could change anything.
   bool NeedsCheck(Prospect prospect, Instant now) const;
   void Advance(HangCheck check, Instant now);
+
+  // There is better evidence than when it was held back, if it was.
+  void Reconsider();
 
   // That much time does not count towards its grace, or towards the age of a suspicion.
   void Postpone(Duration time);

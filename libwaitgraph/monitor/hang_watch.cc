@@ -35,8 +35,10 @@ std::vector<pid_t> HangWatch::Look() {
   const Duration lateness = schedule_.Lateness();
   const Duration cpu_before = clock_.CpuTime();
   const Database::Sessions sessions = database_.Recent();
-  const Survey survey = SurveyHangs(tree_.Sample(), sessions.get());
-  const Duration cost = clock_.CpuTime() - cpu_before;
+  const Targets targets = departed_.With(tree_.Sample());
+  Survey survey = SurveyHangs(targets, sessions.get());
+  Duration cost = clock_.CpuTime() - cpu_before;
+  cost += LookDeeperIfDue(targets, sessions.get(), survey);
   const Snapshot& snapshot = survey.capture.snapshot;
 
   std::vector<pid_t> condemned;
@@ -57,6 +59,7 @@ std::vector<pid_t> HangWatch::Look() {
     if (!is_new) hang.Postpone(has_stood ? lateness : latest_look_ - look_before_);
     followed.missed_looks = 0;
     followed.was_paused = is_paused;
+    if (!finding.particulars.is_tentative || IsHopeless(snapshot, finding)) hang.Reconsider();
     if (!hang.NeedsCheck(prospect, latest_look_)) continue;
     const HangCheck check = CheckAndReport(survey.capture, finding, hang, prospect, sessions.get());
     hang.Advance(check, latest_look_);
@@ -69,6 +72,7 @@ std::vector<pid_t> HangWatch::Look() {
   }
   DropDissolved(unseen, survey.capture);
   NoteGaps(survey.capture.targets);
+  standstill_.Follow(survey.capture, !survey.hangs.empty(), latest_look_);
   // Ctrl-Z may as well come in the middle of a look.
   const Duration off_cpu = (clock_.Now() - latest_look_) - (clock_.CpuTime() - cpu_before);
   for (auto& [occurrence, followed] : hangs_) {
@@ -78,16 +82,57 @@ std::vector<pid_t> HangWatch::Look() {
   const bool is_undecided =
       database_.Follow(snapshot) ||
       std::ranges::any_of(hangs_, [](const auto& each) { return each.second.hang.IsUndecided(); });
-  schedule_.Record({.cost = cost, .saw_hang = !survey.hangs.empty(), .is_undecided = is_undecided});
+  const bool saw_hang = std::ranges::any_of(
+      survey.hangs, [](const Finding& each) { return !each.particulars.is_tentative; });
+  schedule_.Record({.cost = cost, .saw_hang = saw_hang, .is_undecided = is_undecided});
   return condemned;
+}
+
+Duration HangWatch::LookDeeperIfDue(const Targets& targets, const DatabaseSessions* sessions,
+                                    Survey& survey) {
+  const Duration cpu_before = clock_.CpuTime();
+  std::erase_if(deep_hangs_, [&](const std::string& occurrence) {
+    const auto followed = hangs_.find(occurrence);
+    return followed == hangs_.end() || followed->second.hang.state() == HangState::kCondemned;
+  });
+  // One look may miss a hang, as when a holder is between two sleeps.
+  deep_looks_to_come_ =
+      deep_hangs_.empty() ? std::max(deep_looks_to_come_ - 1, 0) : kMaxMissedLooks;
+  const bool is_following = deep_looks_to_come_ > 0;
+  const DeepLooks::Due due = deep_looks_.Take(survey.capture);
+  if (is_following || due.for_runners) tree_.SampleLoops(targets, kStandingMs, /*may_stop=*/false);
+  const bool has_loop = std::ranges::any_of(targets, [](const std::shared_ptr<Target>& target) {
+    return std::ranges::any_of(target->threads,
+                               [](const ThreadState& each) { return !each.samples.empty(); });
+  });
+  if (is_following || due.for_sleepers || has_loop) {
+    std::set<std::string> shallow;
+    for (const Finding& hang : survey.hangs)
+      shallow.insert(OccurrenceOf(survey.capture.snapshot, hang));
+    survey = SurveyDeeply(targets, sessions);
+    for (const Finding& hang : survey.hangs) {
+      const std::string occurrence = OccurrenceOf(survey.capture.snapshot, hang);
+      if (!shallow.contains(occurrence)) deep_hangs_.insert(occurrence);
+    }
+  }
+  const Duration cost = clock_.CpuTime() - cpu_before;
+  if (is_following || !deep_hangs_.empty()) return cost;
+  deep_looks_.Charge(cost);
+  return Duration::zero();
 }
 
 HangCheck HangWatch::CheckAndReport(const Capture& capture, const Finding& finding,
                                     const Hang& hang, Prospect prospect,
                                     const DatabaseSessions* sessions) {
   const std::string occurrence = OccurrenceOf(capture.snapshot, finding);
+  const bool could_be_healthy =
+      finding.particulars.is_tentative && !IsHopeless(capture.snapshot, finding);
+  // Only its stacks can show that such a wait is more than tentative.
+  if (could_be_healthy && finding.rule != Rule::kWaitForOwnSignal) return HangCheck::kTentative;
   Targets targets = TargetsOf(capture, finding);
-  std::ranges::copy(departed_.BlamedBy(capture.snapshot, finding), std::back_inserter(targets));
+  for (std::shared_ptr<Target>& blamed : departed_.BlamedBy(capture.snapshot, finding)) {
+    if (std::ranges::count(targets, blamed) == 0) targets.push_back(std::move(blamed));
+  }
   Survey confirmed = ConfirmHang(std::move(targets), sessions, occurrence);
   NoteGapsOfCheck(confirmed.capture.snapshot);
   if (!confirmed.hangs.empty() && MayIdleUntilKilled(capture, finding)) {
@@ -102,11 +147,16 @@ HangCheck HangWatch::CheckAndReport(const Capture& capture, const Finding& findi
     return HangCheck::kDoubted;
   }
   if (prospect == Prospect::kOpen) {
-    reporter_.Propose(occurrence, pipeline_.Hang(std::move(confirmed), /*may_stop=*/false));
+    Report report = pipeline_.Hang(std::move(confirmed), /*may_stop=*/false);
+    if (report.findings.empty() && finding.particulars.is_tentative) return HangCheck::kHarmless;
+    if (could_be_healthy && report.findings.front().particulars.is_tentative)
+      return HangCheck::kTentative;
+    reporter_.Propose(occurrence, std::move(report));
     return HangCheck::kStands;
   }
   const bool is_final = prospect == Prospect::kHopeless || hang.IsGraceOver(latest_look_);
   Report report = pipeline_.Hang(std::move(confirmed), /*may_stop=*/true);
+  if (report.findings.empty() && finding.particulars.is_tentative) return HangCheck::kHarmless;
   const bool is_excused =
       finding.time_left_ms || std::ranges::all_of(report.findings, [&](const Finding& each) {
         return triage_.Suppresses(report.snapshot, each);
@@ -170,15 +220,17 @@ void HangWatch::NoteGapsOfCheck(const Snapshot& snapshot) {
 std::vector<pid_t> HangWatch::LookAtTimeout(std::chrono::duration<double> limit) {
   constexpr auto kSettlingGap = std::chrono::milliseconds(100);
   const Database::Sessions sessions = database_.Fresh();
-  tree_.Sample();
+  tree_.SampleLoops(tree_.Sample(), kStandingMs / 10, /*may_stop=*/true);
   clock_.Sleep(kSettlingGap);
   const Targets targets = tree_.Sample();
+  tree_.SampleLoops(targets, kStandingMs / 10, /*may_stop=*/true);
 
   std::set<std::string> reported;
   for (const auto& [occurrence, followed] : hangs_) {
     if (followed.hang.IsReported()) reported.insert(occurrence);
   }
-  auto [report, still_standing] = pipeline_.Timeout(targets, sessions.get(), limit, reported);
+  auto [report, still_standing] =
+      pipeline_.Timeout(departed_.With(targets), sessions.get(), limit, reported);
   database_.NoteUnknownSessions(report.snapshot);
   for (const std::string& occurrence : still_standing) {
     reporter_.Keep(occurrence);

@@ -13,10 +13,12 @@
 #include "libwaitgraph/diagnose/pipeline.h"
 #include "libwaitgraph/diagnose/reporter.h"
 #include "libwaitgraph/monitor/clock.h"
+#include "libwaitgraph/monitor/deep_looks.h"
 #include "libwaitgraph/monitor/departed_holders.h"
 #include "libwaitgraph/monitor/hang.h"
 #include "libwaitgraph/monitor/look_schedule.h"
 #include "libwaitgraph/monitor/process_tree.h"
+#include "libwaitgraph/monitor/standstill.h"
 #include "libwaitgraph/monitor/waiters.h"
 
 namespace waitgraph {
@@ -32,9 +34,11 @@ class HangWatch {
         triage_(triage),
         reporter_(reporter),
         grace_(grace),
-        schedule_(clock) {}
+        schedule_(clock),
+        deep_looks_(clock) {}
 
   LookSchedule& schedule() { return schedule_; }
+  Standstill& standstill() { return standstill_; }
 
   // Reports what has stood long enough. Returns the processes that have just been condemned.
   std::vector<pid_t> Look();
@@ -67,6 +71,9 @@ class HangWatch {
   };
   using Hangs = std::map<std::string, Followed>;  // By occurrence.
 
+  // Returns what it cost, unless that is charged to the allowance for deep looks.
+  Duration LookDeeperIfDue(const Targets& targets, const DatabaseSessions* sessions,
+                           Survey& survey);
   HangCheck CheckAndReport(const Capture& capture, const Finding& finding, const Hang& hang,
                            Prospect prospect, const DatabaseSessions* sessions);
   void AnnounceGrace();
@@ -82,6 +89,10 @@ class HangWatch {
   Reporter& reporter_;
   Duration grace_;
   LookSchedule schedule_;
+  DeepLooks deep_looks_;
+  std::set<std::string> deep_hangs_;  // The occurrences that only a deep look shows.
+  int deep_looks_to_come_ = 0;
+  Standstill standstill_;
   Hangs hangs_;
   std::set<pid_t> with_reported_hang_;  // Even one that was withdrawn.
   std::set<std::string> spared_idlers_;

@@ -53,12 +53,22 @@ Monitor::Monitor(MonitorOptions options, OutputFiles outputs, Listener listener,
     publishing_.emplace(clock_, *options_.publish, reporter_, watched_, database_);
   if (options_.timeout)
     deadline_ = clock_.Now() + std::chrono::duration_cast<Duration>(*options_.timeout);
+  if (options_.stall_after)
+    hangs_.standstill().SetLimit(std::chrono::duration_cast<Duration>(*options_.stall_after));
 }
 
 void Monitor::TakeTurn(int wake_fd) {
   Attempt([&] { Wait(wake_fd); });
   Attempt([&] { DoWhatIsDue(); });
-  if (options_.timeout && clock_.Now() >= deadline_) TimeOut(*options_.timeout);
+  if (options_.timeout && clock_.Now() >= deadline_) {
+    TimeOut(*options_.timeout, "--timeout");
+  } else if (options_.stall_after && hangs_.standstill().TakeVerdict()) {
+    if (options_.on_deadlock == OnDeadlock::kWait) {
+      Attempt([&] { hangs_.LookAtTimeout(*options_.stall_after); });
+    } else {
+      TimeOut(*options_.stall_after, "--stall-after");
+    }
+  }
   ender_.KillSurvivors();
 }
 
@@ -92,7 +102,7 @@ void Monitor::LookIfDue() {
   if (options_.on_deadlock != OnDeadlock::kWait) End(condemned);
 }
 
-void Monitor::TimeOut(std::chrono::duration<double> limit) {
+void Monitor::TimeOut(std::chrono::duration<double> limit, const char* option) {
   deadline_ = Instant::max();
   if (first_.HasExited()) tree_.ForgetFirst();
   std::vector<pid_t> pids;
@@ -104,7 +114,7 @@ void Monitor::TimeOut(std::chrono::duration<double> limit) {
   }
   // Suppressing what stood does not make the run a whole one.
   if (!pids.empty() && reporter_.Merged().findings.empty())
-    reporter_.Note(CutShortBy("--timeout"), /*printed=*/false);
+    reporter_.Note(CutShortBy(option), /*printed=*/false);
   End(pids);
 }
 

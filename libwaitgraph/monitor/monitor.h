@@ -76,7 +76,7 @@ class Monitor {
   void ReportLastWaits(const WatchedProcess& process);
   void Glance();
   void LookIfDue();
-  void TimeOut(std::chrono::duration<double> limit);
+  void TimeOut(std::chrono::duration<double> limit, const char* option);
   void NoteIfFirstVanished();
   void AnswerLookRequests();
   void Retire(pid_t pid);

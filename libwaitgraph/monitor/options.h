@@ -14,6 +14,8 @@ enum class OnDeadlock { kKill, kAbort, kWait };
 struct MonitorOptions : DiagnoseOptions {
   std::optional<RedisUrl> publish;
   std::optional<std::chrono::duration<double>> timeout;
+  // How long the whole tree may stand with no thread able to move.
+  std::optional<std::chrono::duration<double>> stall_after;
   // How long a proven cycle must stand unchanged, if something could still break it.
   std::chrono::duration<double> grace{5};
   OnDeadlock on_deadlock = OnDeadlock::kKill;

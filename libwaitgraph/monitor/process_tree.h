@@ -36,6 +36,11 @@ class ProcessTree {
   // Reads each process, and notes those that cannot be read or have gone unrecorded for too long.
   Targets Sample();
 
+  // For the targets of the latest sample: see Sampler::SampleLoops.
+  void SampleLoops(const Targets& targets, uint64_t min_ms, bool may_stop) {
+    for (const auto& target : targets) sampler_.SampleLoops(*target, min_ms, may_stop);
+  }
+
   // For a process that has died, or that /proc does not show.
   std::shared_ptr<Target> ReadLedgerAlone(const WatchedProcess& process) const;
 

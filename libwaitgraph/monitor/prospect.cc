@@ -37,11 +37,6 @@ bool HasThreadThatIs(const Target& target, RunState state) {
   return std::ranges::count(target.threads, state, &ThreadState::state) > 0;
 }
 
-bool IsPaused(const Target& target) {
-  return HasThreadThatIs(target, RunState::kStopped) ||
-         (target.is_live() && target.view().machine()->IsFrozen(target.pid));
-}
-
 bool HasAlarmToCome(const Target& target) {
   constexpr uint64_t kDeliveryMs = 1000;
   const uint64_t last_ms = target.ledger && target.is_live() ? target.ledger->LastAlarmMs() : 0;
@@ -83,6 +78,11 @@ bool CanAThreadAct(const Snapshot& snapshot, const Finding& hang,
 }
 
 }  // namespace
+
+bool IsPaused(const Target& target) {
+  return HasThreadThatIs(target, RunState::kStopped) ||
+         (target.is_live() && target.view().machine()->IsFrozen(target.pid));
+}
 
 bool HasTimerToCome(const Target& target) {
   return target.timer_signals != 0 || HasAlarmToCome(target);

@@ -18,4 +18,7 @@ bool HasTimerToCome(const Target& target);
 
 Prospect ProspectOf(const Capture& capture, const Finding& hang);
 
+// By a stop or a freezer.
+bool IsPaused(const Target& target);
+
 }  // namespace waitgraph

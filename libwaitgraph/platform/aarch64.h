@@ -19,6 +19,8 @@ struct Aarch64 {
   static constexpr size_t kFramePointer = 29;
   static constexpr size_t kStackPointer = 31;
   static constexpr size_t kRegisterCount = 32;
+  static constexpr size_t kFirstArgument = 0;
+  static constexpr uint64_t kCalleeSaved = 0x3ff8'0000;
 
   static constexpr uint64_t kAddressBits = (uint64_t{1} << 48) - 1;  // A signature may be above.
   static constexpr std::optional<uint64_t> kCallerAboveFramePointer = std::nullopt;

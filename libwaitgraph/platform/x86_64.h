@@ -22,6 +22,8 @@ struct X86 {
   static constexpr size_t kFramePointer = 6;
   static constexpr size_t kStackPointer = 7;
   static constexpr size_t kRegisterCount = 16;
+  static constexpr size_t kFirstArgument = 5;
+  static constexpr uint64_t kCalleeSaved = 0xf048;  // A bit for each, without the stack pointer.
 
   // The bits of a saved return address that are the address.
   static constexpr uint64_t kAddressBits = (uint64_t{1} << 48) - 1;

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <filesystem>
 
 #include "libwaitgraph/symbols/elf_image.h"
 #include "libwaitgraph/util/file.h"
@@ -161,6 +162,11 @@ absl::Status CheckHeader(Elf* elf) {
 
 }  // namespace
 
+std::string RootOf(const CoreOptions& options) {
+  std::error_code error;
+  return options.sysroot.empty() ? "" : std::filesystem::absolute(options.sysroot, error).native();
+}
+
 bool IsElfFile(const std::string& path) {
   const UniqueFd fd = OpenRegularFile(path);
   std::array<char, SELFMAG> magic{};
@@ -175,7 +181,7 @@ absl::StatusOr<std::unique_ptr<CoreProcess>> OpenCore(const std::string& path,
   if (absl::Status status = CheckHeader(elf.get()); !status.ok()) return status;
   const auto file_size = static_cast<uint64_t>(lseek(fd.get(), 0, SEEK_END));
 
-  CoreContents core{.files = {.root = options.sysroot, .executable = options.executable}};
+  CoreContents core{.files = {.root = RootOf(options), .executable = options.executable}};
   NoteReader notes(core);
   std::vector<GElf_Phdr> loaded;
   uint64_t whole_size = 0;

@@ -15,6 +15,10 @@ struct CoreOptions {
   std::string sysroot;     // Stands for the other machine's /.
 };
 
+// What to put before the other machine's paths. libdwfl would take a relative one to start from
+// each module's folder.
+std::string RootOf(const CoreOptions& options);
+
 bool IsElfFile(const std::string& path);
 
 // An error continues a sentence that starts with the file's name.

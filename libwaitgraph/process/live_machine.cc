@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <thread>
+
 #include "libwaitgraph/process/live_descriptors.h"
 #include "libwaitgraph/process/live_process.h"
 #include "libwaitgraph/process/procfs.h"
@@ -42,6 +44,7 @@ std::optional<std::vector<pid_t>> SearchForChildren(pid_t parent) {
 class LiveMachine final : public Machine {
  public:
   Time Now() override { return std::chrono::steady_clock::now(); }
+  void Pause(std::chrono::microseconds time) override { std::this_thread::sleep_for(time); }
 
   absl::StatusOr<std::unique_ptr<ProcessView>> Look(pid_t pid) override {
     return ReadLiveProcess(*this, pid);

@@ -9,6 +9,7 @@
 
 #include "libwaitgraph/process/loaded_files.h"
 #include "libwaitgraph/process/procfs.h"
+#include "libwaitgraph/process/profiler.h"
 #include "libwaitgraph/process/ptrace_stop.h"
 #include "libwaitgraph/process/system_calls.h"
 #include "libwaitgraph/util/file.h"
@@ -75,6 +76,11 @@ class LiveProcess final : public ProcessView {
         thread.tid, [&] { return IsSafeToStop(thread, has_woken); },
         [&](const Registers& registers) { sample = CopyStack(registers); });
     return sample;
+  }
+
+  std::vector<std::vector<ThreadSample>> SampleRunning(
+      const std::vector<pid_t>& tids) const override {
+    return ProfileThreads(tids, memory());
   }
 
   std::unique_ptr<Symbolizer> OpenSymbols(SymbolRequest request) const override {

@@ -32,6 +32,7 @@ class Machine {
 
   // By the clock that the shim uses too.
   virtual Time Now() = 0;
+  virtual void Pause(std::chrono::microseconds /*time*/) {}
 
   // Disturbs nothing. Unavailable means that it could not be read. Any other error means that there
   // is no such process, or that it has exited.

@@ -126,6 +126,13 @@ class ProcessView {
   virtual std::optional<ThreadSample> SampleByStopping(const ThreadFacts& thread,
                                                        bool has_woken) const = 0;
 
+  // A quick series of samples of each of these running threads, which they cannot notice. A series
+  // is short or empty where the kernel does not allow it.
+  virtual std::vector<std::vector<ThreadSample>> SampleRunning(
+      const std::vector<pid_t>& tids) const {
+    return std::vector<std::vector<ThreadSample>>(tids.size());
+  }
+
   // The result must not outlive this.
   virtual std::unique_ptr<Symbolizer> OpenSymbols(SymbolRequest request) const = 0;
 

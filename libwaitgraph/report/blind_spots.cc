@@ -99,11 +99,24 @@ std::string_view SentenceFor(BlindSpotKind kind) {
       return "{path} is not the build that made this core (its build-id differs), so it was not "
              "used";
     case BlindSpotKind::kMissingModule:
-      return "{path} cannot be opened, so its frames have no source lines; for a core file, give "
-             "the original with --exe or --sysroot";
+      return "{path} cannot be opened, so its frames have no source lines; give the original "
+             "({build_id}) with --debug-dir or, for a core file, --exe or --sysroot";
     case BlindSpotKind::kWrongModule:
       return "{path} is not the build that ran (its build-id differs), so its frames have no "
-             "source lines; for a core file, give the original with --exe or --sysroot";
+             "source lines; give the original ({build_id}) with --debug-dir or, for a core file, "
+             "--exe or --sysroot";
+    case BlindSpotKind::kNoDebugInfo:
+      return "{path} ({build_id}) has no usable debug information; build it with -g, or give its "
+             "debug file with --debug-dir, now or to show with the saved report";
+    case BlindSpotKind::kHugeDebugInfo:
+      return "{path} ({build_id}) has too much compressed debug information to read quickly; give "
+             "--all-frames, or save the report and show it";
+    case BlindSpotKind::kGoroutines:
+      return "{process} runs Go, whose goroutines and their waits are not seen; SIGQUIT makes it "
+             "print them and exit";
+    case BlindSpotKind::kJavaThreads:
+      return "{process} runs a JVM, whose Java frames and locks are not seen; jstack shows them, "
+             "and finds their deadlocks";
     case BlindSpotKind::kDatabaseNotGiven:
       return "a thread waits for PostgreSQL; give --postgres to see what holds up its session";
     case BlindSpotKind::kDatabaseUnreadable:
@@ -153,6 +166,7 @@ std::string DescribeBlindSpot(const BlindSpot& spot) {
       fmt::arg("path", spot.path), fmt::arg("count", spot.count), fmt::arg("limit", spot.limit),
       fmt::arg("limit_mib", spot.limit >> 20), fmt::arg("detail", spot.detail),
       fmt::arg("by_detail", spot.detail.empty() ? "" : " by " + spot.detail),
+      fmt::arg("build_id", spot.detail.empty() ? "no build-id" : "build-id " + spot.detail),
       fmt::arg("some_process", spot.pid == 0 ? "a process" : fmt::format("process {}", spot.pid)),
       fmt::arg("process", DescribeProcess({.pid = spot.pid, .name = spot.name})),
       fmt::arg("processes", Counted(spot.count, "process")),

@@ -7,7 +7,21 @@
 #include <set>
 #include <vector>
 
+#include "libwaitgraph/report/paragraphs.h"
+
 namespace waitgraph {
+namespace {
+
+// "Shard::rows_mu_ of the Shard at 0x5568", "Account::mu of accounts[1]" or "done in main".
+std::string DescribeSourceName(const SourceName& name) {
+  std::string whole = name.variable;
+  if (!name.function.empty()) whole += " in " + ShortFunctionName({.function = name.function});
+  if (whole.empty() && !name.type.empty()) whole = "the " + name.type;
+  return fmt::format("{}{}{}{}", name.member, name.member.empty() || whole.empty() ? "" : " of ",
+                     whole, name.address ? fmt::format(" at {:#x}", Raw(*name.address)) : "");
+}
+
+}  // namespace
 
 std::string_view NounFor(const Resource& resource) {
   const auto* row = std::ranges::find(kResourceKinds, resource.kind, &ResourceKindRow::value);
@@ -54,7 +68,10 @@ std::string DescribeResource(const Snapshot& snapshot, ResourceId id) {
     return fmt::format("the reply {}{}to request {}", resource.name.empty() ? "" : "of ",
                        resource.name.empty() ? "" : resource.name + " ", resource.detail);
   }
+  if (resource.kind == ResourceKind::kLibraryCall) return resource.name;
   if (IsQuoted(resource.kind)) return fmt::format("{} \"{}\"", noun, resource.name);
+  if (resource.source_name)
+    return fmt::format("{} {}", noun, DescribeSourceName(*resource.source_name));
   if (!resource.name.empty()) return fmt::format("{} {}", noun, resource.name);
   const bool is_exit =
       resource.kind == ResourceKind::kThreadExit || resource.kind == ResourceKind::kProcessExit;
@@ -65,6 +82,7 @@ std::string DescribeResource(const Snapshot& snapshot, ResourceId id) {
     return resource.kind == ResourceKind::kThreadExit ? "the exit of a thread"
                                                       : "the exit of a child process";
   }
+  if (resource.kind == ResourceKind::kSpinlock && resource.address == Address{}) return "a lock";
   return fmt::format("{} {:#x}", noun, Raw(resource.address));
 }
 

@@ -8,6 +8,7 @@
 #include "libwaitgraph/report/describe.h"
 #include "libwaitgraph/report/dot.h"
 #include "libwaitgraph/report/escape.h"
+#include "libwaitgraph/report/folding.h"
 #include "libwaitgraph/report/narration.h"
 #include "libwaitgraph/report/objects.h"
 #include "libwaitgraph/report/sentences.h"
@@ -64,12 +65,12 @@ class HtmlWriter {
           "<div class=\"step\">" + Element("h3", "",
                                            DescribeSubject(snapshot_, paragraph, spans_processes) +
                                                " " + DescribeHead(snapshot_, paragraph));
-      html += Frames(head.stack, Source::kFolded);
+      html += Frames(head.stack, Source::kFolded, RoleOf(snapshot_, head));
       if (const std::string& query = snapshot_.actors[head.actor].query; !query.empty())
         html += Element("pre", "", query);
       for (const Fact& fact : paragraph.facts.subspan(1)) {
         html += Element("p", "", DescribeDetail(snapshot_, paragraph, fact)) +
-                Frames(fact.stack, Source::kFolded);
+                Frames(fact.stack, Source::kFolded, RoleOf(snapshot_, fact));
       }
       html += "</div>\n";
     }
@@ -127,15 +128,16 @@ class HtmlWriter {
     return html.empty() ? html : "<pre>" + html + "</pre>";
   }
 
-  std::string Frames(std::optional<StackId> id, Source source) {
+  std::string Frames(std::optional<StackId> id, Source source, StackRole role = StackRole::kPast) {
     if (!id) return "";
     const Stack& stack = snapshot_.stacks[*id];
     const Frame* site = SiteOf(snapshot_, id);
     std::string html = "<div class=\"stack\">";
-    size_t shown = 0;
-    for (const Frame& frame : stack.frames) {
-      if (frame.is_library && site != nullptr && !options_.all_frames) continue;
-      ++shown;
+    const std::vector<FoldedFrame> shown =
+        Fold(stack, role, options_.all_frames || site == nullptr);
+    for (const FoldedFrame& each : shown) {
+      const Frame& frame = *each.frame;
+      if (each.follows_signal) html += Element("div", "aside", kSignalMark);
       const std::string line = Element("span", "function", ShortFunctionName(frame)) +
                                Element("span", "place", DescribeLocation(frame));
       const std::string tip =
@@ -148,7 +150,7 @@ class HtmlWriter {
                     R"(<details{}><summary class="frame" title="{}">{}</summary>{}</details>)",
                     source == Source::kShown && &frame == site ? " open" : "", tip, line, excerpt);
     }
-    return html + Element("div", "aside", CaveatOf(stack, shown)) + "</div>";
+    return html + Element("div", "aside", CaveatOf(stack, shown.size())) + "</div>";
   }
 
   const Snapshot& snapshot_;
@@ -168,6 +170,7 @@ std::string RenderHtml(const Report& report, const Graph& graph, const RenderOpt
   const Snapshot& snapshot = report.snapshot;
   HtmlWriter writer(snapshot, options);
   std::string cards;
+  if (!report.overview.empty()) cards = Card("Overview", Element("p", "step", report.overview));
   for (const Finding& finding : report.findings) cards += writer.FindingCard(finding, false);
   for (const Finding& hint : report.hints) cards += writer.FindingCard(hint, false);
   std::string notes;

@@ -14,6 +14,23 @@ std::string_view RelationNameOf(const Fact& fact) {
   return SavedNameOf(fact.unknowns, "relation", fact.relation);
 }
 
+std::string_view DescribeStanding(Standing standing) {
+  switch (standing) {
+    case Standing::kInterrupted:
+      return ", in the code that a signal has interrupted";
+    case Standing::kYielded:
+      return ", in a fiber or coroutine that has yielded";
+    case Standing::kReturned:
+    case Standing::kLeftBehind:
+      return ", for a function that has since returned";
+    case Standing::kOutOfSight:
+      return ", which is in no function that would release it";
+    case Standing::kAmongFibers:
+      break;
+  }
+  return "";
+}
+
 class Narrator {
  public:
   Narrator(const Snapshot& snapshot, const Paragraph& paragraph)
@@ -35,15 +52,32 @@ class Narrator {
     if (wait->time_left_ms)
       words += fmt::format(", with {} left", DescribeDuration(*wait->time_left_ms));
     if (IsLock(resource.kind) && resource.need == Need::kUnknown) words += ", owner unknown";
+    if (resource.kind == ResourceKind::kLibraryCall && resource.need == Need::kAny &&
+        resource.holds.empty()) {
+      words += ", and no thread is seen to be at that";
+    }
     if (fact.confidence == Confidence::kInferred) words += " (inferred)";
     return words;
+  }
+
+  // A library's own kind of lock already says where its waiter is.
+  std::string LibraryCallOf(const Fact& wait) const {
+    const std::optional<BlockedCall>& call = snapshot_.actors[wait.actor].library_call;
+    const ResourceKind kind = KindOf(wait);
+    const bool says_where =
+        IsLock(kind) && kind != ResourceKind::kMutex && kind != ResourceKind::kRwlock;
+    return call && !says_where ? " in " + call->function : "";
+  }
+
+  static std::string WaitVerb(const Actor& actor, bool is_plural) {
+    return std::string(SpinsOnLock(actor) ? "spin" : "wait") + (is_plural ? "" : "s");
   }
 
   std::string Predicate() const {
     const Fact& head = paragraph_.facts.front();
     const Actor& actor = snapshot_.actors[head.actor];
     const bool is_plural = paragraph_.actors.size() > 1;
-    const std::string_view wait = is_plural ? "wait" : "waits";
+    const std::string wait = WaitVerb(actor, is_plural);
     const std::string thing =
         paragraph_.has_one_resource || !head.resource
             ? Thing(head)
@@ -57,7 +91,7 @@ class Narrator {
         if (KindOf(head) == ResourceKind::kSessionClient) {
           return fmt::format("is {}, until its client goes on", actor.system_call);
         }
-        return fmt::format("{} for {}{}", wait, thing, WaitQualifiers(head));
+        return fmt::format("{}{} for {}{}", wait, LibraryCallOf(head), thing, WaitQualifiers(head));
       case Relation::kWaitsToRead:
         return fmt::format("{} to read {}{}", wait, thing, WaitQualifiers(head));
       case Relation::kRelocks:
@@ -103,7 +137,8 @@ class Narrator {
         if (head.relation == StandInFor(head.relation)) {
           return fmt::format("[{}]{}", RelationNameOf(head), head.resource ? " " + thing : "");
         }
-        return fmt::format("{} {}", is_plural ? "are" : "is", DescribeActivity(actor));
+        return fmt::format("{} {}{}", is_plural ? "are" : "is", DescribeActivity(actor),
+                           actor.library_call ? ", inside " + actor.library_call->function : "");
     }
   }
 
@@ -118,8 +153,11 @@ class Narrator {
         process != snapshot_.actors[paragraph_.actors.front()].process) {
       holder += " of " + DescribeProcess(snapshot_, process);
     }
-    if (activity == Activity::kExited) holder += ", which has exited";
+    if (activity == Activity::kExited)
+      holder +=
+          snapshot_.processes[process].was_killed ? ", which was killed" : ", which has exited";
     if (activity == Activity::kLostInFork) holder += ", which was left behind by fork";
+    if (is_about_now) holder += StandingOf(fact);
     return fact.confidence == Confidence::kInferred ? holder + " (inferred)" : holder;
   }
 
@@ -136,6 +174,10 @@ class Narrator {
       case ResourceKind::kPipeRoom:
       case ResourceKind::kSocketRoom:
         return "to be read by " + Holder(fact);
+      case ResourceKind::kLibraryCall:
+        return (snapshot_.resources[*fact.resource].holds.size() > 1 ? "which may need "
+                                                                     : "which needs ") +
+               Holder(fact);
       case ResourceKind::kCondvarWaiters:
         return "still waited on by " + Holder(fact);
       case ResourceKind::kSessionReply:
@@ -172,9 +214,18 @@ class Narrator {
       case Relation::kMayWake:
         return fmt::format("which presumably only {} could end", actor);
       case Relation::kSignalled:
-        return fmt::format("last signalled by {}", actor);
+        if (KindOf(fact) == ResourceKind::kExecutor) return "last given work by " + Holder(fact);
+        return "last signalled by " + Holder(fact);
+      case Relation::kSoleSignaller:
+        return fmt::format("only ever signalled by {}, last", Holder(fact));
+      case Relation::kSignalledEarly:
+        return fmt::format("signalled too early by {}, when nobody was waiting", actor);
+      case Relation::kNeverSignalled:
+        return "which has never been signalled";
+      case Relation::kLeftByFork:
+        return "after the fork";
       case Relation::kSignalledNobody:
-        return fmt::format("last signalled by {}, when nobody was waiting", actor);
+        return fmt::format("last signalled by {}, when nobody was waiting", Holder(fact));
       case Relation::kWhileHolding:
         if (fact.resource == paragraph_.facts.front().resource && fact.stack)
           return "which it had taken";
@@ -215,6 +266,13 @@ class Narrator {
   }
 
  private:
+  std::string_view StandingOf(const Fact& fact) const {
+    if (!fact.resource) return "";
+    const std::vector<Hold>& holds = snapshot_.resources[*fact.resource].holds;
+    const auto hold = std::ranges::find(holds, fact.actor, &Hold::actor);
+    return hold != holds.end() && hold->standing ? DescribeStanding(*hold->standing) : "";
+  }
+
   ResourceKind KindOf(const Fact& fact) const {
     return fact.resource ? snapshot_.resources[*fact.resource].kind : ResourceKind::kExecutor;
   }
@@ -277,8 +335,11 @@ std::string_view VerbFor(const Fact& fact) {
     case Relation::kQueued: return "queued writer";
     case Relation::kServes: case Relation::kWhileServing: return "needs";
     case Relation::kMayWake: return "presumably needs";
-    case Relation::kSignalled: return "last signalled by";
-    case Relation::kSignalledNobody: return "signalled too early by";
+    case Relation::kSignalled: case Relation::kSignalledNobody: return "last signalled by";
+    case Relation::kSoleSignaller: return "only signalled by";
+    case Relation::kSignalledEarly: return "signalled too early by";
+    case Relation::kNeverSignalled: return "never woken";
+    case Relation::kLeftByFork: return "fork left behind";
     case Relation::kPosted: return "posts to";
     case Relation::kRan: return "runs";
     case Relation::kCompleted: return "completes";

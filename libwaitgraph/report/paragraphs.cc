@@ -24,6 +24,10 @@ std::vector<int64_t> GroupKey(const Snapshot& snapshot, std::span<const Fact> fa
   std::vector<int64_t> key = {static_cast<int64_t>(actor.process), static_cast<int64_t>(actor.kind),
                               static_cast<int64_t>(actor.activity)};
   for (const Fact& fact : facts) {
+    if (fact.relation == Relation::kNeverSignalled) {
+      key.push_back(static_cast<int64_t>(fact.relation));
+      continue;
+    }
     // Threads that each idle on a nameless thing of their own are still alike.
     const Resource* resource = fact.resource ? &snapshot.resources[*fact.resource] : nullptr;
     const bool is_anonymous =
@@ -104,6 +108,8 @@ std::string DescribeActivity(const Actor& actor) {
       return "sleeping" + call;
     case Activity::kInput:
       return "waiting" + call;
+    case Activity::kManaged:
+      return "parked by its runtime";
     case Activity::kUninterruptible:
       return "in uninterruptible sleep" + call;
     case Activity::kStopped:

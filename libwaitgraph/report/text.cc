@@ -9,6 +9,7 @@
 #include "libwaitgraph/report/blind_spots.h"
 #include "libwaitgraph/report/describe.h"
 #include "libwaitgraph/report/escape.h"
+#include "libwaitgraph/report/folding.h"
 #include "libwaitgraph/report/narration.h"
 #include "libwaitgraph/report/objects.h"
 #include "libwaitgraph/report/sentences.h"
@@ -76,16 +77,27 @@ class TextWriter {
            DescribeSubject(snapshot_, paragraph, spans_processes) + " " +
                DescribeHead(snapshot_, paragraph),
            kBold);
-      WriteStack(head.stack);
+      WriteStack(head);
       if (const std::string& query = snapshot_.actors[head.actor].query; !query.empty())
         Line(6, "in " + query);
       for (const Fact& fact : paragraph.facts.subspan(1)) {
         const std::string detail = DescribeDetail(snapshot_, paragraph, fact);
         if (!detail.empty()) Line(4, detail);
-        WriteStack(fact.stack);
+        WriteStack(fact);
       }
       text_ += '\n';
     }
+  }
+
+  void WriteChains(const Report& report) {
+    if (report.chains.empty()) return;
+    std::vector<ActorId> actors;
+    actors.reserve(report.chains.size());
+    for (const Fact& fact : report.chains) actors.push_back(fact.actor);
+    WriteNotice(fmt::format("{}threads of {}", report.findings.empty() ? "" : "other ",
+                            DescribeProcessesOf(snapshot_, actors)));
+    text_ += '\n';
+    WriteFacts(report.chains);
   }
 
   void WriteShutdowns(std::span<const ObjectId> objects) {
@@ -101,7 +113,6 @@ class TextWriter {
   }
 
   void WriteNotice(std::string_view text) { text_ += RenderNotice(text); }
-  void WriteBlankLine() { text_ += '\n'; }
 
  private:
   void Line(size_t indent, std::string_view text, std::string_view style = "") {
@@ -124,31 +135,32 @@ class TextWriter {
     Line(indent, line, style);
   }
 
-  void WriteFrames(std::span<const Frame* const> frames) {
+  void WriteFrames(std::span<const FoldedFrame> frames) {
     size_t width = kFunctionColumn;
-    for (const Frame* frame : frames) {
-      const size_t size = ShortFunctionName(*frame).size();
+    for (const FoldedFrame& each : frames) {
+      const size_t size = ShortFunctionName(*each.frame).size();
       if (size <= 2 * kFunctionColumn) width = std::max(width, size);
     }
-    for (const Frame* const& frame : frames) {
-      Line(6, fmt::format("{} {:<{}}  {}", &frame == frames.data() ? "at" : "  ",
-                          ShortFunctionName(*frame), width, DescribeLocation(*frame)));
+    for (const FoldedFrame& each : frames) {
+      if (each.follows_signal) Line(9, kSignalMark);
+      Line(6, fmt::format("{} {:<{}}  {}", &each == frames.data() ? "at" : "  ",
+                          ShortFunctionName(*each.frame), width, DescribeLocation(*each.frame)));
     }
   }
 
-  void WriteStack(std::optional<StackId> id) {
-    if (!id) return;
-    const Stack& stack = snapshot_.stacks[*id];
-    const bool has_user_frame = SiteIndex(stack) < stack.frames.size();
-    std::vector<const Frame*> shown;
-    for (const Frame& frame : stack.frames) {
-      if (!frame.is_library || !has_user_frame || options_.all_frames) shown.push_back(&frame);
-    }
+  void WriteStack(const Fact& fact) {
+    if (!fact.stack) return;
+    const std::vector<FoldedFrame> shown =
+        Fold(snapshot_.stacks[*fact.stack], RoleOf(snapshot_, fact), options_.all_frames);
     const size_t count = shown.size();
-    const size_t limit = options_.all_frames ? count : has_user_frame ? kMaxFramesShown : 4;
+    // What a signal has interrupted matters as much as its handler.
+    const auto signal = std::ranges::find(shown, true, &FoldedFrame::follows_signal);
+    const size_t handlers = signal != shown.end() ? static_cast<size_t>(signal - shown.begin()) : 0;
+    const size_t limit = options_.all_frames ? count : handlers + kMaxFramesShown;
     WriteFrames(std::span(shown).first(std::min(count, limit)));
     if (count > limit) Line(9, fmt::format("... and {} more", count - limit));
-    if (const std::string_view caveat = CaveatOf(stack, count); !caveat.empty()) Line(9, caveat);
+    const std::string_view caveat = CaveatOf(snapshot_.stacks[*fact.stack], count);
+    if (!caveat.empty()) Line(9, caveat);
   }
 
   void WriteMoment(const Moment& moment) {
@@ -202,21 +214,17 @@ class TextWriter {
 std::string RenderText(const Report& report, const RenderOptions& options) {
   const Snapshot& snapshot = report.snapshot;
   TextWriter writer(snapshot, options);
+  if (!report.overview.empty()) writer.WriteNotice(report.overview);
   for (const Finding& finding : report.findings) writer.WriteFinding(finding);
   if (!options.hides_hints) {
     for (const Finding& hint : report.hints) writer.WriteFinding(hint);
   }
   for (const Finding& cycle : report.ruled_out) writer.WriteRuledOut(cycle);
-  if (!report.chains.empty()) {
-    std::vector<ActorId> actors;
-    for (const Fact& fact : report.chains) actors.push_back(fact.actor);
-    writer.WriteNotice(fmt::format("{}threads of {}", report.findings.empty() ? "" : "other ",
-                                   DescribeProcessesOf(snapshot, actors)));
-    writer.WriteBlankLine();
-    writer.WriteFacts(report.chains);
-  }
+  writer.WriteChains(report);
   if (!report.shutdowns.empty()) writer.WriteShutdowns(report.shutdowns);
-  for (const std::string& note : DescribeBlindSpots(snapshot)) writer.WriteNotice("note: " + note);
+  for (const std::string& note : DescribeBlindSpots(snapshot)) {
+    if (note != report.overview) writer.WriteNotice("note: " + note);
+  }
   for (const std::string& line : DescribeSuppressions(report)) writer.WriteNotice(line);
   if (report.findings.empty()) writer.WriteNotice(DescribeVerdict(report));
   return writer.Take();
@@ -226,6 +234,12 @@ std::string RenderFinding(const Snapshot& snapshot, const Finding& finding,
                           const RenderOptions& options) {
   TextWriter writer(snapshot, options);
   writer.WriteFinding(finding);
+  return writer.Take();
+}
+
+std::string RenderChains(const Report& report, const RenderOptions& options) {
+  TextWriter writer(report.snapshot, options);
+  writer.WriteChains(report);
   return writer.Take();
 }
 

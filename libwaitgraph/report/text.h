@@ -13,6 +13,9 @@ std::string RenderText(const Report& report, const RenderOptions& options);
 std::string RenderFinding(const Snapshot& snapshot, const Finding& finding,
                           const RenderOptions& options);
 
+// What the threads that no finding explains are doing.
+std::string RenderChains(const Report& report, const RenderOptions& options);
+
 std::string RenderRuledOut(const Snapshot& snapshot, const Finding& cycle,
                            const RenderOptions& options);
 

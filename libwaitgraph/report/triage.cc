@@ -22,13 +22,17 @@ bool Covers(const Suppression& suppression, const Snapshot& snapshot, const Find
   const auto matches = [&](std::string_view text) {
     return !text.empty() && MatchesPattern(suppression.pattern, text);
   };
+  const auto matches_resource = [&](const Resource& resource) {
+    const SourceName source = resource.source_name.value_or(SourceName());
+    return matches(resource.name) || matches(source.member) || matches(source.variable);
+  };
   const auto matches_frame = [&](const Frame& frame) {
     const std::string_view function = frame.function;
     return matches(function) || matches(function.substr(0, function.rfind('('))) ||
            matches(frame.file) || matches(frame.module);
   };
   return suppression.pattern == "*" || std::ranges::any_of(finding.facts, [&](const Fact& fact) {
-           return (fact.resource && matches(snapshot.resources[*fact.resource].name)) ||
+           return (fact.resource && matches_resource(snapshot.resources[*fact.resource])) ||
                   (fact.stack &&
                    std::ranges::any_of(snapshot.stacks[*fact.stack].frames, matches_frame));
          });
@@ -138,6 +142,10 @@ void Triage::Apply(Report& report) const {
       if (suppression != counted.end()) ++suppression->count;
       return suppression != counted.end();
     });
+  }
+  if (report.findings.empty() && report.overview.empty()) {
+    std::erase_if(report.snapshot.blind_spots,
+                  [](const BlindSpot& spot) { return spot.kind == BlindSpotKind::kNoDebugInfo; });
   }
   report.suppressions.insert(report.suppressions.end(), counted.begin(), counted.end());
   if (!baseline) return;

@@ -6,8 +6,10 @@
 #include <set>
 #include <span>
 
+#include "libwaitgraph/report/causes.h"
 #include "libwaitgraph/report/describe.h"
 #include "libwaitgraph/report/rules/hangs.h"
+#include "libwaitgraph/report/rules/holders.h"
 #include "libwaitgraph/report/rules/incidents.h"
 #include "libwaitgraph/report/rules/lifecycle.h"
 #include "libwaitgraph/report/rules/misuses.h"
@@ -17,8 +19,9 @@
 namespace waitgraph {
 namespace {
 
-constexpr std::span<const RuleWords> kFamilies[] = {kHangWords,   kIncidentWords, kLifecycleWords,
-                                                    kMisuseWords, kOrderWords,    kServiceWords};
+constexpr std::span<const RuleWords> kFamilies[] = {kHolderWords,    kHangWords,   kIncidentWords,
+                                                    kLifecycleWords, kMisuseWords, kOrderWords,
+                                                    kServiceWords};
 
 constexpr const RuleWords* WordsOf(Rule rule) {
   for (const std::span<const RuleWords> family : kFamilies) {
@@ -79,6 +82,7 @@ std::string FillBlanks(std::string_view summary, const Snapshot& snapshot, const
       fmt::arg("actual", DescribeDuration(overrun.actual_ms)),
       fmt::arg("limit", DescribeDuration(overrun.limit_ms)),
       fmt::arg("excuse", it.excuse ? ReasonFor(*it.excuse) : ""),
+      fmt::arg("cause", it.cause ? DescribeCause(snapshot, *it.cause) : "no thread can be seen"),
       fmt::arg("timeout", it.timeout.count()), fmt::arg("pool_size", it.pool_size));
 }
 
@@ -131,11 +135,29 @@ std::string DescribeGrounds(const VictimGrounds& grounds) {
   return JoinWords(reasons) + (grounds.frees_all ? "" : "; others may stay stuck without it");
 }
 
+// What a library's row advises is more to the point than a rule's words. A stall's other threads
+// may have no part in it.
+std::string_view AdviceOfLibraryCall(const Snapshot& snapshot, const Finding& finding) {
+  const bool is_cycle =
+      finding.kind == FindingKind::kDeadlock && (RuleTraitsOf(finding) & rule_traits::kHang) != 0;
+  if (!is_cycle && finding.kind != FindingKind::kStall) return "";
+  for (const ActorId culprit : finding.culprits) {
+    const std::optional<BlockedCall>& call = snapshot.actors[culprit].library_call;
+    if (call && !call->advice.empty()) return call->advice;
+    if (!is_cycle) break;
+  }
+  return "";
+}
+
 void AddWordingTo(const Snapshot& snapshot, Finding& finding) {
   if (!finding.rule || !finding.summary.empty()) return;
   const RuleWords& words = *WordsOf(*finding.rule);
   finding.summary = FillBlanks(words.summary, snapshot, finding);
-  finding.advice = finding.particulars.has_early_signal ? kEarlySignalAdvice : words.advice;
+  const std::optional<Cause>& cause = finding.particulars.cause;
+  finding.advice =
+      cause && words.advice == kStallAdvice ? AdviceFor(snapshot, *cause) : words.advice;
+  if (const auto advice = AdviceOfLibraryCall(snapshot, finding); !advice.empty())
+    finding.advice = advice;
   if (!words.remark.empty()) finding.remarks.emplace_back(words.remark);
   AddCommonRemarks(snapshot, finding);
   if (finding.victim) finding.victim->reason = DescribeGrounds(finding.victim->grounds);
@@ -144,6 +166,7 @@ void AddWordingTo(const Snapshot& snapshot, Finding& finding) {
 }  // namespace
 
 void AddWording(Report& report) {
+  if (report.cause) report.overview = DescribeOutlook(report.snapshot, *report.cause);
   for (Finding& finding : report.findings) AddWordingTo(report.snapshot, finding);
   for (Finding& hint : report.hints) AddWordingTo(report.snapshot, hint);
   for (Finding& cycle : report.ruled_out) AddWordingTo(report.snapshot, cycle);

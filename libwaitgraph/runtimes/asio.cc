@@ -1,7 +1,7 @@
 // Asio, and the rest of Boost's headers.
 #include <algorithm>
 
-#include "libwaitgraph/runtimes/runtime.h"
+#include "libwaitgraph/runtimes/call_table.h"
 
 namespace waitgraph {
 namespace {
@@ -25,10 +25,49 @@ std::vector<Address> MutexesOfRunningStrands(const Scene& scene, Address sp) {
   return mutexes;
 }
 
+GuardRows BoostGuards() {
+  using enum LockFunction::Role;
+  using enum ResourceKind;
+  return {.types =
+              {{.name = "boost::lock_guard", .lock = "m"},
+               {.name = "boost::shared_lock_guard", .lock = "m", .is_shared = true},
+               {.name = "boost::unique_lock", .lock = "m", .owns = "is_locked"},
+               {.name = "boost::shared_lock", .lock = "m", .owns = "is_locked", .is_shared = true}},
+          .functions = {{"boost::mutex::lock", kTakes, kMutex},
+                        {"boost::recursive_mutex::lock", kTakes, kMutex},
+                        {"boost::shared_mutex::lock", kTakes, kRwlock},
+                        {"boost::shared_mutex::lock_shared", kShares, kRwlock},
+                        {"boost::condition_variable::wait*", kWaitsWithout},
+                        {"boost::condition_variable::do_wait_until", kWaitsWithout},
+                        {"boost::condition_variable_any::wait*", kWaitsWithout},
+                        {"boost::condition_variable_any::do_wait_until", kWaitsWithout}}};
+}
+
+const CallTable* AsioCalls() {
+  using namespace call_traits;
+  static const CallTable kCalls{
+      .own = {"libboost_*", "boost::*", "asio::*"},
+      .calls = {
+          {.functions = {"boost::thread::join_noexcept"},
+           .awaited = "the boost::thread to finish",
+           .callers = {"libboost_thread*", "thread_proxy"},
+           .traits = kMayNeedPeer | kJoinsOne,
+           .advice = "interrupt or wake the thread first, and join it with no lock held. A wait "
+                     "for a mutex is no interruption point."},
+          {.functions = {"*asio::thread_pool::join", "*asio::thread_pool::wait",
+                         "*asio::thread_pool::~thread_pool"},
+           .advice = "reset every work guard and cancel pending operations, or call stop, and then "
+                     "join with no lock held, from outside the pool."},
+      }};
+  return &kCalls;
+}
+
 }  // namespace
 
 Runtime AsioRuntime() {
   return {.frames = {.sources = {"*/include/boost/*"}},
+          .guards = BoostGuards(),
+          .calls = AsioCalls(),
           .strands = {"Asio strand", MutexesOfRunningStrands}};
 }
 

@@ -1,4 +1,5 @@
-// CPython 3.8 and later.
+// CPython. The GIL is known from 3.8 on, and cpython/ reads the frames and locks of later releases.
+#include "libwaitgraph/runtimes/cpython/open.h"
 #include "libwaitgraph/runtimes/runtimes.h"
 
 namespace waitgraph {
@@ -37,9 +38,12 @@ std::optional<RuntimeWait> ExplainGilWait(const Scene& scene, Address condvar) {
 }  // namespace
 
 Runtime CpythonRuntime() {
-  return {.lock_code = {.functions = {"take_gil", "drop_gil", "_PyMutex_Lock*"},
+  return {.frames = {.modules = {"python3*", "libpython3*", "_ctypes.*", "libffi.*"},
+                     .is_foundation = true},
+          .lock_code = {.functions = {"take_gil", "drop_gil", "_PyMutex_Lock*"},
                         .variables = {"_PyRuntime+*"}},
-          .explain_polling = ExplainGilWait};
+          .explain_polling = ExplainGilWait,
+          .open_interpreter = cpython::Open};
 }
 
 }  // namespace waitgraph

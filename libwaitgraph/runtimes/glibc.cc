@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "libwaitgraph/runtimes/call_table.h"
 #include "libwaitgraph/runtimes/glibc_layouts.h"
 #include "libwaitgraph/runtimes/runtimes.h"
 #include "libwaitgraph/util/text.h"
@@ -54,6 +55,11 @@ class FutexDecoder {
       if (const std::optional<RuntimeWait> decoded = (this->*attempt)()) return decoded;
     }
     if (CallerIs("cond_destroy")) return RuntimeWait{ResourceKind::kCondvarWaiters, futex_.word};
+    // Up to 2.40, a signal waits for those that earlier signals have woken to leave.
+    if (CallerIs("cond_signal") || CallerIs("cond_broadcast")) {
+      return RuntimeWait{ResourceKind::kCondvarWaiters,
+                         CondvarAround(futex_.word, kCondvarReferences)};
+    }
     if (CallerIs("pthread_cond_")) return RuntimeWait{ResourceKind::kCondvar, CondvarAddress()};
     if (CallerIs("barrier_wait"))
       return RuntimeWait{ResourceKind::kBarrier, futex_.word - sizeof(uint32_t)};
@@ -232,8 +238,61 @@ std::optional<RuntimeWait> ExplainFutex(const Scene& scene, const ThreadFacts& t
   return FutexDecoder(scene, thread, futex).Decode();
 }
 
+// A stream's lock is recursive, but only once its owner has been written.
+std::vector<LockedCalls> CallsUnderLocks() {
+  constexpr ResourceKind kKind = ResourceKind::kLibcLock;
+  return {
+      {kKind,
+       "for the time zone",
+       {"tzset", "__tz*", "localtime", "localtime_r", "__localtime_r", "gmtime", "gmtime_r",
+        "__gmtime_r", "mktime", "timelocal", "ctime", "ctime_r"}},
+      {kKind,
+       "for syslog",
+       {"syslog", "vsyslog", "__syslog_chk", "__vsyslog*", "openlog", "closelog"}},
+      {kKind, "for the environment", {"setenv", "unsetenv", "putenv", "clearenv"}},
+      {kKind, "for exit handlers", {"__cxa_atexit", "__cxa_finalize", "on_exit", "exit"}},
+      {kKind, "for random numbers", {"rand", "srand", "random", "srandom"}},
+      {kKind,
+       "for stdio",
+       {"_IO_*",       "printf", "fprintf", "vprintf", "vfprintf", "__printf_chk", "__fprintf_chk",
+        "__vfprintf*", "puts",   "fputs",   "putc",    "fputc",    "putchar",      "fwrite",
+        "fflush",      "fopen",  "fopen64", "fclose",  "fgets",    "fread",        "perror"}}};
+}
+
 }  // namespace
 }  // namespace glibc
+
+namespace {
+
+GuardRows GlibcGuards() {
+  using enum LockFunction::Role;
+  using enum ResourceKind;
+  return {.functions = {{"pthread_mutex_lock", kTakes, kMutex},
+                        {"pthread_rwlock_wrlock", kTakes, kRwlock},
+                        {"pthread_rwlock_rdlock", kShares, kRwlock},
+                        {"pthread_cond_wait", kWaitsWithout},
+                        {"pthread_cond_timedwait", kWaitsWithout},
+                        {"pthread_cond_clockwait", kWaitsWithout}}};
+}
+
+const CallTable* GlibcCalls() {
+  using namespace call_traits;
+  static const CallTable kCalls{
+      .calls = {
+          {.functions = {"*pthread_barrier_destroy"},
+           .awaited = "the threads at the barrier to leave it",
+           .traits = kMeantToEnd | kNeedsSleepers,
+           .advice =
+               "destroy a barrier only once its last round is complete: join its threads first."},
+          {.functions = {"*pthread_cond_destroy"},
+           .awaited = "the waiters to leave the condition variable",
+           .traits = kMeantToEnd | kNeedsSleepers,
+           .advice = "wake and join every waiter before destroying a condition variable."},
+      }};
+  return &kCalls;
+}
+
+}  // namespace
 
 Runtime GlibcRuntime() {
   return {.frames = {.modules = {"libc.so*", "libc-2.*", "libpthread*", "libdl.so*", "ld-linux*",
@@ -243,7 +302,10 @@ Runtime GlibcRuntime() {
                                                   "__clone*"},
                      .is_foundation = true},
           .owner_fields = {{ResourceKind::kMutex, glibc::MutexOwner, /*overrules_ledger=*/true}},
+          .guards = GlibcGuards(),
+          .calls = GlibcCalls(),
           .explain_futex = glibc::ExplainFutex,
+          .locked_calls = glibc::CallsUnderLocks(),
           .tid_of = glibc::TidOf,
           .condvars_around = glibc::CondvarsAround};
 }

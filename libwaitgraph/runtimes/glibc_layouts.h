@@ -82,6 +82,9 @@ inline constexpr std::array kCondvarLayouts = {
     CondvarLayout{41, 32},
 };
 
+// The two counts of waiters that a signal may sleep on.
+inline constexpr CondvarLayout kCondvarReferences{0, 16};
+
 constexpr CondvarLayout CondvarLayoutOf(int minor_version) {
   CondvarLayout latest = kCondvarLayouts.front();
   for (const CondvarLayout& row : kCondvarLayouts) {

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,10 +14,13 @@
 #include "interpose/abi/kinds.h"
 #include "libwaitgraph/process/process_view.h"
 #include "libwaitgraph/process/system_calls.h"
+#include "libwaitgraph/runtimes/guard_rows.h"
 
 namespace waitgraph {
 
+class Interpreter;
 class Runtimes;
+struct CallTable;
 
 // A whole name, in which a * at either end stands for any text.
 using Pattern = std::string_view;
@@ -78,10 +82,26 @@ struct Strands {
   std::vector<Address> (*find_running)(const Scene& scene, Address sp) = nullptr;
 };
 
+// A runtime that parks and wakes its threads by rules of its own. One of the two tells its code.
+struct Scheduler {
+  Pattern module;            // By file name. It sleeps through libc.
+  std::string_view section;  // One that its module has. It makes its own system calls.
+  BlindSpotKind note = BlindSpotKind::kSavedNote;
+};
+
+// Functions that share a lock with no owner field, and so must not be entered again by a handler.
+struct LockedCalls {
+  ResourceKind kind;
+  std::string_view name;  // Of the lock.
+  std::vector<Pattern> functions;
+};
+
 struct Runtime {
   FramePatterns frames;
   std::vector<BlockingFunction> blocking_functions;
   std::vector<OwnerField> owner_fields;
+  GuardRows guards;
+  const CallTable* calls = nullptr;  // What its blocking calls wait for: see call_table.h.
   LockCode lock_code;
 
   // For a wait that takes more than a row to tell. `thread` has registers.
@@ -92,6 +112,17 @@ struct Runtime {
   std::optional<RuntimeWait> (*explain_polling)(const Scene& scene, Address condvar) = nullptr;
 
   Strands strands;
+
+  std::vector<LockedCalls> locked_calls;
+  // Functions that spin for a lock, although their own names do not say so.
+  std::vector<Pattern> spinning_functions;
+  // Functions that are found only on a fiber's stack, or that switch stacks.
+  std::vector<Pattern> fiber_functions;
+
+  std::optional<Scheduler> scheduler;
+
+  // Null if the process runs no such interpreter. The result must not outlive the scene's target.
+  std::shared_ptr<Interpreter> (*open_interpreter)(const Scene& scene) = nullptr;
 
   // Of a libc: the tid of a pthread_t whose thread has not exited, and where a condition variable
   // with this futex may start.

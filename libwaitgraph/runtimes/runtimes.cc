@@ -11,20 +11,32 @@ namespace waitgraph {
 // The function that each file defines.
 #define WAITGRAPH_RUNTIMES(RUNTIME) \
   RUNTIME(AbseilRuntime)            \
+  RUNTIME(AllocatorRuntime)         \
   RUNTIME(AsioRuntime)              \
   RUNTIME(CpythonRuntime)           \
   RUNTIME(CxxRuntime)               \
+  RUNTIME(FiberRuntime)             \
   RUNTIME(GlibRuntime)              \
   RUNTIME(GlibcRuntime)             \
   RUNTIME(GoogleTestRuntime)        \
+  RUNTIME(GrpcRuntime)              \
+  RUNTIME(GStreamerRuntime)         \
+  RUNTIME(GoRuntime)                \
+  RUNTIME(JvmRuntime)               \
   RUNTIME(LibdispatchRuntime)       \
+  RUNTIME(LibeventRuntime)          \
+  RUNTIME(LibuvRuntime)             \
   RUNTIME(OpenMpRuntime)            \
+  RUNTIME(PocoRuntime)              \
   RUNTIME(QtRuntime)                \
+  RUNTIME(RdKafkaRuntime)           \
   RUNTIME(RustRuntime)              \
   RUNTIME(SanitizerRuntime)         \
   RUNTIME(ShimRuntime)              \
+  RUNTIME(SpdlogRuntime)            \
   RUNTIME(SystemRuntime)            \
-  RUNTIME(TbbRuntime)
+  RUNTIME(TbbRuntime)               \
+  RUNTIME(ZeroMqRuntime)
 
 #define WAITGRAPH_DECLARE(function) Runtime function();
 WAITGRAPH_RUNTIMES(WAITGRAPH_DECLARE)
@@ -41,11 +53,11 @@ bool Matches(Pattern pattern, std::string_view text) {
   return is_open_at_end ? Contains(text, pattern) : text.ends_with(pattern);
 }
 
+}  // namespace
+
 bool MatchesAny(const std::vector<Pattern>& patterns, std::string_view text) {
   return std::ranges::any_of(patterns, [&](Pattern each) { return Matches(each, text); });
 }
-
-}  // namespace
 
 const Runtimes& Runtimes::Known() {
 #define WAITGRAPH_CALL(function) function(),
@@ -136,6 +148,14 @@ bool Runtimes::CouldNameOwner(const Memory& memory, Address futex) const {
   return false;
 }
 
+std::vector<const CallTable*> Runtimes::CallTables() const {
+  std::vector<const CallTable*> tables;
+  for (const Runtime& runtime : runtimes_) {
+    if (runtime.calls != nullptr) tables.push_back(runtime.calls);
+  }
+  return tables;
+}
+
 const OwnerField* Runtimes::OwnerFieldOf(ResourceKind kind) const {
   for (const Runtime& runtime : runtimes_) {
     for (const OwnerField& field : runtime.owner_fields) {
@@ -155,6 +175,51 @@ std::vector<Runtimes::RunningStrand> Runtimes::StrandsRunningAbove(const Scene& 
     }
   }
   return running;
+}
+
+std::shared_ptr<Interpreter> Runtimes::OpenInterpreter(const Scene& scene) const {
+  for (const Runtime& runtime : runtimes_) {
+    if (runtime.open_interpreter == nullptr) continue;
+    if (auto interpreter = runtime.open_interpreter(scene)) return interpreter;
+  }
+  return nullptr;
+}
+
+const Scheduler* Runtimes::SchedulerOfModule(std::string_view module) const {
+  for (const Runtime& runtime : runtimes_) {
+    const std::optional<Scheduler>& row = runtime.scheduler;
+    if (row && !row->module.empty() && Matches(row->module, BaseName(module))) return &*row;
+  }
+  return nullptr;
+}
+
+const Scheduler* Runtimes::SchedulerAt(Symbolizer& symbols, Address pc) const {
+  for (const Runtime& runtime : runtimes_) {
+    const std::optional<Scheduler>& row = runtime.scheduler;
+    if (row && !row->section.empty() && symbols.HasSection(row->section, pc)) return &*row;
+  }
+  return nullptr;
+}
+
+const LockedCalls* Runtimes::LockedCallsWith(std::string_view function) const {
+  for (const Runtime& runtime : runtimes_) {
+    for (const LockedCalls& row : runtime.locked_calls) {
+      if (MatchesAny(row.functions, function)) return &row;
+    }
+  }
+  return nullptr;
+}
+
+bool Runtimes::SpinsForLock(std::string_view function) const {
+  return std::ranges::any_of(runtimes_, [&](const Runtime& runtime) {
+    return MatchesAny(runtime.spinning_functions, function);
+  });
+}
+
+bool Runtimes::IsFiberCode(std::string_view function) const {
+  return std::ranges::any_of(runtimes_, [&](const Runtime& runtime) {
+    return MatchesAny(runtime.fiber_functions, function);
+  });
 }
 
 std::optional<pid_t> Runtimes::TidOf(const Memory& memory, Address handle) const {

@@ -10,6 +10,8 @@
 
 namespace waitgraph {
 
+bool MatchesAny(const std::vector<Pattern>& patterns, std::string_view text);
+
 class Runtimes {
  public:
   explicit Runtimes(std::vector<Runtime> runtimes) : runtimes_(std::move(runtimes)) {}
@@ -37,14 +39,31 @@ class Runtimes {
   // From memory alone: whether any such kind would have an owner, were the futex of that kind.
   bool CouldNameOwner(const Memory& memory, Address futex) const;
 
+  std::vector<const CallTable*> CallTables() const;
+
   // Null if that kind of lock has none.
   const OwnerField* OwnerFieldOf(ResourceKind kind) const;
+
+  // By a whole name, as debug information or a demangler spells it. Null if there is no such row.
+  const GuardType* GuardTypeNamed(std::string_view type) const;
+  const LockFunction* LockFunctionNamed(std::string_view function) const;
 
   struct RunningStrand {
     Address mutex;
     std::string_view name;
   };
   std::vector<RunningStrand> StrandsRunningAbove(const Scene& scene, Address sp) const;
+
+  std::shared_ptr<Interpreter> OpenInterpreter(const Scene& scene) const;
+
+  // The one whose code that is, or null.
+  const Scheduler* SchedulerOfModule(std::string_view module) const;
+  const Scheduler* SchedulerAt(Symbolizer& symbols, Address pc) const;
+
+  // Null if the function is in no such row.
+  const LockedCalls* LockedCallsWith(std::string_view function) const;
+  bool SpinsForLock(std::string_view function) const;
+  bool IsFiberCode(std::string_view function) const;
 
   std::optional<pid_t> TidOf(const Memory& memory, Address handle) const;
   std::vector<Address> CondvarsAround(Address futex) const;

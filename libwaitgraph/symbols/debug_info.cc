@@ -2,6 +2,8 @@
 
 #include <new>
 
+#include "libwaitgraph/symbols/module_file.h"
+
 namespace waitgraph {
 namespace {
 
@@ -18,6 +20,12 @@ void FailAsNewDoes(Dwarf* dwarf) {
 }
 
 Dwarf* DebugInfoOf(Dwfl_Module* module, Dwarf_Addr* bias) {
+  void** user_data = nullptr;
+  dwfl_module_info(module, &user_data, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
+  if (user_data != nullptr && *user_data != nullptr) {
+    dwfl_module_getsymtab(module);  // Finds the files.
+    if (static_cast<const ModuleFile*>(*user_data)->is_too_slow_to_inflate) return nullptr;
+  }
   Dwarf* dwarf = dwfl_module_getdwarf(module, bias);
   FailAsNewDoes(dwarf);
   FailAsNewDoes(dwarf_getalt(dwarf));

@@ -1,41 +1,41 @@
 #include "libwaitgraph/symbols/dwfl_symbolizer.h"
 
+#include <absl/strings/escaping.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 #include <unordered_map>
 
+#include "libwaitgraph/symbols/debug_files.h"
 #include "libwaitgraph/symbols/debug_info.h"
+#include "libwaitgraph/symbols/frame_reader.h"
+#include "libwaitgraph/symbols/imports.h"
+#include "libwaitgraph/symbols/module_contents.h"
 #include "libwaitgraph/symbols/module_file.h"
 #include "libwaitgraph/symbols/names.h"
 #include "libwaitgraph/symbols/unwinder.h"
+#include "libwaitgraph/util/file.h"
+#include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
 namespace {
 
-struct Symbol {
-  const char* name = nullptr;
-  uint64_t offset = 0;
-  uint64_t size = 0;
-};
+// A program that is loaded lower down may have been linked for that address, and not for 0.
+constexpr uint64_t kLowestRelocated = uint64_t{1} << 32;
 
-// libdwfl also offers the nearest symbol that has no size, which is a guess.
-Symbol SymbolAt(Dwfl_Module* module, Address address) {
-  GElf_Off offset = 0;
-  GElf_Sym symbol{};
-  const char* name = module != nullptr ? dwfl_module_addrinfo(module, Raw(address), &offset,
-                                                              &symbol, nullptr, nullptr, nullptr)
-                                       : nullptr;
-  return name != nullptr && offset < symbol.st_size ? Symbol{name, offset, symbol.st_size}
-                                                    : Symbol{};
+// For files that are found by the name in .gnu_debuglink.
+std::string DebugPath(std::string_view root) {
+  std::string path = ":.debug:";
+  for (const std::string& directory : DebugFiles().directories) path += directory + ":";
+  return fmt::format("{}{}/usr/lib/debug:/usr/lib/debug", path, root);
 }
 
 class DwflSymbolizer final : public Symbolizer {
  public:
   DwflSymbolizer(std::vector<Module> modules, const Memory* memory, std::string_view root,
                  const DebugFileFilter& wants_debug_file)
-      : debug_path_(fmt::format(":.debug:{}/usr/lib/debug:/usr/lib/debug", root)),
+      : debug_path_(DebugPath(root)),
         debug_path_pointer_(debug_path_.data()),
         callbacks_(ModuleFileCallbacks(&debug_path_pointer_)),
         dwfl_(dwfl_begin(&callbacks_), dwfl_end) {
@@ -48,6 +48,7 @@ class DwflSymbolizer final : public Symbolizer {
       ModuleFile& file = files_[module.end];
       file.module = std::move(module);
       file.memory = memory;
+      file.root = root;
       file.wants_debug_file = wants_debug_file(file.module.path);
       file.handle = dwfl_report_module(dwfl, file.module.path.c_str(), Raw(file.module.start),
                                        Raw(file.module.end));
@@ -64,6 +65,11 @@ class DwflSymbolizer final : public Symbolizer {
     return unwinder_->Unwind(registers, stack, max_frames);
   }
 
+  LiveStack ReadFrames(const Registers& registers, const Memory& memory,
+                       size_t max_frames) override {
+    return ReadLiveStack(registers, memory, *this, *unwinder_, scopes_, max_frames);
+  }
+
   bool KeepsFramePointer(Address pc) override { return unwinder_->KeepsFramePointer(pc); }
 
   std::optional<uint64_t> FrameSizeAt(Address pc) override {
@@ -71,8 +77,13 @@ class DwflSymbolizer final : public Symbolizer {
   }
 
   std::pair<Address, uint64_t> FunctionAround(Address pc) override {
-    const Symbol symbol = SymbolAt(HandleAt(pc), pc);
+    const Symbol symbol = SymbolAt(pc);
     return {pc - symbol.offset, symbol.size};
+  }
+
+  std::optional<Address> StartOfFunction(Address pc) override {
+    const Symbol symbol = SymbolAt(pc);
+    return symbol.size > 0 ? pc - symbol.offset : StartOfUnwindEntry(HandleAt(pc), pc);
   }
 
   const std::vector<Frame>& FramesAt(Address pc) override {
@@ -87,31 +98,39 @@ class DwflSymbolizer final : public Symbolizer {
     }
     if (frames.empty()) frames.emplace_back();
     // The symbol has the parameters where DWARF has no linkage name, but a lambda's is unreadable.
+    const char* mangled = SymbolAt(pc).name;
     std::string& outermost = frames.back().function;
-    if (outermost.empty() || outermost.find_first_of("({") == std::string::npos) {
-      const std::string& symbol = FunctionAt(pc);
-      if (outermost.empty() || (!symbol.empty() && !IsRustSymbol(symbol))) outermost = symbol;
+    if (mangled != nullptr &&
+        (outermost.empty() ||
+         (outermost.find_first_of("({") == std::string::npos && !IsRustSymbol(mangled)))) {
+      outermost = FunctionAt(pc);
     }
+    // As GCC and Clang name the part that runs a coroutine's body.
+    frames.back().is_coroutine =
+        mangled != nullptr && (Contains(mangled, ".actor") || Contains(mangled, ".resume"));
+    bool is_offset_known = file != nullptr;
     if (file != nullptr && dwfl_module_getelf(file->handle, &bias) == nullptr) {
       bias = Raw(file->module.start);
+      is_offset_known = bias >= kLowestRelocated;
     }
     for (Frame& frame : frames) {
       frame.module = file != nullptr ? file->module.path : "";
       frame.offset = pc - bias;
+      if (is_offset_known) frame.build_id = absl::BytesToHexString(file->module.build_id);
     }
     return frames;
   }
 
   const std::string& FunctionAt(Address pc) override {
     const auto [entry, is_new] = functions_.try_emplace(pc);
-    if (const char* name = is_new ? SymbolAt(HandleAt(pc), pc).name : nullptr) {
+    if (const char* name = is_new ? SymbolAt(pc).name : nullptr) {
       entry->second = Demangle(name);
     }
     return entry->second;
   }
 
   std::string VariableAt(Address address) override {
-    const Symbol symbol = SymbolAt(HandleAt(address), address);
+    const Symbol symbol = SymbolAt(address);
     if (symbol.name == nullptr) return "";
     std::string name = Demangle(symbol.name);
     for (const std::string_view noise : {"guard variable for ", "(anonymous namespace)::"}) {
@@ -120,9 +139,63 @@ class DwflSymbolizer final : public Symbolizer {
     return symbol.offset == 0 ? name : fmt::format("{}+{}", name, symbol.offset);
   }
 
+  std::vector<GlobalVariable> GlobalsBeside(Address pc) override {
+    std::vector<GlobalVariable> globals;
+    const std::optional<dwarf::FunctionEntry> function = FunctionEntryAt(pc);
+    if (!function) return globals;
+    for (const auto& [entry, address] : types_.units().GlobalsBeside(function->entry)) {
+      const Type* type = types_.TypeOf(entry);
+      if (type == nullptr) continue;
+      globals.push_back({dwarf::OwnName(entry), type});
+      if (address) globals.back().address = Address{*address + function->bias};
+    }
+    return globals;
+  }
+
+  const Type* TypeOfGlobal(Address address) override {
+    const Symbol symbol = SymbolAt(address);
+    Dwarf_Addr bias = 0;
+    Dwarf* dwarf = symbol.name != nullptr ? DebugInfoOf(HandleAt(address), &bias) : nullptr;
+    if (dwarf == nullptr) return nullptr;
+    const auto entry = types_.units().FindGlobal(dwarf, Raw(address) - bias, symbol.name);
+    const Type* type = entry ? types_.TypeOf(*entry) : nullptr;
+    return type != nullptr && type->size() <= symbol.size ? type : nullptr;
+  }
+
+  std::string ReadSource(const std::string& path, Address address) override {
+    constexpr size_t kMaxSourceSize = size_t{16} << 20;
+    const ModuleFile* file = FileAt(address);
+    const auto written = TimeWritten(path);
+    const bool is_as_built =
+        file != nullptr && written && file->written && *written <= *file->written;
+    return is_as_built && OpenRegularFile(path) ? ReadFile(path, kMaxSourceSize).value_or("") : "";
+  }
+
+  std::string ImportAt(Address slot) override {
+    Dwfl_Module* handle = HandleAt(slot);
+    Dwarf_Addr bias = 0;
+    Elf* elf = dwfl_module_getelf(handle, &bias);
+    const auto [entry, is_new] = imports_.try_emplace(handle);
+    if (is_new) entry->second = ReadImports(elf);
+    const auto found = entry->second.find(Raw(slot) - bias);
+    return found != entry->second.end() ? Demangle(found->second) : "";
+  }
+
   const Module* ModuleAt(Address address) override {
     const ModuleFile* file = FileAt(address);
     return file != nullptr ? &file->module : nullptr;
+  }
+
+  std::optional<Address> AddressOf(std::string_view symbol, Address module) override {
+    return FindDefinition(HandleAt(module), symbol);
+  }
+
+  bool HasSection(std::string_view name, Address module) override {
+    return HasSectionNamed(HandleAt(module), name);
+  }
+
+  std::string_view ConstantsAt(Address address) override {
+    return ReadOnlyBytesAt(HandleAt(address), address);
   }
 
   std::string_view TextAfter(std::string_view marker, Address address) override {
@@ -141,7 +214,10 @@ class DwflSymbolizer final : public Symbolizer {
   std::vector<BlindSpot> Problems() const override {
     std::vector<BlindSpot> problems;
     for (const auto& [end, file] : files_) {
-      if (file.problem) problems.push_back({.kind = *file.problem, .path = file.module.path});
+      if (!file.problem && !file.is_too_slow_to_inflate) continue;
+      problems.push_back({.kind = file.problem.value_or(BlindSpotKind::kHugeDebugInfo),
+                          .path = file.module.path,
+                          .detail = absl::BytesToHexString(file.module.build_id)});
     }
     return problems;
   }
@@ -151,6 +227,23 @@ class DwflSymbolizer final : public Symbolizer {
     const auto found = files_.upper_bound(address);
     return found != files_.end() && found->second.module.Contains(address) ? &found->second
                                                                            : nullptr;
+  }
+
+  std::optional<dwarf::FunctionEntry> FunctionEntryAt(Address pc) {
+    FramesAt(pc);  // It opens the debug information.
+    ModuleFile* file = FileAt(pc);
+    Dwarf_Addr bias = 0;
+    if (file == nullptr || !file->sources || DebugInfoOf(file->handle, &bias) == nullptr)
+      return std::nullopt;
+    const std::optional<Dwarf_Die> entry = file->sources->FunctionAt(Raw(pc) - bias);
+    return entry ? std::optional(dwarf::FunctionEntry{*entry, bias}) : std::nullopt;
+  }
+
+  Symbol SymbolAt(Address address) {
+    ModuleFile* file = FileAt(address);
+    if (file == nullptr) return {};
+    if (!file->symbols) file->symbols.emplace(file->handle);
+    return file->symbols->At(address);
   }
 
   Dwfl_Module* HandleAt(Address address) {
@@ -164,7 +257,10 @@ class DwflSymbolizer final : public Symbolizer {
   std::map<Address, ModuleFile> files_;  // By their end.
   std::optional<Unwinder> unwinder_;
   std::unique_ptr<Dwfl, decltype(&dwfl_end)> dwfl_;
+  DwarfTypes types_;
+  dwarf::ScopeIndex scopes_{*this, types_, [this](Address pc) { return FunctionEntryAt(pc); }};
   std::unordered_map<Address, std::vector<Frame>> frames_;
+  std::map<Dwfl_Module*, Imports> imports_;
   std::unordered_map<Address, std::string> functions_;
   std::map<std::pair<Dwfl_Module*, std::string>, std::string_view> texts_;
 };

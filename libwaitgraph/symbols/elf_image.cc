@@ -1,6 +1,7 @@
 #include "libwaitgraph/symbols/elf_image.h"
 
 #include <elfutils/libdwelf.h>
+#include <gelf.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -104,6 +105,26 @@ std::string BuildIdOf(Elf* elf) {
   const void* bytes = nullptr;
   const ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
   return size > 0 ? std::string(static_cast<const char*>(bytes), static_cast<size_t>(size)) : "";
+}
+
+bool HasContents(Elf* elf, std::string_view name) {
+  size_t names = 0;
+  if (elf_getshdrstrndx(elf, &names) != 0) return false;
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
+    GElf_Shdr header;
+    if (gelf_getshdr(section, &header) == nullptr || header.sh_type == SHT_NOBITS) continue;
+    const char* own = elf_strptr(elf, names, header.sh_name);
+    if (own != nullptr && own == name) return true;
+  }
+  return false;
+}
+
+uint64_t InflatedSize(Elf* elf) {
+  uint64_t size = 0;
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
+    if (GElf_Chdr header; gelf_getchdr(section, &header) != nullptr) size += header.ch_size;
+  }
+  return size;
 }
 
 }  // namespace waitgraph

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "libwaitgraph/model/address_space.h"
@@ -31,5 +32,11 @@ std::optional<Module> ReadModuleFile(const std::string& path, Address start);
 std::vector<char> RebuildFile(const Memory& memory, Address start);
 
 std::string BuildIdOf(Elf* elf);
+
+// Of that section. A debug file also lists the sections that it has left out.
+bool HasContents(Elf* elf, std::string_view name);
+
+// What its compressed sections come to.
+uint64_t InflatedSize(Elf* elf);
 
 }  // namespace waitgraph

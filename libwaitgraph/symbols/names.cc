@@ -6,16 +6,47 @@
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
+#include <optional>
 
 #include "libwaitgraph/util/text.h"
 
+// Without this, libiberty declares a basename that clashes with glibc's.
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+
 namespace waitgraph {
+namespace {
+
+using DemangledName = std::unique_ptr<char, decltype(&std::free)>;
+
+// The newer scheme writes a method as <Type>::name. The older one and the source have no brackets,
+// unless it belongs to a trait.
+std::string WithoutBracketsAroundType(std::string name) {
+  if (!name.starts_with('<')) return name;
+  int depth = 0;
+  for (size_t i = 0; i < name.size(); ++i) {
+    if (name[i] == '<') ++depth;
+    if (depth == 1 && name[i] == ' ') break;
+    if (name[i] == '>' && name[i - 1] != '-' && --depth == 0) return name.erase(i, 1).erase(0, 1);
+  }
+  return name;
+}
+
+std::optional<std::string> DemangleRust(const std::string& symbol) {
+  if (!symbol.starts_with("_R") && !symbol.starts_with("_ZN")) return std::nullopt;
+  const DemangledName name(rust_demangle(symbol.c_str(), DMGL_NO_OPTS), std::free);
+  return name != nullptr ? std::optional(WithoutBracketsAroundType(name.get())) : std::nullopt;
+}
+
+}  // namespace
 
 std::string Demangle(std::string_view symbol) {
   std::string name(symbol.substr(0, symbol.find('@')));
+  if (std::optional<std::string> rust = DemangleRust(name)) return *std::move(rust);
   if (!name.starts_with("_Z")) return name.substr(0, std::max<size_t>(name.find('.'), 1));
-  const std::unique_ptr<char, decltype(&std::free)> demangled(
-      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
+  DemangledName demangled(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
+  // What it cannot read is in the types, so the name alone may still do.
+  if (demangled == nullptr) demangled.reset(cplus_demangle_v3(name.c_str(), DMGL_NO_OPTS));
   if (demangled == nullptr) return name;
   name = demangled.get();
   name.resize(std::min(name.size(), name.find(" [clone ")));
@@ -23,12 +54,6 @@ std::string Demangle(std::string_view symbol) {
       name, {{"[abi:cxx11]", ""},
              {"std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >",
               "std::string"}});
-  constexpr size_t kRustHashSize = std::string_view("::h0123456789abcdef").size();
-  if (name.size() > kRustHashSize && name.compare(name.size() - kRustHashSize, 3, "::h") == 0 &&
-      name.find_first_not_of("0123456789abcdef", name.size() - kRustHashSize + 3) ==
-          std::string::npos) {
-    name.resize(name.size() - kRustHashSize);
-  }
   return name;
 }
 

@@ -6,10 +6,11 @@
 
 namespace waitgraph {
 
-// Also drops a symbol version, a compiler's clone suffix and Rust's hash.
+// For C++ and Rust. Also drops a symbol version, a compiler's clone suffix and Rust's hash.
 std::string Demangle(std::string_view symbol);
 
-// Whether it is a Rust name that Demangle leaves hard to read.
+// Whether it is a mangled Rust name that spells out its traits and types. Debug information has a
+// shorter one.
 bool IsRustSymbol(std::string_view symbol);
 
 // A demangled template function starts with its return type.

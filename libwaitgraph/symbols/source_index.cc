@@ -125,6 +125,13 @@ std::vector<Frame> SourceIndex::FramesAt(Dwarf_Addr pc) {
   return frames;
 }
 
+std::optional<Dwarf_Die> SourceIndex::FunctionAt(Dwarf_Addr pc) {
+  const std::optional<Dwarf_Die> unit = Find(units_, pc);
+  if (!unit) return std::nullopt;
+  if (!functions_.contains(unit->addr)) FramesAt(pc);
+  return Find(functions_[unit->addr], pc);
+}
+
 void SourceIndex::IndexFunctions(Dwarf_Die* parent, Ranges& functions, int depth) {
   Dwarf_Die child;
   if (depth > kMaxDepth || dwarf_child(parent, &child) != 0) return;

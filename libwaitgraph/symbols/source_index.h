@@ -4,6 +4,7 @@
 #include <elfutils/libdw.h>
 
 #include <map>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -21,6 +22,8 @@ class SourceIndex {
 
   // Function, file and line of each frame at `pc`, innermost first. The address is the file's own.
   std::vector<Frame> FramesAt(Dwarf_Addr pc);
+
+  std::optional<Dwarf_Die> FunctionAt(Dwarf_Addr pc);
 
  private:
   // By the end of each range: its start, and what covers it.

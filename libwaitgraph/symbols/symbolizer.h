@@ -10,6 +10,7 @@
 #include "libwaitgraph/model/address_space.h"
 #include "libwaitgraph/model/snapshot.h"
 #include "libwaitgraph/platform/architecture.h"
+#include "libwaitgraph/symbols/variables.h"
 
 namespace waitgraph {
 
@@ -21,6 +22,16 @@ struct Backtrace {
   std::vector<Address> pcs;
   std::vector<Address> sps;  // One for each pc.
   bool is_complete = false;
+  std::vector<size_t> interrupted;  // The frames that a signal has interrupted, innermost first.
+};
+
+class Type;
+
+// A variable with static storage.
+struct GlobalVariable {
+  std::string_view name;           // Without its scopes.
+  const Type* type = nullptr;      // Never null.
+  std::optional<Address> address;  // Null if another unit defines it.
 };
 
 class Symbolizer {
@@ -32,6 +43,11 @@ class Symbolizer {
 
   virtual Backtrace Unwind(const Registers& registers, const Memory& stack, size_t max_frames) = 0;
 
+  // The same walk, with each frame's variables. `memory` should be more than the stack, so that
+  // pointers can be followed. The result must outlive neither that nor this.
+  virtual LiveStack ReadFrames(const Registers& registers, const Memory& memory,
+                               size_t max_frames) = 0;
+
   // Whether the unwind tables say that the frame pointer is in use at `pc`.
   virtual bool KeepsFramePointer(Address pc) = 0;
 
@@ -42,16 +58,43 @@ class Symbolizer {
   // The code of the function around `pc`, as its start and size. The size is 0 if unknown.
   virtual std::pair<Address, uint64_t> FunctionAround(Address pc) = 0;
 
+  // This knows stripped functions too, and takes all of a linker's stubs for one.
+  virtual std::optional<Address> StartOfFunction(Address /*pc*/) { return std::nullopt; }
+
   // Innermost first, with inlined calls. Never empty. None is marked as library code.
   virtual const std::vector<Frame>& FramesAt(Address pc) = 0;
 
   // From the symbol table alone, which is quick. Empty if unknown.
   virtual const std::string& FunctionAt(Address pc) = 0;
 
+  // The function that the loader binds this slot of a global offset table to, even if it has not
+  // yet. Empty if it is no such slot.
+  virtual std::string ImportAt(Address /*slot*/) { return ""; }
+
   // "forks+40" for an address inside a global variable, and otherwise empty.
   virtual std::string VariableAt(Address address) = 0;
 
+  // Those that the translation unit of the code at `pc` defines or uses.
+  virtual std::vector<GlobalVariable> GlobalsBeside(Address /*pc*/) { return {}; }
+
+  // Of the variable that starts at `address`. In a large module, it is sure to be found only among
+  // those that GlobalsBeside has given.
+  virtual const Type* TypeOfGlobal(Address /*address*/) { return nullptr; }
+
+  // The text of a source file of the module at `address`. Empty if it has been changed since that
+  // was built, or cannot be read.
+  virtual std::string ReadSource(const std::string& /*path*/, Address /*address*/) { return ""; }
+
   virtual const Module* ModuleAt(Address address) = 0;
+
+  // Where the module at `module` defines the symbol, which is not demangled.
+  virtual std::optional<Address> AddressOf(std::string_view symbol, Address module) = 0;
+
+  virtual bool HasSection(std::string_view name, Address module) = 0;
+
+  // A module's code or read-only data from `address` on, out of its file, since a core leaves that
+  // out.
+  virtual std::string_view ConstantsAt(Address address) = 0;
 
   // What follows the first `marker` in the file of the module at `address`, which is how a library
   // tells its version. Empty if there is none. Each file is searched once.

@@ -74,14 +74,20 @@ Backtrace Unwinder::Unwind(const Registers& registers, const Memory& stack, size
   struct Walk {
     Backtrace trace;
     size_t max_frames;
+    bool was_exact = false;
   } walk{{}, max_frames};
   const auto visit = [](Dwfl_Frame* frame, void* raw_walk) -> int {
-    auto& [trace, limit] = *static_cast<Walk*>(raw_walk);
+    auto& [trace, limit, was_exact] = *static_cast<Walk*>(raw_walk);
     Dwarf_Addr pc = 0;
     bool is_exact = false;
     if (!dwfl_frame_pc(frame, &pc, &is_exact) || pc == 0) return DWARF_CB_ABORT;
     Dwarf_Word sp = 0;
     dwfl_frame_reg(frame, Architecture::kStackPointer, &sp);
+    // libdwfl calls both a signal frame and the frame beyond it exact.
+    if (is_exact && was_exact && trace.pcs.size() > 1)
+      trace.interrupted.push_back(trace.pcs.size());
+    was_exact =
+        is_exact && (trace.interrupted.empty() || trace.interrupted.back() != trace.pcs.size());
     trace.pcs.push_back(Address{is_exact ? pc : pc - 1});
     trace.sps.push_back(Address{sp});
     return trace.pcs.size() < limit ? DWARF_CB_OK : DWARF_CB_ABORT;
@@ -117,6 +123,24 @@ bool Unwinder::KeepsFramePointer(Address pc) const {
          dwarf_frame_register(rules.get(), Architecture::kFramePointer, scratch.data(), &operations,
                               &count) == 0 &&
          count > 0;
+}
+
+const SavedRegisters& Unwinder::SavedAt(Address pc) {
+  const auto [entry, is_new] = saved_.try_emplace(pc);
+  if (!is_new) return entry->second;
+  const FrameRules rules = RulesAt(dwfl_, pc);
+  for (size_t number = 0; number < Architecture::kRegisterCount; ++number) {
+    std::array<Dwarf_Op, 3> scratch{};
+    Dwarf_Op* operations = nullptr;
+    size_t count = 0;
+    if (rules == nullptr || dwarf_frame_register(rules.get(), static_cast<int>(number),
+                                                 scratch.data(), &operations, &count) != 0) {
+      entry->second[number] = {};
+    } else if (count > 0) {
+      entry->second[number].assign(operations, operations + count);
+    }
+  }
+  return entry->second;
 }
 
 bool Unwinder::IsOutermost(Address pc) const {

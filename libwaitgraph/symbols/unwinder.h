@@ -3,10 +3,16 @@
 
 #include <elfutils/libdwfl.h>
 
+#include <map>
+#include <unordered_map>
+
 #include "libwaitgraph/model/address_space.h"
 #include "libwaitgraph/symbols/symbolizer.h"
 
 namespace waitgraph {
+
+// Where a function has put its caller's registers, by their numbers.
+using SavedRegisters = std::map<size_t, std::vector<Dwarf_Op>>;
 
 class Unwinder {
  public:
@@ -22,6 +28,10 @@ class Unwinder {
 
   bool KeepsFramePointer(Address pc) const;
 
+  // libdwfl's own walk loses %rbx in any function that leaves it alone, so values are worked out
+  // from these. Code with no tables may have changed any register, which an empty rule says.
+  const SavedRegisters& SavedAt(Address pc);
+
  private:
   bool ReadWord(Address address, Dwarf_Word& word);
   bool IsOutermost(Address pc) const;
@@ -31,6 +41,7 @@ class Unwinder {
   const Memory* stack_ = nullptr;
   Address window_start_{};  // Reading a live process word by word would be slow.
   std::vector<uint64_t> window_;
+  std::unordered_map<Address, SavedRegisters> saved_;
 };
 
 }  // namespace waitgraph

@@ -83,11 +83,11 @@ TEST(Attach, TakesSeveralPids) {
               testing::UnorderedElementsAre("deadlock", "abandoned-lock"));
 }
 
-TEST(Attach, LeavesFragileCallsAloneAndMarksTheirStacks) {
+TEST(Attach, LeavesFragileCallsAlone) {
   Command program(Scenario("fragile_calls", "O0"));
   ASSERT_TRUE(AwaitThreadsIn(program.pid(), SYS_epoll_wait, 1) &&
               AwaitThreadsIn(program.pid(), SYS_write, 1));
-  ExpectReport(Attach({program.id()}), {.mentions = {"@epoll", "@flood", "stack cut short"}});
+  ExpectReport(Attach({program.id()}), {.mentions = {"@epoll", "@flood", "!stack cut short"}});
   const Result result = program.Finish();
   EXPECT_EQ(result.status, 0) << result.err;
 }

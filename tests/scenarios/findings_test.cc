@@ -19,6 +19,13 @@ TEST_P(Watched, GetsItsReport) {
   }
 }
 
+TEST_P(Inspected, GetsItsReport) {
+  const Expectation& expected = GetParam();
+  const Command program(Scenario(expected.scenario, expected.build));
+  const std::string sign = expected.kind.empty() ? expected.mentions.front() : "Fix:";
+  ExpectReport(AttachUntil(program, sign), expected);
+}
+
 namespace {
 
 const Words kInversion = {"between 2 threads", "\"teller\"",        "\"auditor\"",

@@ -74,7 +74,7 @@ INSTANTIATE_TEST_SUITE_P(
 
         {"gmutex_and_grwlock",
          "deadlock",
-         {"GMutex state_lock", "*index_lock", "@glib_locks", "!unknown"},
+         {"GMutex state_lock", "rwlock index_lock", "@glib_locks", "!unknown"},
          "glib"},
         {"gmutex_and_grecmutex", "deadlock", {"*stream_lock", "!unknown"}, "glib"},
         {"invoke_under_lock", "lock-held-dispatch", {"@glib_call", "executor glib-loop"}, "glib"},

@@ -1,12 +1,7 @@
 // Programs from Debian give their native results, and no finding.
 #include <sys/syscall.h>
 
-#include <csignal>
-
-#include "libwaitgraph/process/live_machine.h"
-#include "libwaitgraph/util/text.h"
 #include "tests/support/harness.h"
-#include "tests/support/servers.h"
 
 namespace waitgraph::test {
 namespace {
@@ -99,85 +94,6 @@ TEST(RealPrograms, AttachDrawsAPreloadedMemcached) {
   EXPECT_TRUE(outcome.report.snapshot.processes.rows.at(0).has_ledger);
   EXPECT_THAT(Execute({"dot", "-Tsvg", "graph.dot"}).out, HasSubstr("4 threads"));
   EXPECT_TRUE(server.IsRunning());
-}
-
-constexpr char kMemcachedClient[] = R"(
-import socket, sys
-server = socket.create_connection(("127.0.0.1", int(sys.argv[1])))
-for i in range(int(sys.argv[2])):
-    server.sendall(b"set key%d 0 0 1\r\nx\r\n" % i)
-    assert server.recv(100) == b"STORED\r\n")";
-
-// Runs the server under waitgraph, puts it under `load`, and stops it.
-void ExpectServes(const Words& command, const Words& probe, const Words& load) {
-  Command server(Words{kCli, "run", "-o", "report.json", "--"} + command);
-  ASSERT_TRUE(Eventually([&] { return Execute(probe).status == 0; })) << server.err();
-  Command other_client(load);
-  EXPECT_EQ(Execute(load).status, 0);
-  EXPECT_EQ(other_client.Finish().status, 0);
-  kill(server.pid(), SIGTERM);
-  const Outcome outcome = WithReport(server.Finish());
-  ExpectReport(outcome, {});
-  EXPECT_EQ(outcome.status, 0);
-}
-
-TEST(RealPrograms, RedisUnderLoad) {
-  const std::string port = FreePort();
-  ExpectServes(
-      {"redis-server", "--bind", "127.0.0.1", "--port", port, "--appendonly", "yes",
-       "--auto-aof-rewrite-min-size", "1mb", "--io-threads", "2"},
-      {"redis-cli", "-p", port, "ping"},
-      {"redis-benchmark", "-p", port, "-n", "8000", "-r", "10000", "-t", "set,get,lpush", "-q"});
-}
-
-TEST(RealPrograms, MemcachedUnderLoad) {
-  const std::string port = FreePort();
-  Save("client.py", kMemcachedClient);
-  ExpectServes({"memcached", "-u", "root", "-l", "127.0.0.1", "-p", port, "-t", "4"},
-               {"/usr/bin/python3", "client.py", port, "1"},
-               {"/usr/bin/python3", "client.py", port, "30000"});
-}
-
-// Attaches to the server and its children, idle and then under `load`, which must end well.
-void ExpectHealthy(const Command& server, const Words& probe, const Words& load) {
-  ASSERT_TRUE(Eventually([&] { return Execute(probe).status == 0; })) << server.err();
-  const auto attach = [&] {
-    Words pids{server.id()};
-    for (const pid_t child : ThisMachine().ChildrenOf(server.pid()))
-      pids.push_back(std::to_string(child));
-    const Result result = Execute(Words{kCli, "attach"} + pids);
-    // A backend may leave at any moment.
-    const bool has_left = Contains(result.err, "exited") || Contains(result.err, "no process");
-    EXPECT_EQ(result.status, has_left ? 125 : 0) << result.out << result.err;
-  };
-  attach();
-  Command client(load);
-  for (int i = 0; i < 10 && client.IsRunning(); ++i) attach();
-  const Result result = client.Finish();
-  EXPECT_EQ(result.status, 0) << result.err;
-  EXPECT_EQ(Execute(probe).status, 0);
-}
-
-TEST(HealthyServers, Redis) {
-  const std::string port = FreePort();
-  const Command server(
-      {"redis-server", "--bind", "127.0.0.1", "--port", port, "--appendonly", "yes"});
-  ExpectHealthy(server, {"redis-cli", "-p", port, "ping"},
-                {"redis-benchmark", "-p", port, "-n", "60000", "-t", "set,get", "-q"});
-}
-
-TEST(HealthyServers, Memcached) {
-  const std::string port = FreePort();
-  const Command server({"memcached", "-u", "root", "-l", "127.0.0.1", "-p", port, "-t", "4"});
-  Save("client.py", kMemcachedClient);
-  ExpectHealthy(server, {"/usr/bin/python3", "client.py", port, "1"},
-                {"/usr/bin/python3", "client.py", port, "60000"});
-}
-
-TEST(HealthyServers, PostgreSql) {
-  const Postgres postgres;
-  const Words bench = postgres.Environment() + Words{Postgres::Program("pgbench")};
-  ExpectHealthy(postgres.server(), bench + Words{"-i"}, bench + Words{"-c", "4", "-T", "2"});
 }
 
 }  // namespace

@@ -149,9 +149,10 @@ TEST(OnFinding, AFailureIsSaidAndChangesNothing) {
 }
 
 TEST(Examples, AsioTasks) {
-  ExpectReport(
-      Watch({BUILD_DIR "/examples/asio_tasks", "broken"}),
-      {.kind = "deadlock", .mentions = {"task \"save\"", "async lock savings", "asio_tasks.cc:"}});
+  ExpectReport(Watch({BUILD_DIR "/examples/asio_tasks", "broken"}),
+               {.kind = "deadlock",
+                .mentions = {"task \"save\"", "async lock savings", "asio_tasks.cc:69", "Transfer(",
+                             "!main "}});
   const Outcome fixed = Watch({BUILD_DIR "/examples/asio_tasks", "fixed"});
   EXPECT_EQ(fixed.out + fixed.err, "save done\nspend done\n");
 }

@@ -21,6 +21,7 @@
 #include "interpose/evidence/posts.h"
 #include "interpose/evidence/reactors.h"
 #include "interpose/evidence/served_queues.h"
+#include "interpose/evidence/signallers.h"
 #include "interpose/evidence/wakes.h"
 #include "interpose/platform/libc.h"
 
@@ -147,6 +148,7 @@ void AfterConditionWait(const Recording&, const WaitRequest&, Marks*, bool, cons
 void OnWake(const Recording&, ledger::Pointer, const Caller&) { NoteCall("OnWake"); }
 
 void OnThreadStart(const Recording& recording) {
+  ResetOwnSignals(recording);
   ResetPosts(recording);
   ResetServedQueues(recording);
   ResetReactor(recording);
@@ -162,6 +164,7 @@ void OnNewLedger() {
   ResetLabels();
   ResetIncidents();
   ResetWakes();
+  ReserveSignallers();
   ResetLockHistory();
   ReserveAwaited();
   ReserveLastUses();
@@ -169,6 +172,7 @@ void OnNewLedger() {
 void BeforeFork(const Recording&) { NoteCall("BeforeFork"); }
 void AfterForkInParent() { NoteCall("AfterForkInParent"); }
 void AfterForkInChild(const Recording&) { NoteCall("AfterForkInChild"); }
+void OnExit() {}
 
 }  // namespace hooks
 }  // namespace waitgraph::shim

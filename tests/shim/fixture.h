@@ -14,7 +14,7 @@ namespace waitgraph::shim {
 
 using Addresses = std::vector<uint64_t>;
 
-// Its stack pointer is in no stack, so its site has no trail.
+// Its stack pointer is in no stack and at the start of a page, so its site has no trail.
 constexpr Caller CallerAt(uint64_t pc, uint64_t sp = 0x1000) { return {pc, sp, 0}; }
 inline constexpr Caller kCaller = CallerAt(0x100);
 

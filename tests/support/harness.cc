@@ -1,5 +1,6 @@
 #include "tests/support/harness.h"
 
+#include <absl/strings/str_replace.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -63,11 +64,26 @@ Outcome Attach(const Words& arguments) {
   return WithReport(Execute(Words{kCli, "attach", "-o", "report.json"} + arguments));
 }
 
+Outcome AttachUntil(const Command& program, const std::string& text) {
+  Outcome outcome;
+  EXPECT_TRUE(Eventually([&] {
+    outcome = Attach({program.id()});
+    return (outcome.out + outcome.err).find(text) != std::string::npos;
+  })) << text;
+  return outcome;
+}
+
+Outcome ShowCoreOf(const Command& program) {
+  const Result written = Execute({"gcore", program.id()});
+  EXPECT_EQ(written.status, 0) << written.err;
+  return WithReport(Execute({kCli, "show", "-o", "report.json", "core." + program.id()}));
+}
+
 std::string LineOf(const std::string& marker) {
   for (const auto& file :
        std::filesystem::recursive_directory_iterator(SOURCE_DIR "/tests/scenarios/programs")) {
     const std::string source = Contents(file.path());
-    const size_t at = source.find("// @" + marker + "\n");
+    const size_t at = source.find(" @" + marker + "\n");
     if (at == std::string::npos) continue;
     const auto line = std::count(source.data(), source.data() + at, '\n') + 1;
     return file.path().filename().string() + ":" + std::to_string(line);
@@ -142,11 +158,11 @@ void ExpectReport(const Outcome& outcome, const Expectation& expected) {
   }
 }
 
-std::vector<Expectation> AtBothLevels(const std::vector<Expectation>& expectations) {
-  std::vector<Expectation> both = expectations;
-  for (Expectation each : expectations) {
-    each.build = "O0";
-    both.push_back(std::move(each));
+std::vector<Expectation> AtBothLevels(const std::vector<Expectation>& expectations,
+                                      const std::string& topic) {
+  std::vector<Expectation> both;
+  for (const char* level : {"O2", "O0"}) {
+    for (const Expectation& each : expectations) both.emplace_back(each).build = topic + level;
   }
   return both;
 }
@@ -165,7 +181,7 @@ std::vector<Expectation> HangsThatGlibcShows() {
       {"condvar_relock", "deadlock", {"ledger_mu", "@condvar_relock"}},
       {"rwlock_writer", "deadlock", {"index_mu\n", "!suspected"}},
       {"rwlock_reader_behind_writer", "deadlock", {"waits to read", "!suspected"}},
-      {"rwlock_upgrade", "stall", {"index_mu, owner unknown"}},
+      {"rwlock_upgrade", "deadlock", {"index_mu", "held for reading by"}},
       {"once_initialiser", "deadlock", {"setup_once", "!suspected"}},
       {"mutual_join", "deadlock"},
       {"owner_exited", "abandoned-lock", {"@read_config"}},
@@ -176,7 +192,7 @@ std::vector<Expectation> HangsThatGlibcShows() {
 }
 
 std::string NameOfCase(const testing::TestParamInfo<Expectation>& info) {
-  return info.param.scenario + "_" + info.param.build;
+  return absl::StrReplaceAll(info.param.scenario + "_" + info.param.build, {{"-", "_"}});
 }
 
 void ExpectRefusal(const Result& result, const std::string& problem, const std::string& remedy) {

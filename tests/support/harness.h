@@ -47,7 +47,13 @@ Outcome Watch(const Words& command, const Words& options = {});
 Outcome WatchPreloaded(const Words& command, const std::string& options = "");
 Outcome Attach(const Words& arguments);
 
-// "file.cc:12" for the line of a scenario program that ends in the comment `// @marker`.
+// Attaches again and again until the report has the text.
+Outcome AttachUntil(const Command& program, const std::string& text);
+
+// Of a core that gcore writes now.
+Outcome ShowCoreOf(const Command& program);
+
+// "file.cc:12" for the line of a scenario program that ends in the comment `@marker`.
 std::string LineOf(const std::string& marker);
 
 // Waits until `count` threads of the process sleep in the system call.
@@ -69,8 +75,9 @@ struct Expectation {
 
 void ExpectReport(const Outcome& outcome, const Expectation& expected);
 
-// The same scenarios, unoptimised and optimised.
-std::vector<Expectation> AtBothLevels(const std::vector<Expectation>& expectations);
+// The same scenarios, unoptimised and optimised. `topic` is the start of their program's name.
+std::vector<Expectation> AtBothLevels(const std::vector<Expectation>& expectations,
+                                      const std::string& topic = "");
 
 // The hangs that can be told without a ledger, from a live process and from a core alike.
 std::vector<Expectation> HangsThatGlibcShows();
@@ -79,6 +86,10 @@ std::string NameOfCase(const testing::TestParamInfo<Expectation>& info);
 
 // Runs the scenario under `waitgraph run`. Each topic instantiates it with its own table.
 class Watched : public testing::TestWithParam<Expectation> {};
+
+// Attaches to the scenario, which has no shim and may have threads that never rest, until there is
+// a finding. A correct one must get as far as its first mention.
+class Inspected : public testing::TestWithParam<Expectation> {};
 
 // Checks for status 125 and one line that holds both texts.
 void ExpectRefusal(const Result& result, const std::string& problem, const std::string& remedy);

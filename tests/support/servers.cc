@@ -70,10 +70,21 @@ Postgres::Postgres(Host host) : host_(std::move(host)), port_(FreePort()) {
   Start();
 }
 
+Words Postgres::ServerCommand() const {
+  return host_.prefix + Unprivileged() + Words{Program("postgres"),
+                                               "-D",
+                                               "database/data",
+                                               "-h",
+                                               host_.address,
+                                               "-p",
+                                               port_,
+                                               "-k",
+                                               "",
+                                               "-F"};
+}
+
 void Postgres::Start() {
-  server_.emplace(host_.prefix + Unprivileged() +
-                  Words{Program("postgres"), "-D", "database/data", "-h", host_.address, "-p",
-                        port_, "-k", "", "-F"});
+  server_.emplace(ServerCommand());
   EXPECT_TRUE(Eventually([&] { return Sql("").status == 0; })) << server_->err();
 }
 

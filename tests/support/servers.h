@@ -67,6 +67,7 @@ class Postgres {
   void Start();
   void Stop();
   const Command& server() const { return *server_; }
+  Words ServerCommand() const;
 
   std::string Conninfo() const;
 

@@ -58,7 +58,8 @@ class ChainIndex {
   std::vector<std::vector<ActorId>> waiters_;
 };
 
-std::vector<ActorId> ChainOrder(const Snapshot& snapshot, ChainIndex index) {
+std::vector<ActorId> ChainOrder(const Snapshot& snapshot, ChainIndex index,
+                                std::optional<ActorId> first) {
   std::vector<ActorId> starts = snapshot.actors.ids();
   std::vector<int> rank(starts.size());
   for (const ActorId actor : starts) {
@@ -68,6 +69,7 @@ std::vector<ActorId> ChainOrder(const Snapshot& snapshot, ChainIndex index) {
   std::ranges::stable_sort(starts, {}, [&](ActorId actor) { return rank[Index(actor)]; });
   std::vector<bool> is_listed(starts.size());
   std::vector<ActorId> order;
+  if (first) index.ListChain(*first, is_listed, order);
   for (const ActorId start : starts) index.ListChain(start, is_listed, order);
   return order;
 }
@@ -95,18 +97,29 @@ void ExplainThread(const Snapshot& snapshot, const ChainIndex& index, ActorId id
 
 }  // namespace
 
-std::vector<Fact> WaitChains(const Snapshot& snapshot, const std::vector<Finding>& findings) {
-  std::vector<bool> is_explained(snapshot.actors.size());
+std::vector<Fact> WaitChains(const Snapshot& snapshot, const std::vector<Finding>& findings,
+                             std::optional<ActorId> first) {
+  std::vector<bool> is_wanted(snapshot.actors.size(), true);
   for (const Finding& finding : findings) {
     if (finding.severity != Severity::kError) continue;
-    for (const ActorId culprit : finding.culprits) is_explained[Index(culprit)] = true;
-    for (const Fact& wait : finding.blocked) is_explained[Index(wait.actor)] = true;
+    for (const ActorId culprit : finding.culprits) is_wanted[Index(culprit)] = false;
+    for (const Fact& wait : finding.blocked) is_wanted[Index(wait.actor)] = false;
   }
+  std::vector<Fact> chains = ChainsAmong(snapshot, is_wanted, first);
+  // Of a thread that may well be idle, that is no news.
+  std::erase_if(chains, [&](const Fact& fact) {
+    return fact.relation == Relation::kNeverSignalled && fact.actor != first;
+  });
+  return chains;
+}
+
+std::vector<Fact> ChainsAmong(const Snapshot& snapshot, const std::vector<bool>& is_wanted,
+                              std::optional<ActorId> first) {
   const ChainIndex index(snapshot);
   std::vector<Fact> facts;
-  for (const ActorId id : ChainOrder(snapshot, index)) {
+  for (const ActorId id : ChainOrder(snapshot, index, first)) {
     const Actor& actor = snapshot.actors[id];
-    if (actor.kind != ActorKind::kProcess && !IsGone(actor) && !is_explained[Index(id)]) {
+    if (actor.kind != ActorKind::kProcess && !IsGone(actor) && is_wanted[Index(id)]) {
       ExplainThread(snapshot, index, id, facts);
     }
   }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "libwaitgraph/analysis/hangs/holders.h"
+
 namespace waitgraph {
 namespace {
 
@@ -53,6 +55,7 @@ Rule RuleOfOneCulprit(const WaitCycle& cycle) {
   if (cycle.Has(ResourceKind::kExecutor) || cycle.Has(ResourceKind::kDispatchQueue))
     return Rule::kWaitForOwnExecutor;
   if (cycle.HasInitialiser()) return Rule::kRecursiveInitialiser;
+  if (cycle.Has(ResourceKind::kPythonLock)) return Rule::kPythonRelock;
   return cycle.Has(Relation::kReads) ? Rule::kReadLockUpgrade : Rule::kRelock;
 }
 
@@ -80,7 +83,9 @@ Rule RuleOfSeveralCulprits(const WaitCycle& cycle) {
 // cause.
 Rule RuleOfCycle(const Snapshot& snapshot, const Finding& deadlock) {
   const WaitCycle cycle(snapshot, deadlock);
+  if (const std::optional<Rule> rule = RuleOfStandings(snapshot, deadlock)) return *rule;
   if (const std::optional<Rule> rule = RuleOfDeclaredWaits(cycle)) return *rule;
+  if (cycle.Has(ResourceKind::kLibraryCall)) return Rule::kLibraryCallCycle;
   if (cycle.Has(ResourceKind::kPipeRoom) || cycle.Has(ResourceKind::kSocketRoom))
     return Rule::kFullChannelCycle;
   if (cycle.Has(ResourceKind::kPipeData) || cycle.Has(ResourceKind::kSocketData))

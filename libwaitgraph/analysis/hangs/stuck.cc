@@ -6,6 +6,7 @@
 
 #include "libwaitgraph/analysis/facts.h"
 #include "libwaitgraph/analysis/hangs/cycle_rules.h"
+#include "libwaitgraph/analysis/hangs/holders.h"
 #include "libwaitgraph/analysis/hangs/shutdowns.h"
 #include "libwaitgraph/analysis/hangs/victim.h"
 #include "libwaitgraph/analysis/hangs/wait_graph.h"
@@ -53,16 +54,40 @@ class KnotExplainer {
         finding.culprits.push_back(*actor);
         ExplainWait(
             snapshot_, *actor, wait,
-            [&](const Hold& hold) { return IsGone(snapshot_.actors[hold.actor]); }, finding.facts);
+            [&](const Hold& hold) {
+              return IsGone(snapshot_.actors[hold.actor]) || IsLeftBehind(hold);
+            },
+            finding.facts);
       }
     }
     const bool is_lost_in_fork = std::ranges::any_of(finding.facts, [&](const Fact& fact) {
       return snapshot_.actors[fact.actor].activity == Activity::kLostInFork;
     });
-    const Rule abandoned = is_lost_in_fork ? Rule::kHolderLostInFork : Rule::kHolderExited;
-    SetRule(finding,
-            IsLock(snapshot_.resources[resource].kind) ? abandoned : Rule::kUnservedExecutor);
+    const ResourceKind kind = snapshot_.resources[resource].kind;
+    if (IsLock(kind)) {
+      SetRule(finding, is_lost_in_fork ? Rule::kHolderLostInFork : Rule::kHolderExited);
+    } else if (kind == ResourceKind::kCondvarWaiters) {
+      SetRule(finding, is_lost_in_fork ? Rule::kWaiterLostInFork : Rule::kWaiterDied);
+    } else if (is_lost_in_fork) {
+      SetRule(finding, Rule::kWakerLostInFork);
+      finding.particulars.is_tentative = kind == ResourceKind::kSemaphore || HasCompany(finding);
+    } else if (IsBareWait(kind)) {
+      // A server whose last client has crashed looks the same.
+      SetRule(finding, Rule::kWakerKilled);
+      finding.particulars.is_tentative = true;
+    } else {
+      SetRule(finding, Rule::kUnservedExecutor);
+    }
+    ExplainIdleHolder(snapshot_, resource, finding);
     return finding;
+  }
+
+  // Whether its process has other threads than the culprits.
+  bool HasCompany(const Finding& finding) const {
+    const ProcessId process = snapshot_.actors[finding.facts.front().actor].process;
+    return std::ranges::count_if(snapshot_.actors.rows, [&](const Actor& actor) {
+             return actor.process == process && actor.kind == ActorKind::kThread && !IsGone(actor);
+           }) > std::ssize(finding.culprits);
   }
 
   Finding ExplainCycle() const {
@@ -72,13 +97,24 @@ class KnotExplainer {
       ExplainCulprit(actor, finding.facts);
     }
     if (finding.culprits.empty()) return finding;
+    finding.particulars.is_tentative = std::ranges::any_of(finding.facts, [&](const Fact& fact) {
+      const Wakers* wakers = graph_.PresumedWakers(fact.actor);
+      return wakers != nullptr && wakers->is_tentative;
+    });
     const auto threads =
         static_cast<size_t>(std::ranges::count_if(finding.culprits, [&](ActorId id) {
           return snapshot_.actors[id].kind == ActorKind::kThread;
         }));
     const std::optional<ResourceId> executor = SoleExecutor(finding);
     if (executor) finding.particulars.subjects = {*executor};
-    if (executor && threads > 1) {
+    const Wakers* wakers = graph_.PresumedWakers(finding.culprits.front());
+    if (wakers != nullptr && finding.culprits.size() == 1 && wakers->any_of == finding.culprits) {
+      SetRule(finding, Rule::kWaitForOwnSignal);
+      finding.particulars.subjects = {snapshot_.actors[finding.culprits.front()].waits[0].resource};
+    } else if (const std::optional<ResourceId> pool = PoolWithBacklog(finding)) {
+      SetRule(finding, Rule::kBlockedPool);
+      finding.particulars.subjects = {*pool};
+    } else if (executor && threads > 1) {
       SetRule(finding, Rule::kStarvedPool);
       finding.particulars.pool_size = threads;
     } else if (executor && HasBeenLeft(*executor)) {
@@ -98,10 +134,10 @@ class KnotExplainer {
     for (const Wait& wait : waits) {
       if (LeadsIntoKnot(actor, wait)) ExplainWait(snapshot_, actor, wait, is_member, facts);
     }
-    const std::vector<ActorId>* wakers = graph_.PresumedWakers(actor);
+    const Wakers* wakers = graph_.PresumedWakers(actor);
     if (facts.size() != size_before || wakers == nullptr) return;
     ExplainWait(snapshot_, actor, waits.front(), is_member, facts);
-    for (const ActorId waker : *wakers) {
+    for (const ActorId waker : wakers->any_of) {
       facts.push_back(
           {Relation::kMayWake, waker, waits.front().resource, {}, Confidence::kInferred});
     }
@@ -146,6 +182,13 @@ class KnotExplainer {
     return executor;
   }
 
+  std::optional<ResourceId> PoolWithBacklog(const Finding& finding) const {
+    const auto fact = std::ranges::find_if(finding.facts, [&](const Fact& it) {
+      return it.resource && snapshot_.resources[*it.resource].backlog > 0U;
+    });
+    return fact != finding.facts.end() ? fact->resource : std::nullopt;
+  }
+
   // A thread that has left a loop is only presumed to serve it.
   bool HasBeenLeft(ResourceId executor) const {
     return std::ranges::all_of(snapshot_.resources[executor].holds, [](const Hold& hold) {
@@ -161,8 +204,10 @@ class KnotExplainer {
       const std::optional<ActorId> actor = graph_.ActorAt(node);
       if (!actor || culprits.contains(*actor)) continue;
       const Actor& blocked = snapshot_.actors[*actor];
-      const auto wait = std::ranges::find_if(
+      auto wait = std::ranges::find_if(
           blocked.waits, [&](const Wait& each) { return stuck.contains(graph_.NodeOf(each)); });
+      if (wait == blocked.waits.end() && graph_.PresumedWakers(*actor) != nullptr)
+        wait = blocked.waits.begin();
       if (blocked.kind != ActorKind::kProcess && wait != blocked.waits.end()) {
         finding.blocked.push_back(WaitFact(snapshot_, *actor, *wait));
       }
@@ -213,6 +258,16 @@ std::vector<Finding> FindStuck(const Snapshot& snapshot) {
     }
   }
   return findings;
+}
+
+void DropIdleLookalikes(const Snapshot& snapshot, std::vector<Finding>& findings) {
+  // A queue behind a lock is never idle.
+  std::erase_if(findings, [&](const Finding& each) {
+    const bool has_lock = std::ranges::any_of(each.facts, [&](const Fact& fact) {
+      return fact.resource && IsLock(snapshot.resources[*fact.resource].kind);
+    });
+    return each.particulars.is_tentative && !has_lock && !IsHopeless(snapshot, each);
+  });
 }
 
 bool IsHopeless(const Snapshot& snapshot, const Finding& finding) {

@@ -17,4 +17,7 @@ std::vector<Finding> FindStuck(const Snapshot& snapshot);
 // Whether no timer, I/O or running thread could end what `finding` describes.
 bool IsHopeless(const Snapshot& snapshot, const Finding& finding);
 
+// For a look at a process that nobody has said is overdue.
+void DropIdleLookalikes(const Snapshot& snapshot, std::vector<Finding>& findings);
+
 }  // namespace waitgraph

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libwaitgraph/analysis/facts.h"
+#include "libwaitgraph/analysis/hangs/holders.h"
 
 namespace waitgraph {
 
@@ -48,7 +49,7 @@ bool WaitGraph::Binds(const Actor& actor, const Wait& wait) const {
          (wait.patience == Patience::kForever && wait.confidence == Confidence::kProven);
 }
 
-const std::vector<ActorId>* WaitGraph::PresumedWakers(ActorId actor) const {
+const Wakers* WaitGraph::PresumedWakers(ActorId actor) const {
   const auto found = presumed_wakers_.find(actor);
   return found != presumed_wakers_.end() ? &found->second : nullptr;
 }
@@ -68,51 +69,26 @@ void WaitGraph::AddResource(ResourceId id, bool for_readers) {
     if (!Conflicts(hold, for_readers)) continue;
     if (!IsTrusted(hold)) {
       if (needs_any) return;
-    } else if (IsGone(snapshot_.actors[hold.actor])) {
+    } else if (IsGone(snapshot_.actors[hold.actor]) ||
+               (trusted_ == Confidence::kInferred && IsLeftBehind(hold))) {
       has_gone_holder = true;
     } else {
       node.successors.push_back(NodeOf(hold.actor));
     }
   }
   // Needing any one of nothing is how the graph says "never".
-  if (has_gone_holder && IsLock(resource.kind)) node = {.needs_any = true};
+  if (has_gone_holder && (IsLock(resource.kind) || resource.kind == ResourceKind::kCondvarWaiters))
+    node = {.needs_any = true};
   if (!has_gone_holder && node.successors.empty()) return;
   graph_.nodes[NodeOf(Wait{.resource = id, .is_shared = for_readers})] = std::move(node);
 }
 
-// Whether a thread that sleeps on something with no owner is presumably waiting for `blocked`,
-// which in turn waits for it through `awaited`.
-bool WaitGraph::MayDependOn(const Actor& sleeper, ActorId blocked, const Resource& awaited,
-                            bool is_frozen) const {
-  if (IsGone(sleeper) || sleeper.waits.empty() || !Binds(sleeper, sleeper.waits.front()))
-    return false;
-  const Resource& bed = snapshot_.resources[sleeper.waits.front().resource];
-  const bool was_the_signaller = bed.last_signal && bed.last_signal->actor == blocked;
-  // Nobody may signal a condition variable that is being destroyed.
-  return bed.need == Need::kUnknown &&
-         (is_frozen || was_the_signaller || awaited.kind == ResourceKind::kCondvarWaiters);
-}
-
 void WaitGraph::InferWakers() {
-  const std::vector<bool> is_frozen = FindFrozenProcesses(snapshot_);
-  for (const ActorId id : snapshot_.actors.ids()) {
-    for (const Wait& wait : snapshot_.actors[id].waits) {
-      const Resource& awaited = snapshot_.resources[wait.resource];
-      const bool is_held = IsLock(awaited.kind) || awaited.kind == ResourceKind::kCondvarWaiters;
-      if (wait.is_relock || !is_held || !Binds(snapshot_.actors[id], wait)) continue;
-      for (const Hold& hold : awaited.holds) {
-        const Actor& holder = snapshot_.actors[hold.actor];
-        if (Conflicts(hold, wait.is_shared) && IsTrusted(hold) &&
-            MayDependOn(holder, id, awaited, is_frozen[Index(holder.process)])) {
-          presumed_wakers_[hold.actor].push_back(id);
-        }
-      }
-    }
-  }
+  presumed_wakers_ = PresumeWakers(snapshot_, *this);
   for (const auto& [sleeper, wakers] : presumed_wakers_) {
     graph_.nodes[NodeOf(sleeper)].successors.push_back(static_cast<uint32_t>(graph_.nodes.size()));
     NeedGraph::Node& any_waker = graph_.nodes.emplace_back(NeedGraph::Node{.needs_any = true});
-    for (const ActorId waker : wakers) any_waker.successors.push_back(NodeOf(waker));
+    for (const ActorId waker : wakers.any_of) any_waker.successors.push_back(NodeOf(waker));
   }
 }
 
@@ -127,7 +103,8 @@ std::vector<bool> FindFrozenProcesses(const Snapshot& snapshot) {
     const bool awaits_alarm =
         snapshot.processes[actor.process].expects_alarm && !actor.waits.empty() &&
         snapshot.resources[actor.waits.front().resource].kind == ResourceKind::kSemaphore;
-    if (actor.activity != Activity::kBlocked || !actor.is_settled || awaits_alarm) {
+    if ((actor.activity != Activity::kBlocked && !SpinsOnLock(actor)) || !actor.is_settled ||
+        awaits_alarm) {
       can_run[Index(actor.process)] = true;
     }
   }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "libwaitgraph/analysis/hangs/knots.h"
+#include "libwaitgraph/analysis/hangs/wakers.h"
 #include "libwaitgraph/model/snapshot.h"
 
 namespace waitgraph {
@@ -25,21 +26,19 @@ class WaitGraph {
 
   // Whether the wait is an edge of the graph.
   bool Binds(const Actor& actor, const Wait& wait) const;
+  bool IsTrusted(const Hold& hold) const;
 
   // The only threads that could end `actor`'s wait for something that has no owner, if inferred.
-  const std::vector<ActorId>* PresumedWakers(ActorId actor) const;
+  const Wakers* PresumedWakers(ActorId actor) const;
 
  private:
-  bool IsTrusted(const Hold& hold) const;
   void AddResource(ResourceId id, bool for_readers);
-  bool MayDependOn(const Actor& sleeper, ActorId blocked, const Resource& awaited,
-                   bool is_frozen) const;
   void InferWakers();
 
   const Snapshot& snapshot_;
   Confidence trusted_;
   NeedGraph graph_;
-  std::map<ActorId, std::vector<ActorId>> presumed_wakers_;
+  std::map<ActorId, Wakers> presumed_wakers_;
 };
 
 // For each process: whether no thread is running, and no timer or I/O can wake one.

@@ -2,6 +2,7 @@
 #include <map>
 
 #include "libwaitgraph/capture/capture.h"
+#include "libwaitgraph/capture/stacks/interpreted_frames.h"
 #include "libwaitgraph/capture/stacks/resource_names.h"
 #include "libwaitgraph/capture/stacks/stack_reader.h"
 #include "libwaitgraph/model/each_id.h"
@@ -9,8 +10,11 @@
 namespace waitgraph {
 namespace {
 
+// By module, build id and offset. Processes that have loaded the same file may share one.
+using PlacesOfFrames = std::map<std::tuple<std::string, std::string, Address>, LoadedPlace>;
+
 // Equal stacks get one id, by which the renderers group threads.
-void ResolveStacks(Capture& capture, const ResolveOptions& options) {
+PlacesOfFrames ResolveStacks(Capture& capture, const ResolveOptions& options) {
   Snapshot& snapshot = capture.snapshot;
   snapshot.stacks = {};
   std::map<ProcessId, StackReader> readers;
@@ -34,7 +38,16 @@ void ResolveStacks(Capture& capture, const ResolveOptions& options) {
     }
   });
   // Debug information is slow, so it is read after every live stack.
-  for (const auto& [raw, runtimes] : raw_stacks) snapshot.stacks.Add(Symbolize(raw, *runtimes));
+  PlacesOfFrames places;
+  for (const auto& [raw, runtimes] : raw_stacks) {
+    snapshot.stacks.Add(Symbolize(raw, *runtimes));
+    for (const Address pc : raw.pcs) {
+      const Frame& frame = raw.symbolizer->FramesAt(pc).front();
+      places.try_emplace({frame.module, frame.build_id, frame.offset},
+                         LoadedPlace{raw.symbolizer, pc});
+    }
+  }
+  return places;
 }
 
 }  // namespace
@@ -43,8 +56,12 @@ Snapshot Resolve(Capture capture, const ResolveOptions& options) {
   for (const std::shared_ptr<Target>& target : capture.targets) {
     if (target != nullptr && options.runtime_lines) target->WantRuntimeLines();
   }
-  ResolveStacks(capture, options);
-  NameResources(capture);
+  const PlacesOfFrames places = ResolveStacks(capture, options);
+  NameResources(capture, options, [&](const Frame& frame) {
+    const auto place = places.find({frame.module, frame.build_id, frame.offset});
+    return place != places.end() ? std::optional(place->second) : std::nullopt;
+  });
+  NameInterpretedThreads(capture);
   for (const std::shared_ptr<Target>& target : capture.targets) {
     if (target == nullptr) continue;
     std::ranges::move(target->SymbolProblems(), std::back_inserter(capture.snapshot.blind_spots));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "libwaitgraph/capture/names/live_objects.h"
 #include "libwaitgraph/capture/waits/futex_waits.h"
 #include "libwaitgraph/model/sites.h"
 
@@ -68,21 +69,45 @@ void NameLocksOnTheHeap(Capture& capture) {
   }
 }
 
-void NameGlobals(Capture& capture) {
-  for (Resource& resource : capture.snapshot.resources.rows) {
+// Where a global is in its file, unless there is no more to be learnt of it later.
+std::optional<ModulePlace> PlaceToNameLater(Symbolizer& symbolizer, Address address) {
+  const Module* module = symbolizer.ModuleAt(address);
+  if (module == nullptr) return std::nullopt;
+  const Frame& start = symbolizer.FramesAt(module->start).front();
+  if (start.build_id.empty()) return std::nullopt;
+  return ModulePlace{module->path, start.build_id,
+                     start.offset + (Raw(address) - Raw(module->start))};
+}
+
+void NameGlobals(Capture& capture, SourceNamer* namer) {
+  for (const ResourceId id : capture.snapshot.resources.ids()) {
+    Resource& resource = capture.snapshot.resources[id];
     Target* target = capture.targets[Index(resource.process)].get();
-    if (target != nullptr && IsInMemory(resource.kind) && resource.name.empty()) {
-      resource.name = target->symbolizer().VariableAt(resource.address);
-    }
+    if (target == nullptr || !IsInMemory(resource.kind) || !resource.name.empty()) continue;
+    Symbolizer& symbolizer = target->symbolizer();
+    resource.name = symbolizer.VariableAt(resource.address);
+    if (namer == nullptr || resource.kind == ResourceKind::kGil) continue;
+    resource.global = PlaceToNameLater(symbolizer, resource.address);
+    namer->NameGlobal(id, {&symbolizer, resource.address});
   }
 }
 
 }  // namespace
 
-void NameResources(Capture& capture) {
+void NameResources(Capture& capture, const ResolveOptions& options,
+                   const SourceNamer::Locate& locate) {
   NameBareFutexes(capture);
-  NameGlobals(capture);
+  std::optional<SourceNamer> namer;
+  if (options.source_names) namer.emplace(capture.snapshot, locate);
+  NameGlobals(capture, namer ? &*namer : nullptr);
   NameLocksOnTheHeap(capture);
+  if (!namer) return;
+  for (const ProcessId process : capture.snapshot.processes.ids()) {
+    if (Target* target = capture.targets[Index(process)].get())
+      NameLiveObjects(capture.snapshot, process, *target, *namer);
+  }
+  namer->NameFromSites();
+  namer->Finish();
 }
 
 }  // namespace waitgraph

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "libwaitgraph/capture/capture.h"
+#include "libwaitgraph/capture/names/source_names.h"
 
 namespace waitgraph {
 
 // Call once the stacks have been resolved.
-void NameResources(Capture& capture);
+void NameResources(Capture& capture, const ResolveOptions& options,
+                   const SourceNamer::Locate& locate);
 
 }  // namespace waitgraph

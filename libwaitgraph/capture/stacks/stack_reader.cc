@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "libwaitgraph/capture/stacks/coroutines.h"
+#include "libwaitgraph/capture/stacks/frame_pointer.h"
 #include "libwaitgraph/model/sites.h"
 
 namespace waitgraph {
@@ -9,12 +11,22 @@ namespace {
 
 constexpr size_t kMaxFrames = 256;
 
-RawStack Unwind(Symbolizer& symbolizer, const Registers& registers, const Memory& stack) {
-  Backtrace trace = symbolizer.Unwind(registers, stack, kMaxFrames);
+RawStack FromBacktrace(Symbolizer& symbolizer, Backtrace trace) {
   return {.symbolizer = &symbolizer,
           .pcs = std::move(trace.pcs),
           .is_cut_short = !trace.is_complete,
-          .sps = std::move(trace.sps)};
+          .sps = std::move(trace.sps),
+          .interrupted = std::move(trace.interrupted)};
+}
+
+RawStack Unwind(Symbolizer& symbolizer, const Registers& registers, const Memory& stack) {
+  return FromBacktrace(symbolizer, symbolizer.Unwind(registers, stack, kMaxFrames));
+}
+
+RawStack UnwindThread(Target& target, Registers registers, const Memory& stack) {
+  Symbolizer& symbolizer = target.symbolizer();
+  return FromBacktrace(symbolizer,
+                       UnwindSleeper(symbolizer, registers, stack, *target.memory, kMaxFrames));
 }
 
 // `slice` is the stack from the site's stack pointer.
@@ -41,6 +53,20 @@ RawStack FromTrail(Symbolizer& symbolizer, const ledger::Site& site) {
   return raw;
 }
 
+// A task's handle is usually a local of its outermost coroutine.
+void ReplaceResumerByAwaiters(RawStack& raw, const Memory& memory, Address task) {
+  const auto coroutine = std::ranges::find_if(
+      raw.pcs, [&](Address pc) { return raw.symbolizer->FramesAt(pc).back().is_coroutine; });
+  if (coroutine == raw.pcs.end()) return;
+  const std::vector<Address> awaiters = FindAwaiters(*raw.symbolizer, memory, *coroutine, task);
+  if (awaiters.empty()) return;
+  raw.pcs.erase(coroutine + 1, raw.pcs.end());
+  raw.pcs.insert(raw.pcs.end(), awaiters.begin(), awaiters.end());
+  raw.sps.clear();
+  raw.interrupted.clear();
+  raw.is_cut_short = raw.is_first_seen = raw.is_from_other_thread = false;
+}
+
 // The address inside the one direct call from the function around `caller` to `callee`.
 std::optional<Address> SoleCall(Symbolizer& symbolizer, const Memory& memory, Address caller,
                                 Address callee) {
@@ -58,11 +84,13 @@ Stack Symbolize(const RawStack& raw, const Runtimes& runtimes) {
               .is_first_seen = raw.is_first_seen,
               .is_read_later = raw.is_read_later,
               .is_from_other_thread = raw.is_from_other_thread};
-  for (const Address pc : raw.pcs) {
-    const std::vector<Frame>& frames = raw.symbolizer->FramesAt(pc);
-    stack.frames.insert(stack.frames.end(), frames.begin(), frames.end());
+  for (size_t i = 0; i < raw.pcs.size(); ++i) {
+    const std::vector<Frame>& frames = raw.symbolizer->FramesAt(raw.pcs[i]);
+    const auto first = stack.frames.insert(stack.frames.end(), frames.begin(), frames.end());
+    first->is_interrupted = std::ranges::count(raw.interrupted, i) > 0;
   }
   for (Frame& frame : stack.frames) frame.is_library = runtimes.IsLibraryFrame(frame);
+  SpliceInterpreted(raw.interpreted, raw.pcs, raw.symbolizer, stack.frames);
   if (raw.is_trail) stack.is_cut_short = SiteIndex(stack) == stack.frames.size();
   stack.test = runtimes.TestCaseAmong(stack.frames);
   for (size_t i = 0; i < raw.origin_pcs.size() && stack.test.empty(); ++i) {
@@ -77,6 +105,12 @@ RawStack StackReader::Read(const StackSource& source) {
   if (const auto* thread = std::get_if<StackSource::Thread>(&source.origin)) {
     return ThreadStack(thread->index);
   }
+  if (const auto* unwound = std::get_if<StackSource::Unwound>(&source.origin)) {
+    return {.symbolizer = &target_.symbolizer(), .pcs = unwound->pcs, .is_trail = true};
+  }
+  if (const auto* site = std::get_if<StackSource::Interpreted>(&source.origin)) {
+    return {.interpreted = WithoutNativeStack(*site)};
+  }
   if (const auto* held = std::get_if<StackSource::Held>(&source.origin)) return FromHold(*held);
   if (const auto* saved = std::get_if<StackSource::SavedSite>(&source.origin)) {
     return FromSavedSite(*saved);
@@ -86,8 +120,14 @@ RawStack StackReader::Read(const StackSource& source) {
 
 const RawStack& StackReader::ThreadStack(size_t index) {
   const auto [entry, is_new] = thread_stacks_.try_emplace(index);
-  if (is_new) entry->second = FromThread(target_.threads[index]);
-  return entry->second;
+  RawStack& raw = entry->second;
+  if (!is_new) return raw;
+  raw = FromThread(target_.threads[index]);
+  if (Interpreter* interpreter = raw.is_trail ? nullptr : target_.interpreter()) {
+    raw.interpreted =
+        PlaceActivations(interpreter->StackOf(target_.threads[index].inner_tid), raw.sps);
+  }
+  return raw;
 }
 
 // A library function such as std::lock may have a frame too large for the trail. Its caller is then
@@ -125,13 +165,17 @@ RawStack StackReader::FromThread(const ThreadState& thread) {
     RawStack raw = Unwind(symbolizer, RegistersAt(wait->site), *target_.memory);
     return target_.IsStillWaiting(thread) ? raw : FromTrail(symbolizer, wait->site);
   }
+  if (!thread.samples.empty()) {
+    const bool holds_nothing = !thread.recorded || thread.recorded->holds.empty();
+    return FromSample(thread, thread.samples.back(), /*has_stayed=*/holds_nothing);
+  }
   const auto has_stayed = [&] {
     const bool was_waiting = wait != nullptr || thread.state != RunState::kRunning;
     return !target_.is_live() || (was_waiting && target_.IsStillWaiting(thread));
   };
   RawStack raw;
   if (thread.registers && thread.is_settled) {
-    raw = Unwind(symbolizer, *thread.registers, *target_.memory);
+    raw = UnwindThread(target_, *thread.registers, *target_.memory);
     // Once it has left, anything may have been written there, even by another thread.
     if (!has_stayed()) raw = {};
   }
@@ -149,7 +193,7 @@ RawStack StackReader::FromThread(const ThreadState& thread) {
 
 RawStack StackReader::FromSample(const ThreadState& thread, const ThreadSample& sample,
                                  bool has_stayed) {
-  RawStack raw = Unwind(target_.symbolizer(), sample.registers, *sample.stack);
+  RawStack raw = UnwindThread(target_, sample.registers, *sample.stack);
   // One that polls with no lock recorded is as it was, each time that it is back in its call.
   const bool is_back = thread.call && thread.registers &&
                        thread.registers->pc == sample.registers.pc &&
@@ -170,6 +214,8 @@ RawStack StackReader::FromSavedSite(const StackSource::SavedSite& saved, bool is
                                      : UnwindSlice(symbolizer, site->site, std::move(site->stack));
   raw.is_first_seen = saved.stands_for_many;
   raw.is_from_other_thread = saved.is_from_other_thread;
+  if (saved.task != Address{} && target_.memory != nullptr)
+    ReplaceResumerByAwaiters(raw, *target_.memory, saved.task);
   if (site->origin != 0 && !is_origin)
     raw.origin_pcs = FromSavedSite({site->origin, false}, true).pcs;
   return raw;

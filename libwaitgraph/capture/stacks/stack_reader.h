@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "libwaitgraph/capture/capture.h"
+#include "libwaitgraph/capture/stacks/interpreted_frames.h"
 
 namespace waitgraph {
 
@@ -15,6 +16,7 @@ namespace waitgraph {
 struct RawStack {
   Symbolizer* symbolizer = nullptr;
   std::vector<Address> pcs;
+  InterpretedFrames interpreted;
   bool is_cut_short = false;
   bool is_trail = false;  // Only its first few frames were ever recorded.
   bool is_first_seen = false;
@@ -23,10 +25,11 @@ struct RawStack {
   std::vector<Address> origin_pcs;  // Where its thread was started.
 
   std::vector<Address> sps;  // As far as they are known. Threads that are alike differ in these.
+  std::vector<size_t> interrupted;  // As in a Backtrace.
 
   auto Key() const {
-    return std::tie(symbolizer, pcs, is_cut_short, is_trail, is_first_seen, is_read_later,
-                    is_from_other_thread, origin_pcs);
+    return std::tie(symbolizer, pcs, interpreted, is_cut_short, is_trail, is_first_seen,
+                    is_read_later, is_from_other_thread, origin_pcs);
   }
   bool operator<(const RawStack& other) const { return Key() < other.Key(); }
 };

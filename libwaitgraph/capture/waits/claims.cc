@@ -77,6 +77,16 @@ class ClaimTable::Decoder {
     return entry->second.record;
   }
 
+  // The coroutines that await it can be read only while it is suspended.
+  std::optional<StackId> StackOfTask(const ledger::Task& task, uint32_t site_id) {
+    StackSource::SavedSite site = SavedSiteFrom(site_id);
+    if (site.id == 0 || task.thread != 0) return builder_.SavedStack(process_, site_id);
+    site.task = ledger_.memory()
+                    .Read<Address>(Address{task.self.address} + sizeof(task) + 8)
+                    .value_or(Address{});
+    return builder_.AddStack({process_, site});
+  }
+
   // While a task stays on a thread, the thread stands for it. One that only passes through, as to
   // poll a lock, does not block the thread.
   std::optional<ActorId> ActorOf(const ledger::Object& reference) {
@@ -88,7 +98,7 @@ class ClaimTable::Decoder {
     if (task->thread != 0 && IsOld(task->since_us)) {
       return actor = builder_.ThreadWithSerial(process_, task->thread);
     }
-    const std::optional<StackId> stack = builder_.SavedStack(process_, task->site);
+    const std::optional<StackId> stack = StackOfTask(*task, task->site);
     actor = builder_.snapshot().actors.Add(
         {.kind = ActorKind::kTask,
          .process = process_,
@@ -196,7 +206,8 @@ class ClaimTable::Decoder {
         });
     if (!is_on_real_lock) {
       builder_[id].waits.clear();
-      builder_[id].stack = StackOf(id, oldest);
+      builder_[id].stack =
+          is_thread ? StackOf(id, oldest) : StackOfTask(*TaskAt(oldest.task), oldest.site);
       Date(id, oldest.since_us, oldest.token);
       table_.explained_.insert(id);
     }

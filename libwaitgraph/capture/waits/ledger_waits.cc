@@ -87,7 +87,8 @@ class WaitDecoder {
     std::optional<ResourceId> callee = InferCallee(recorded);
     if (callee && is_thorough_ && !executors_.call_code().MayBeCall(waiter_, recorded)) callee = {};
     if (callee) wait.confidence = Confidence::kInferred;
-    return callee ? *callee : Unowned(*kind, Address{object.address});
+    return callee ? *callee
+                  : builder_.ResourceAt(waiter_.process, *kind, Address{object.address}).id;
   }
 
   std::optional<ResourceId> InferCallee(const ledger::Wait& recorded) {
@@ -110,19 +111,6 @@ class WaitDecoder {
     const ResourceId id = locks_.Awaited(waiter_, lock);
     if ((lock.mode & ledger::kPrefersWriters) != 0 && !wait.is_shared) {
       builder_[id].holds.push_back({waiter_.actor, HoldMode::kQueued});
-    }
-    return id;
-  }
-
-  ResourceId Unowned(ResourceKind kind, Address address) {
-    const auto [id, is_new] = builder_.ResourceAt(waiter_.process, kind, address);
-    const auto wake = is_new && kind == ResourceKind::kCondvar
-                          ? waiter_.target.ledger->LastWakeOf(address)
-                          : std::nullopt;
-    if (wake) {
-      const Signal signal{builder_.RecordedThread(waiter_.process, wake->thread),
-                          builder_.AddStack({waiter_.process, wake->site}), wake->had_waiters != 0};
-      builder_[id].last_signal = signal;
     }
     return id;
   }

@@ -7,6 +7,7 @@
 namespace waitgraph {
 
 // An actor is left settled only if it is still in its wait after every holder has been read.
-void AddWaits(CaptureBuilder& builder, ExecutorTables& executors, bool is_thorough);
+void AddWaits(CaptureBuilder& builder, ExecutorTables& executors, bool is_thorough,
+              bool searches_machine);
 
 }  // namespace waitgraph

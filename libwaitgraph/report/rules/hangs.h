@@ -8,12 +8,10 @@ namespace waitgraph {
 inline constexpr std::string_view kDeadlockSummary = "{suspected}deadlock {culprits} in {place}";
 inline constexpr std::string_view kAbandonedSummary =
     "{suspected}abandoned lock: the holder of {subject} is gone, in {place}";
+inline constexpr std::string_view kStallSummary = "stall{in_place}: {cause}";
+// Unless the stall's cause has advice of its own.
 inline constexpr std::string_view kStallAdvice =
     "the first threads listed are the roots: find out what should have woken them.";
-// In its place, for a stall that has an early signal.
-inline constexpr std::string_view kEarlySignalAdvice =
-    "if a signal came too early, change the condition under the waiter's mutex, and wait with a "
-    "predicate.";
 
 inline constexpr RuleWords kHangWords[] = {
     {Rule::kLockCycle, kDeadlockSummary, advice::kOneOrder},
@@ -25,6 +23,9 @@ inline constexpr RuleWords kHangWords[] = {
     {Rule::kFileLockCycle, kDeadlockSummary, "lock these files in one order everywhere."},
     {Rule::kGilCycle, kDeadlockSummary,
      "release the GIL before waiting for a lock, or take the GIL before the lock everywhere."},
+    {Rule::kPythonRelock, kDeadlockSummary,
+     "leave the with block before taking its lock again, or make it an RLock. A finalizer or a "
+     "signal handler can start inside any block, so it should take no Lock."},
     {Rule::kLoaderLockCycle, kDeadlockSummary,
      "hold no lock across dlopen or dlclose, and wait for nothing in a library's constructor or in "
      "a dl_iterate_phdr callback."},
@@ -38,6 +39,11 @@ inline constexpr RuleWords kHangWords[] = {
      "hold no outer lock while waiting: a condition wait releases only its own mutex."},
     {Rule::kWaitUnderLock, kDeadlockSummary,
      "hold no lock while waiting for something that its other users must provide."},
+    {Rule::kWaitForOwnSignal,
+     "{suspected}deadlock: {actor} waits for {subject}, which only its own work can signal, in "
+     "{place}",
+     "never wait from inside a task for that task's worker or pool: wait, drain and destroy from "
+     "another thread."},
     {Rule::kWaitForOwnExecutor, kDeadlockSummary, advice::kRunDirectly},
     {Rule::kExecutorAndLockCycle, kDeadlockSummary, advice::kUnlockThenCall},
     {Rule::kExecutorWaitCycle, kDeadlockSummary,
@@ -45,6 +51,8 @@ inline constexpr RuleWords kHangWords[] = {
     {Rule::kJoinAndLockCycle, kDeadlockSummary, advice::kUnlockThenJoin},
     {Rule::kJoinCycle, kDeadlockSummary,
      "let one owner join the others, so that no two wait for each other's exit."},
+    {Rule::kLibraryCallCycle, kDeadlockSummary,
+     "make this call with no lock held, and from outside the code that it waits for."},
     {Rule::kFullChannelCycle, kDeadlockSummary,
      "read the other side's output while it is written, not after waiting for that side."},
     {Rule::kEmptyChannelCycle, kDeadlockSummary,
@@ -69,6 +77,12 @@ inline constexpr RuleWords kHangWords[] = {
      "{suspected}pool starvation: all {pool_size} threads of {subject} wait for it, in {place}",
      "never wait inside a pool for work on the same pool: chain a continuation, or give the "
      "subtasks a pool of their own. More threads only make it rarer."},
+    {Rule::kBlockedPool,
+     "{suspected}pool starvation: every thread of {subject} is blocked, and more work is queued, "
+     "in {place}",
+     "never block a pool's thread on what a later job provides: try without blocking and retry "
+     "from a timer, or give such waits threads of their own. More threads only make it rarer."},
+    {Rule::kStalledCall, "stall{in_place}: {text} waits for {subject}", kStallAdvice},
     {Rule::kUnservedExecutor,
      "{suspected}dead executor: no thread serves {subject} any more, in {place}",
      advice::kStopLast},
@@ -76,14 +90,34 @@ inline constexpr RuleWords kHangWords[] = {
      "{suspected}dead executor: the last thread of {subject} has left it and waits for it, in "
      "{place}",
      advice::kStopLast},
+    {Rule::kWakerLostInFork,
+     "{suspected}dead executor: fork left behind the thread that should end the wait for "
+     "{subject}, in {place}",
+     "a forked child has only the thread that forked: fork before starting threads, exec straight "
+     "away, or start them again in the child."},
+    {Rule::kWakerKilled,
+     "{suspected}dead executor: the process that signals {subject} was killed, in {place}",
+     "wait for another process with a timeout and check that it lives, or wait on a pipe or a "
+     "socket, which its death closes."},
+    {Rule::kWaiterLostInFork,
+     "{suspected}abandoned condition variable: fork left one of its waiters behind, in {place}",
+     "leave a forked child with _exit or exec, and use nothing in it that the parent's other "
+     "threads were using."},
+    {Rule::kWaiterDied,
+     "{suspected}abandoned condition variable: a process died while it waited on it, in {place}",
+     "a process-shared condition variable does not survive the death of a waiter, even with a "
+     "robust mutex: use a semaphore, an eventfd or a pipe."},
     {Rule::kHolderExited, kAbandonedSummary,
      "release the lock on every path with a scoped guard. Between processes, use a robust mutex."},
     {Rule::kHolderLostInFork, kAbandonedSummary,
      "exec straight after fork, or take the lock across fork with pthread_atfork."},
-    {Rule::kFrozenProcess, "stall{in_place}: no timer or I/O can wake any thread", kStallAdvice},
-    {Rule::kUntimedHolder, "stall{in_place}: the holder of {subject} waits with no timeout",
-     kStallAdvice},
-    {Rule::kTimedOut, "stall{in_place}: still not finished after {timeout:g} s", kStallAdvice},
+    {Rule::kFrozenProcess, kStallSummary, kStallAdvice, "No timer or I/O can wake any thread."},
+    {Rule::kUntimedHolder, kStallSummary, kStallAdvice, "The lock's holder waits with no timeout."},
+    {Rule::kUnknownHolders, kStallSummary, kStallAdvice,
+     "No thread is at work that could be about to release it."},
+    {Rule::kUntimedTeardown, kStallSummary, kStallAdvice,
+     "The join is part of a teardown, and the joined thread waits with no timeout."},
+    {Rule::kTimedOut, "stall{in_place} after {timeout:g} s: {cause}", kStallAdvice},
 };
 
 }  // namespace waitgraph

@@ -53,6 +53,16 @@ Scene StarvedPool() {
   return scene;
 }
 
+// One thread is in a library's call, and needs another that waits for something with no owner.
+Scene CallThatNeeds(Kind kind, std::optional<uint64_t> backlog = {}) {
+  Scene scene = Ring({kind, Kind::kSemaphore});
+  scene.actors.rows[0].library_call = {.function = "loop_close", .is_meant_to_end = !backlog};
+  scene.resources.rows[0].backlog = backlog;
+  scene.resources.rows[1].need = Need::kUnknown;
+  scene.resources.rows[1].holds.clear();
+  return scene;
+}
+
 Scene LeftExecutor() {
   Scene scene = Ring({Kind::kExecutor});
   scene.resources.rows[0].holds[0].confidence = Confidence::kInferred;
@@ -63,6 +73,52 @@ Scene Sleeper() {
   Scene scene;
   const ActorId sleeper = scene.Thread("sleeper");
   scene.Waits(sleeper, scene.Thing(Kind::kCondvar, "ready"));
+  return scene;
+}
+
+Scene WaitsForOwnSignal() {
+  Scene scene = Sleeper();
+  scene.actors.rows[0].waits[0].idles_on = Address{8};
+  const StackId signal = scene.At("Finish");
+  Resource& idle = scene.resources.rows[0];
+  idle.last_signal = Signal{ActorId{0}, signal};
+  idle.signallers = {ActorId{0}};
+  idle.knows_signallers = true;
+  return scene;
+}
+
+Scene LostAWaiter(Activity activity) {
+  Scene scene = HolderIs(activity, Kind::kCondvarWaiters);
+  scene.resources.rows[0].need = Need::kAll;
+  return scene;
+}
+
+Scene OwnerlessLocks() {
+  Scene scene = Ring({Kind::kRwlock, Kind::kRwlock});
+  for (Resource& lock : scene.resources.rows) {
+    lock.need = Need::kUnknown;
+    lock.holds.clear();
+  }
+  return scene;
+}
+
+Scene JoinInTeardown() {
+  Scene scene = HolderIs(Activity::kInput, Kind::kThreadExit);
+  scene.actors.rows[0].stack = scene.At("Stop");
+  return scene;
+}
+
+Scene WithStanding(Scene scene, Standing standing) {
+  scene.resources.rows[0].holds[0].standing = standing;
+  return scene;
+}
+
+Scene Spinner() {
+  Scene scene;
+  const ActorId spinner = scene.Thread("spinner");
+  scene.Waits(spinner, scene.Thing(Kind::kSpinlock, "flag"));
+  scene.actors[spinner].activity = Activity::kRunning;
+  scene.actors[spinner].is_looping = true;
   return scene;
 }
 
@@ -188,17 +244,20 @@ std::vector<Example> All() {
   add(Rule::kDeclaredLockCycle, "16de08e6f5bc7d5c", Ring({Kind::kNamedLock, Kind::kAsyncLock}));
   add(Rule::kFileLockCycle, "16de08e6f5bc7d5c", Ring({Kind::kFileLock, Kind::kFileLock}));
   add(Rule::kGilCycle, "16de08e6f5bc7d5c", Ring({Kind::kGil, Kind::kMutex}));
+  add(Rule::kPythonRelock, "cc539d3af3bd13fb", Ring({Kind::kPythonLock}));
   add(Rule::kLoaderLockCycle, "16de08e6f5bc7d5c", Ring({Kind::kLoaderLock, Kind::kMutex}));
   add(Rule::kRecursiveInitialiser, "cc539d3af3bd13fb", Ring({Kind::kOnce}));
   add(Rule::kInitialiserCycle, "16de08e6f5bc7d5c", Ring({Kind::kStaticGuard, Kind::kMutex}));
   add(Rule::kCondvarDestroyedInUse, "7c65dd779129e270", Ring({Kind::kCondvarWaiters, Kind::kMutex}));
   add(Rule::kConditionWaitUnderLock, "3805007db5af7731", HolderWaitsFor(Kind::kCondvar));
   add(Rule::kWaitUnderLock, "3805007db5af7731", HolderWaitsFor(Kind::kSemaphore));
+  add(Rule::kWaitForOwnSignal, "a7804963976ee92b", WaitsForOwnSignal());
   add(Rule::kWaitForOwnExecutor, "1dd9131e38aa0067", Ring({Kind::kExecutor}));
   add(Rule::kExecutorAndLockCycle, "7c65dd779129e270", Ring({Kind::kExecutor, Kind::kMutex}));
   add(Rule::kExecutorWaitCycle, "6008682b62a3bd5d", Ring({Kind::kExecutor, Kind::kExecutor}));
   add(Rule::kJoinAndLockCycle, "7c65dd779129e270", Ring({Kind::kThreadExit, Kind::kMutex}));
   add(Rule::kJoinCycle, "6008682b62a3bd5d", Ring({Kind::kThreadExit, Kind::kThreadExit}));
+  add(Rule::kLibraryCallCycle, "7c65dd779129e270", Ring({Kind::kLibraryCall, Kind::kMutex}));
   add(Rule::kFullChannelCycle, "6008682b62a3bd5d", Ring({Kind::kPipeRoom, Kind::kProcessExit}));
   add(Rule::kEmptyChannelCycle, "7c65dd779129e270", Ring({Kind::kSocketData, Kind::kMutex}));
   add(Rule::kTaskNeedsBlockedThread, "6008682b62a3bd5d", Ring({Kind::kTask, Kind::kExecutor}));
@@ -209,13 +268,30 @@ std::vector<Example> All() {
   add(Rule::kRemoteCallCycle, "7c65dd779129e270", Ring({Kind::kRemoteCall, Kind::kNamedLock}));
   add(Rule::kSessionCycle, "7c65dd779129e270", Ring({Kind::kSessionClient, Kind::kDatabaseLock}));
   add(Rule::kStarvedPool, "9901d6454ba5325e", StarvedPool());
+  add(Rule::kBlockedPool, "aff98166a2620beb", CallThatNeeds(Kind::kExecutor, 1));
+  add(Rule::kStalledCall, "08267a46fbf111be", CallThatNeeds(Kind::kLibraryCall));
   add(Rule::kUnservedExecutor, "8028f9e30c34cc14", HolderIs(Activity::kExited, Kind::kExecutor));
   add(Rule::kExecutorLeftByItsWaiter, "8028f9e30c34cc14", LeftExecutor());
+  add(Rule::kWakerLostInFork, "8028f9e30c34cc14", HolderIs(Activity::kLostInFork, Kind::kCondvar));
+  add(Rule::kWakerKilled, "8028f9e30c34cc14", HolderIs(Activity::kExited, Kind::kCondvar));
+  add(Rule::kWaiterLostInFork, "799c4cf09a28162e", LostAWaiter(Activity::kLostInFork));
+  add(Rule::kWaiterDied, "799c4cf09a28162e", LostAWaiter(Activity::kExited));
   add(Rule::kHolderExited, "55ed3320017f1b20", HolderIs(Activity::kExited));
   add(Rule::kHolderLostInFork, "55ed3320017f1b20", HolderIs(Activity::kLostInFork));
   add(Rule::kFrozenProcess, "896652511da83784", Sleeper());
   add(Rule::kUntimedHolder, "1436086ef70833f1", HolderIs(Activity::kInput));
+  add(Rule::kUnknownHolders, "c924e8459f29a87e", OwnerlessLocks());
+  add(Rule::kUntimedTeardown, "beb46e364e4bb28a", JoinInTeardown());
   add(Rule::kTimedOut, "1436086ef70833f1", HolderIs(Activity::kRunning));
+  add(Rule::kHandlerReentersAllocator, "cc539d3af3bd13fb", WithStanding(Ring({Kind::kAllocatorLock}), Standing::kInterrupted));
+  add(Rule::kHandlerReentersLibc, "cc539d3af3bd13fb", WithStanding(Ring({Kind::kLibcLock}), Standing::kInterrupted));
+  add(Rule::kHandlerNeedsLock, "cc539d3af3bd13fb", WithStanding(Ring({Kind::kMutex}), Standing::kInterrupted));
+  add(Rule::kYieldUnderLock, "cc539d3af3bd13fb", WithStanding(Ring({Kind::kMutex}), Standing::kYielded));
+  add(Rule::kRelockAmongFibers, "cc539d3af3bd13fb", WithStanding(Ring({Kind::kMutex}), Standing::kAmongFibers));
+  add(Rule::kRelockAfterReturn, "cc539d3af3bd13fb", WithStanding(Ring({Kind::kMutex}), Standing::kReturned));
+  add(Rule::kHolderReturned, "dc94ff450093299c", WithStanding(HolderIs(Activity::kTimer), Standing::kLeftBehind));
+  add(Rule::kIdleHolder, "1436086ef70833f1", WithStanding(HolderIs(Activity::kTimer), Standing::kOutOfSight));
+  add(Rule::kEndlessSpin, "05f15936591f7959", Spinner());
   add(Rule::kSelfDispatch, "df8609827ce1774e", OnExecutor(Did::kSelfDispatch));
   add(Rule::kSelfJoin, "2d799f21048b897f", SelfJoinIn("std::thread::join()"));
   add(Rule::kSelfJoinByLastOwner, "2d799f21048b897f", SelfJoinIn("std::_Sp_counted_base::_M_release()"));

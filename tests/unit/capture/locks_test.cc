@@ -38,7 +38,7 @@ class RecordedLocks : public FakeProcessTest {
 
 TEST_F(RecordedLocks, ProveACycleWithoutReadingAnySymbols) {
   Deadlock();
-  EXPECT_TRUE(HasProvenHang(Observe()));
+  EXPECT_TRUE(HasProvenHang(Observe({kMain}, {.is_thorough = false})));
   EXPECT_EQ(process_.symbols.times_opened(), 0);
 }
 

@@ -39,7 +39,7 @@ TEST_F(InspectorTest, FollowsAWaitIntoAProcessThatWasNotNamed) {
 TEST_F(InspectorTest, NotesAFollowedProcessThatItMayNotRead) {
   child_.is_denied = true;
   EXPECT_THAT(inspector_.Dump({}).value().snapshot.blind_spots,
-              ElementsAre(BlindSpot{.kind = BlindSpotKind::kAccessDenied, .pid = kChild}));
+              testing::Contains(BlindSpot{.kind = BlindSpotKind::kAccessDenied, .pid = kChild}));
 }
 
 TEST_F(InspectorTest, FailsOnceANamedProcessHasExited) {

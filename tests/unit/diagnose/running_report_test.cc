@@ -57,7 +57,7 @@ TEST(RunningReport, ShowsEveryChangeAndTakesBackOnlyProposals) {
   EXPECT_EQ(report.Merged().findings.size(), 1U);
   report.Note({BlindSpotKind::kNoHosts});
   EXPECT_THAT(report.Merged().snapshot.blind_spots,
-              ElementsAre(BlindSpot{BlindSpotKind::kNoHosts}));
+              testing::Contains(BlindSpot{BlindSpotKind::kNoHosts}));
 }
 
 }  // namespace

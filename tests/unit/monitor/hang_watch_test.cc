@@ -319,7 +319,7 @@ TEST_F(HangWatchTest, ReportsAStallOfTheWholeTreeAtTheTimeout) {
   Start(kOutsider, "outsider");
   EXPECT_THAT(TimeOut(), UnorderedElementsAre(kBank, kChild));
   EXPECT_THAT(Findings(), ElementsAre(FindingKind::kStall));
-  EXPECT_THAT(printed_, HasSubstr("still not finished after 60 s"));
+  EXPECT_THAT(printed_, HasSubstr(" after 60 s: "));
 }
 
 TEST_F(HangWatchTest, ReportsAYoungSuspicionAtTheTimeout) {

@@ -25,6 +25,19 @@ class FakeSymbols::Reader final : public Symbolizer {
     return {pcs, std::vector(pcs.size(), registers.sp()), is_complete};
   }
 
+  LiveStack ReadFrames(const Registers& registers, const Memory& memory,
+                       size_t max_frames) override {
+    const Backtrace trace = Unwind(registers, memory, max_frames);
+    LiveStack stack{.is_complete = trace.is_complete};
+    for (const Address pc : trace.pcs) {
+      stack.frames.push_back({.frame = FramesAt(pc).data(),
+                              .pc = pc,
+                              .sp = registers.sp(),
+                              .has_all_registers = true});
+    }
+    return stack;
+  }
+
   bool KeepsFramePointer(Address /*pc*/) override { return true; }
   std::optional<uint64_t> FrameSizeAt(Address /*pc*/) override { return std::nullopt; }
 
@@ -47,6 +60,20 @@ class FakeSymbols::Reader final : public Symbolizer {
     }
     return nullptr;
   }
+
+  std::optional<Address> AddressOf(std::string_view symbol, Address module) override {
+    for (const auto& [start, each] : all_.symbols_) {
+      if (each.frames.front().function == symbol && ModuleAt(start) == ModuleAt(module))
+        return start;
+    }
+    return std::nullopt;
+  }
+
+  bool HasSection(std::string_view name, Address module) override {
+    return all_.files_[FramesAt(module).front().module].find(name) != std::string::npos;
+  }
+
+  std::string_view ConstantsAt(Address /*address*/) override { return ""; }
 
   std::string_view TextAfter(std::string_view marker, Address address) override {
     const std::string_view text = all_.files_[FramesAt(address).front().module];

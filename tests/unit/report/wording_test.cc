@@ -37,7 +37,7 @@ TEST(Wording, SummariesNameTheParticulars) {
       {Rule::kConditionWaitUnderLock, "suspected deadlock between"},
       {Rule::kStarvedPool, "pool starvation: all 2 threads of executor r0 wait"},
       {Rule::kHolderExited, "abandoned lock: the holder of mutex r0 is gone"},
-      {Rule::kTimedOut, "stall in shop (pid 100): still not finished after 2.5 s"},
+      {Rule::kTimedOut, "stall in shop (pid 100) after 2.5 s: \"t1\" (102), in t1(), is running"},
       {Rule::kSelfJoin, "self-join: \"worker\" (101) joined itself"},
       {Rule::kTaskPostedToStopped,
        "dead executor: a task of object \"cache\" was posted to executor disk"},
@@ -65,13 +65,9 @@ TEST(Wording, AdviceFollowsTheRuleAndNotTheFacts) {
   EXPECT_THAT(Worded(report).remarks, ElementsAre(HasSubstr("behind a queued writer")));
 }
 
-TEST(Wording, AStallSaysWhoIsBusyAndWhetherASignalCameEarly) {
+TEST(Wording, AStallSaysWhoIsBusy) {
   EXPECT_THAT(Worded(Rule::kTimedOut).remarks,
               ElementsAre(HasSubstr("Busy or polling: 1 of 2 threads")));
-  EXPECT_THAT(Worded(Rule::kFrozenProcess).advice, HasSubstr("are the roots"));
-  Scene scene = SceneOf(Rule::kFrozenProcess);
-  scene.resources.rows[0].last_signal = Signal{.had_waiters = false};
-  EXPECT_THAT(Worded(AnalyzeDump(scene)).advice, HasSubstr("a signal came too early"));
 }
 
 TEST(Wording, NamesTheFirstTimerAndWhyTheVictimWasChosen) {

@@ -48,7 +48,7 @@ TEST_F(Cpython, AnOrdinaryTimedWaitCostsNoSymbols) {
   FakeLedger ledger(process_);
   ledger.Wait(kMain,
               Recorded(ResourceKind::kCondvar, process_.Allocate(128) + 64, ledger::kGivesUp));
-  EXPECT_EQ(WaitsOf(Observe(), kMain), "condvar (timed)");
+  EXPECT_EQ(WaitsOf(Observe({kMain}, {.is_thorough = false}), kMain), "condvar (timed)");
   EXPECT_EQ(process_.symbols.times_opened(), 0);
 }
 

@@ -1,0 +1,98 @@
+#include "libwaitgraph/capture/names/saved_places.h"
+
+#include <absl/strings/escaping.h>
+
+#include <map>
+
+#include "libwaitgraph/capture/names/source_names.h"
+#include "libwaitgraph/runtimes/runtimes.h"
+#include "libwaitgraph/symbols/dwfl_symbolizer.h"
+
+namespace waitgraph {
+namespace {
+
+// Each module that a snapshot mentions, alone in an address space of its own.
+class SavedModules {
+ public:
+  SavedModules(const FileSearch& search, bool runtime_lines)
+      : search_(search), runtime_lines_(runtime_lines) {}
+
+  std::optional<LoadedPlace> Load(const ModulePlace& place) {
+    if (place.build_id.empty() ||
+        place.build_id.find_first_not_of("0123456789abcdef") != std::string::npos ||
+        (!runtime_lines_ && Runtimes::Known().IsFoundation(place.module))) {
+      return std::nullopt;
+    }
+    std::unique_ptr<Symbolizer>& symbolizer = symbolizers_[{place.module, place.build_id}];
+    if (symbolizer == nullptr) {
+      const Module module{
+          .path = place.module,
+          .sources = {search_.executable, search_.root + place.module, place.module},
+          .start = kStart,
+          .end = kStart + kSize,
+          .build_id = absl::HexStringToBytes(place.build_id)};
+      symbolizer = MakeDwflSymbolizer({module}, nullptr, search_.root,
+                                      [](std::string_view /*path*/) { return true; });
+    }
+    // The file's own addresses need not start at 0.
+    const uint64_t offset = Raw(place.offset) - Raw(symbolizer->FramesAt(kStart).front().offset);
+    if (offset >= kSize) return std::nullopt;
+    return LoadedPlace{symbolizer.get(), kStart + offset};
+  }
+
+ private:
+  static constexpr uint64_t kSize = uint64_t{1} << 40;
+  static constexpr Address kStart{kSize};
+
+  const FileSearch& search_;
+  bool runtime_lines_;
+  std::map<std::pair<std::string, std::string>, std::unique_ptr<Symbolizer>> symbolizers_;
+};
+
+void NameFrames(Stack& stack, SavedModules& modules, std::set<std::string>& found) {
+  std::vector<Frame> frames;
+  for (const Frame& saved : stack.frames) {
+    const bool had_debug_info =
+        !saved.file.empty() || saved.is_inlined || (!frames.empty() && frames.back().is_inlined);
+    const std::optional<LoadedPlace> place =
+        had_debug_info ? std::nullopt : modules.Load({saved.module, saved.build_id, saved.offset});
+    std::vector<Frame> named;
+    if (place) named = place->symbolizer->FramesAt(place->address);
+    const bool has_line = !named.empty() && !named.front().file.empty();
+    if (!has_line && (named.empty() || named.back().function.empty() || !saved.function.empty())) {
+      frames.push_back(saved);
+      continue;
+    }
+    if (has_line) found.insert(saved.build_id);
+    for (Frame& frame : named) {
+      frame.is_library = Runtimes::Known().IsLibraryFrame(frame);
+      frames.push_back(std::move(frame));
+    }
+  }
+  stack.frames = std::move(frames);
+}
+
+}  // namespace
+
+std::set<std::string> NameSavedPlaces(Snapshot& snapshot, const FileSearch& search,
+                                      bool runtime_lines) {
+  SavedModules modules(search, runtime_lines);
+  std::set<std::string> found;
+  for (Stack& stack : snapshot.stacks.rows) NameFrames(stack, modules, found);
+
+  SourceNamer namer(snapshot, [&](const Frame& frame) {
+    return found.contains(frame.build_id)
+               ? modules.Load({frame.module, frame.build_id, frame.offset})
+               : std::nullopt;
+  });
+  for (const ResourceId id : snapshot.resources.ids()) {
+    const std::optional<ModulePlace>& global = snapshot.resources[id].global;
+    if (const auto place = global ? modules.Load(*global) : std::nullopt)
+      namer.NameGlobal(id, *place);
+  }
+  namer.NameFromSites();
+  namer.Finish();
+  return found;
+}
+
+}  // namespace waitgraph

@@ -1,0 +1,7 @@
+foreach(level O0 O2)
+  add_executable(causes-${level} causes.c)
+  target_compile_options(causes-${level} PRIVATE -g -${level} -fno-optimize-sibling-calls)
+  target_compile_definitions(causes-${level} PRIVATE _GNU_SOURCE)
+  target_link_libraries(causes-${level} PRIVATE Threads::Threads)
+endforeach()
+target_compile_options(causes-O2 PRIVATE -fno-omit-frame-pointer)
