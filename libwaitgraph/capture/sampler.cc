@@ -52,7 +52,7 @@ void DropSamplesWithoutCallers(Target& target, std::vector<ThreadSample>& series
         target.symbolizer().Unwind(sample.registers, *sample.stack, kEnoughFrames);
     return !trace.is_complete && trace.pcs.size() < kEnoughFrames;
   });
-  if (whole.size() >= kFewestSamples) series = std::move(whole);
+  if (2 * whole.size() >= series.size()) series = std::move(whole);
 }
 
 // Null if it is only between two sleeps.

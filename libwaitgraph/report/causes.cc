@@ -89,8 +89,9 @@ const BlindSpot* ManagedThreadsOf(const Snapshot& snapshot, const Cause& cause) 
 }
 
 bool IsStateKnown(const Snapshot& snapshot, const Cause& cause) {
-  return ManagedThreadsOf(snapshot, cause) == nullptr &&
-         snapshot.actors[cause.root].activity != Activity::kUnknown;
+  const Activity activity = snapshot.actors[cause.root].activity;
+  return ManagedThreadsOf(snapshot, cause) == nullptr && activity != Activity::kUnknown &&
+         activity != Activity::kRunning;
 }
 
 }  // namespace

@@ -77,7 +77,7 @@ TEST(Holders, MayOutliveTheFunctionsThatTookTheirLocks) {
 TEST(Holders, MayWaitForAThreadThatOnlySleeps) {
   const Command program(Scenario("slow_poster_for_a_holder", "holders-O2"));
   ASSERT_TRUE(program.Prints("held"));
-  EXPECT_THAT(AttachUntil(program, "semaphore").kinds, Not(testing::Contains("deadlock")));
+  EXPECT_THAT(AttachUntil(program, "semaphore").kinds, IsEmpty());
 }
 
 TEST(Holders, ThatAreBusyAreNeitherSuspectedNorDisturbed) { ExpectLawful("busy_and_well", "busy"); }

@@ -16,6 +16,16 @@
 namespace waitgraph {
 namespace {
 
+bool HasWakerThatMoves(const Snapshot& snapshot, const Actor& waiter) {
+  return !waiter.waits.empty() &&
+         std::ranges::any_of(
+             snapshot.resources[waiter.waits.front().resource].signallers, [&](ActorId id) {
+               const Activity activity = snapshot.actors[id].activity;
+               return activity == Activity::kRunning || activity == Activity::kPolling ||
+                      activity == Activity::kTimer;
+             });
+}
+
 // Whether the actor, and whoever it waits for in turn, is in a wait with no timeout.
 std::vector<bool> FindUntimedChains(const Snapshot& snapshot) {
   NeedGraph graph = WaitGraph(snapshot, Confidence::kInferred).graph();
@@ -26,7 +36,8 @@ std::vector<bool> FindUntimedChains(const Snapshot& snapshot) {
     const bool has_owner = std::ranges::any_of(actor.waits, [&](const Wait& wait) {
       return !wait.is_relock && !snapshot.resources[wait.resource].holds.empty();
     });
-    if (actor.is_settled && is_untimed && !has_owner) graph.nodes[Index(id)] = {.needs_any = true};
+    if (actor.is_settled && is_untimed && !has_owner && !HasWakerThatMoves(snapshot, actor))
+      graph.nodes[Index(id)] = {.needs_any = true};
   }
   std::vector<bool> is_untimed(graph.nodes.size());
   for (const Knot& knot : FindKnots(graph)) {

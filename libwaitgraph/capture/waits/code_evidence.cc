@@ -108,7 +108,13 @@ class CodeEvidence {
 
   // A heartbeat has no code that would release a lock or give a signal, and a slow worker has.
   void AddSleepersThatMayEnd(ResourceId id) {
-    const auto wakes = [&](Address pc) { return stacks_.calls().MayCall(pc, WakesAThread); };
+    // A library's idle threads signal only objects of its own.
+    const auto wakes = [&](Address pc) {
+      const Module* module = target_.symbolizer().ModuleAt(pc);
+      return module != nullptr &&
+             !target_.runtimes->IsLibraryFrame({.function = "?", .module = module->path}) &&
+             stacks_.calls().MayCall(pc, WakesAThread);
+    };
     for (const Subject* other : threads_) {
       if (builder_[other->actor].activity == Activity::kBlocked) continue;
       const std::vector<Address> pcs = ProgramsCodeOn(*other);

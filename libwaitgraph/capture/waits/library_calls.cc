@@ -71,6 +71,10 @@ class LibraryCallFinder {
               HasCallTrait(*row->call, call_traits::kMeantToEnd)};
       rows_.emplace(thread.actor, *std::move(row));
     } else if (std::string function = head.PublicFunction(); !function.empty()) {
+      // A stripped library names only the way in.
+      const std::optional<ResourceKind> kind = target_.runtimes->KindAwaitedIn(function);
+      if (kind && awaited != nullptr && awaited->kind == ResourceKind::kFutex)
+        builder_[builder_[thread.actor].waits.front().resource].kind = *kind;
       call = {std::move(function)};
       AddWaitForPool(thread, head);
     }
