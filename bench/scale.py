@@ -14,7 +14,7 @@ from measure import BUILD, CLI, ROOT, WATCH, cpu_seconds, idle_threads, interlea
 SHORT_PROCESSES = 500
 THREADS = 1000
 IDLE_SECONDS = 10
-HUGE_COPIES = 60
+HUGE_COPIES = 100
 
 
 def attach_rows(rounds: int) -> Iterator[list[str]]:
@@ -40,8 +40,9 @@ def link_huge_program(folder: Path) -> Path:
     subprocess.run([*compiler, "-c", ROOT / "libwaitgraph/report/json.cc", "-o", unit], check=True)
     copies = [folder / f"{number}.o" for number in range(HUGE_COPIES)]
     for copy in copies:
-        subprocess.run(["objcopy", f"--prefix-symbols=copy{copy.stem}", "-R", ".init_array", unit, copy], check=True)
-    subprocess.run([*compiler, "-O2", "-fuse-ld=gold", "-no-pie", "-Wl,--unresolved-symbols=ignore-all", *copies,
+        subprocess.run(["objcopy", f"--prefix-symbols=copy{copy.stem}", "--weaken", "-R", ".init_array", unit, copy],
+                       check=True)
+    subprocess.run([*compiler, "-O2", "-no-pie", "-Wl,--unresolved-symbols=ignore-all", *copies,
                     ROOT / "bench/idle_threads.cc", "-o", program], check=True)
     return program
 
