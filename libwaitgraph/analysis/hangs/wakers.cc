@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "libwaitgraph/analysis/facts.h"
+#include "libwaitgraph/analysis/hangs/activities.h"
 #include "libwaitgraph/analysis/hangs/own_signals.h"
 #include "libwaitgraph/analysis/hangs/silence.h"
 #include "libwaitgraph/analysis/hangs/wait_graph.h"
@@ -16,8 +17,6 @@ namespace {
 // thread that only another can wake are not.
 bool MayBeAtWork(const Actor& thread) {
   constexpr uint64_t kLongSleepMs = 900;
-  constexpr std::string_view kListening[] = {"poll", "select", "accept",
-                                             "sig",  "pause",  "io_uring"};
   switch (thread.activity) {
     case Activity::kBlocked:
     case Activity::kPolling:
@@ -25,8 +24,7 @@ bool MayBeAtWork(const Actor& thread) {
     case Activity::kTimer:
       return Contains(thread.system_call, "sleep") && thread.waited_ms >= kLongSleepMs;
     case Activity::kInput:
-      return std::ranges::none_of(
-          kListening, [&](std::string_view part) { return Contains(thread.system_call, part); });
+      return !IsListening(thread);
     default:
       return !IsGone(thread);
   }

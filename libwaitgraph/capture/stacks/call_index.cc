@@ -3,7 +3,6 @@
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
-#include <initializer_list>
 
 #include "libwaitgraph/model/sites.h"
 #include "libwaitgraph/util/text.h"
@@ -14,12 +13,6 @@ namespace {
 constexpr uint64_t kMaxFunctionSize = 1 << 20;
 constexpr size_t kMaxBranchesRead = 20'000;
 constexpr int kMaxHelperDepth = 2;
-
-bool HasOwnWord(std::string_view function, std::initializer_list<std::string_view> wanted) {
-  return std::ranges::any_of(OwnNameWords(function), [&](const std::string& word) {
-    return std::ranges::find(wanted, word) != wanted.end();
-  });
-}
 
 bool MentionsLock(std::string_view function) {
   const std::string name =
@@ -36,6 +29,11 @@ bool IsDestructorName(std::string_view function) {
 }
 
 }  // namespace
+
+bool HasOwnWord(std::string_view function, const std::set<std::string_view>& wanted) {
+  return std::ranges::any_of(OwnNameWords(function),
+                             [&](const std::string& word) { return wanted.contains(word); });
+}
 
 bool IsNamedForLocking(std::string_view function) {
   if (IsDestructorName(function) ||

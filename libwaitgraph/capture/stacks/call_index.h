@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,9 @@
 #include "libwaitgraph/platform/machine_code.h"
 
 namespace waitgraph {
+
+// Among its OwnNameWords.
+bool HasOwnWord(std::string_view function, const std::set<std::string_view>& wanted);
 
 // Whether the function is named like one that returns with a lock held, or that lets one go.
 bool IsNamedForLocking(std::string_view function);

@@ -5,20 +5,14 @@
 
 #include "libwaitgraph/capture/waits/holder_stacks.h"
 #include "libwaitgraph/capture/waits/takers.h"
-#include "libwaitgraph/model/sites.h"
 
 namespace waitgraph {
 namespace {
 
-bool HasWordOf(std::string_view function, const std::set<std::string_view>& wanted) {
-  return std::ranges::any_of(OwnNameWords(function),
-                             [&](const std::string& word) { return wanted.contains(word); });
-}
-
 bool WakesAThread(std::string_view callee) {
   static const std::set<std::string_view> kWords = {"post", "signal",  "broadcast", "notify",
                                                     "wake", "syscall", "release"};
-  return HasWordOf(callee, kWords);
+  return HasOwnWord(callee, kWords);
 }
 
 // Whether it may use a descriptor or end a process, or get another thread to.
@@ -29,7 +23,7 @@ bool ActsForProcess(std::string_view callee) {
       "send",    "sendto", "sendmsg", "fwrite",  "fputs",    "fflush",  "flush",  "close",
       "fclose",  "flock",  "pclose",  "fcntl",   "lockf",    "exit",    "kill",   "raise",
       "abort",   "create", "start",   "shutdown"};
-  return HasWordOf(callee, kWords) || WakesAThread(callee);
+  return HasOwnWord(callee, kWords) || WakesAThread(callee);
 }
 
 class CodeEvidence {
@@ -100,7 +94,7 @@ class CodeEvidence {
     for (const Address pc : ProgramsCodeOn(waiter)) {
       const Code code = stacks_.calls().CodeAround(pc);
       if (code.bytes.empty() || MayLoopOver(code, pc, kReachOfAPredicate)) return;
-      if (HasWordOf(target_.symbolizer().FunctionAt(pc), {"wait"})) continue;
+      if (HasOwnWord(target_.symbolizer().FunctionAt(pc), {"wait"})) continue;
       wait.is_unconditional = true;
       return;
     }

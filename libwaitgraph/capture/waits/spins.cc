@@ -18,24 +18,19 @@ namespace {
 constexpr size_t kFramesOfASpin = 16;
 constexpr uint64_t kLoopReach = 48;  // In bytes of code, either way.
 
-bool HasWordAmong(std::string_view function, const std::set<std::string_view>& wanted) {
-  return std::ranges::any_of(OwnNameWords(function),
-                             [&](const std::string& word) { return wanted.contains(word); });
-}
-
 bool GivesWay(std::string_view function) {
   static const std::set<std::string_view> kWords = {"pause", "relax", "yield", "backoff"};
-  return HasWordAmong(function, kWords);
+  return HasOwnWord(function, kWords);
 }
 
 bool ReadsClock(std::string_view function) {
   static const std::set<std::string_view> kWords = {"gettime", "gettimeofday", "now", "rdtsc"};
-  return HasWordAmong(function, kWords);
+  return HasOwnWord(function, kWords);
 }
 
 bool MayGiveUp(std::string_view function) {
   static const std::set<std::string_view> kWords = {"try", "trylock", "for", "until", "timed"};
-  return HasWordAmong(function, kWords);
+  return HasOwnWord(function, kWords);
 }
 
 // What a lock's own loop may call. Anything else is work that is done under some lock.
@@ -43,7 +38,7 @@ bool IsPartOfASpin(const Runtimes& runtimes, const Frame& frame) {
   static const std::set<std::string_view> kWords = {
       "spin", "delay", "sleep", "atomic", "load", "cas", "xchg", "exchange", "test", "locked"};
   return frame.function.empty() || runtimes.IsLibraryFrame(frame) || GivesWay(frame.function) ||
-         ReadsClock(frame.function) || HasWordAmong(frame.function, kWords);
+         ReadsClock(frame.function) || HasOwnWord(frame.function, kWords);
 }
 
 bool IsLockCall(std::string_view function) {
