@@ -66,7 +66,9 @@ TEST(Bystanders, DoNotStandInForAWholeProcess) {
   ExpectReport(AttachUntil(stuck, "Fix:"),
                {.kind = "deadlock", .mentions = {"AwaitFlooder", "full pipe"}});
   const Command slow(Causes({"drains_later", "busy"}));
-  ExpectReport(AttachUntil(slow, "full pipe"), {.mentions = {"DrainLater"}});
+  EXPECT_THAT(AttachUntil(slow, "full pipe").kinds, IsEmpty());
+  // A thread that wakes just as it is read has no stack in that look.
+  ExpectReport(AttachUntil(slow, "DrainLater"), {.mentions = {"DrainLater", "full pipe"}});
 }
 
 TEST(Folding, KeepsTheSignalFrameAndTheCallsIntoLibraries) {
