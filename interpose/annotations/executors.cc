@@ -7,10 +7,10 @@
 #include "interpose/annotations/notices.h"
 #include "interpose/core/short_lock.h"
 #include "interpose/core/stamp.h"
-#include "interpose/core/text.h"
 #include "interpose/core/waits.h"
 #include "interpose/evidence/labels.h"
 #include "interpose/evidence/served_queues.h"
+#include "interpose/platform/text.h"
 
 namespace waitgraph::shim {
 namespace {

@@ -5,9 +5,9 @@
 #include "interpose/annotations/sole_holders.h"
 #include "interpose/core/acquire.h"
 #include "interpose/core/opaque_lock.h"
-#include "interpose/core/text.h"
 #include "interpose/evidence/incidents.h"
 #include "interpose/evidence/labels.h"
+#include "interpose/platform/text.h"
 
 namespace waitgraph::shim {
 namespace {

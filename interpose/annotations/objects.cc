@@ -8,8 +8,8 @@
 #include "interpose/annotations/tracked.h"
 #include "interpose/core/modules.h"
 #include "interpose/core/stamp.h"
-#include "interpose/core/text.h"
 #include "interpose/core/waits.h"
+#include "interpose/platform/text.h"
 
 namespace waitgraph::shim {
 namespace {

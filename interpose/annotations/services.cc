@@ -5,10 +5,10 @@
 #include "interpose/annotations/sole_holders.h"
 #include "interpose/annotations/tasks.h"
 #include "interpose/core/stamp.h"
-#include "interpose/core/text.h"
 #include "interpose/evidence/incidents.h"
 #include "interpose/evidence/labels.h"
 #include "interpose/platform/sys.h"
+#include "interpose/platform/text.h"
 
 namespace waitgraph::shim {
 namespace {

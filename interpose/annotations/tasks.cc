@@ -9,8 +9,8 @@
 #include "interpose/core/holds.h"
 #include "interpose/core/recycled.h"
 #include "interpose/core/stamp.h"
-#include "interpose/core/text.h"
 #include "interpose/platform/sys.h"
+#include "interpose/platform/text.h"
 
 namespace waitgraph::shim {
 namespace {

@@ -7,9 +7,9 @@
 #include "interpose/core/depot.h"
 #include "interpose/core/slots.h"
 #include "interpose/core/stamp.h"
-#include "interpose/core/text.h"
 #include "interpose/core/waits.h"
 #include "interpose/platform/sys.h"
+#include "interpose/platform/text.h"
 
 namespace waitgraph::shim {
 namespace {

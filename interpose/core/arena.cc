@@ -6,6 +6,7 @@
 
 #include "interpose/core/ledger_file.h"
 #include "interpose/core/monitor_link.h"
+#include "interpose/core/short_lock.h"
 #include "interpose/platform/sys.h"
 
 namespace waitgraph::shim {
@@ -26,13 +27,9 @@ static_assert(sizeof(ChunkHeader) % kCacheLine == 0);
 // After a refusal by the kernel, this many requests fail without asking it again.
 constexpr int kRetryAfter = 256;
 
-constexpr int kGrowthPatienceMs = 2000;
-
-enum class Growth { kIdle, kUnderWay, kOverdue };
-
 struct Arena {
   ChunkHeader* current;
-  Growth growth;  // Whoever sets it owns the rest.
+  ShortLock growth;  // Guards the rest.
   uint64_t nonce;
   size_t total_size;
   size_t chunk_count;
@@ -91,20 +88,11 @@ ChunkHeader* AddChunk(size_t used, size_t wanted) {
   return chunk;
 }
 
-// A thread that is growing the arena can be lost, as to a signal handler that never returns.
-bool BeginGrowth() {
-  bool has_begun = false;
-  const auto is_decided = [&] {
-    has_begun = CompareAndSwap(arena.growth, Growth::kIdle, Growth::kUnderWay);
-    return has_begun || Load(arena.growth) == Growth::kOverdue;
-  };
-  if (!SleepUntil(is_decided, kGrowthPatienceMs)) {
-    CompareAndSwap(arena.growth, Growth::kUnderWay, Growth::kOverdue);
-  }
-  return has_begun;
+// Whoever gave up waiting has counted a drop, and left nothing half done.
+void EndGrowth() {
+  arena.growth.Recover();
+  arena.growth.Release();
 }
-
-void EndGrowth() { Store(arena.growth, Growth::kIdle); }
 
 // A wrapper that the fork interrupted may still write through an old pointer, so the parent's
 // chunks are covered with private pages rather than unmapped.
@@ -145,7 +133,7 @@ bool CreateLedger() {
   ledger_root = nullptr;
   arena.total_size = arena.chunk_count = 0;
   arena.backoff = 0;
-  arena.growth = Growth::kIdle;
+  arena.growth = {};
 
   constexpr size_t kUsed = RoundUp(ledger::kRootOffset + sizeof(ledger::Root), kCacheLine);
   const SpareDescriptors spare_descriptors;
@@ -163,7 +151,7 @@ bool CreateLedger() {
 void* Allocate(size_t size, Purpose purpose) {
   size = RoundUp(size, kCacheLine);
   void* memory = AllocateInCurrentChunk(size);
-  if (memory == nullptr && BeginGrowth()) {
+  if (memory == nullptr && arena.growth.Acquire()) {
     memory = AllocateInCurrentChunk(size);
     if (memory == nullptr) memory = AllocateInNewChunk(size, purpose);
     EndGrowth();
@@ -173,7 +161,7 @@ void* Allocate(size_t size, Purpose purpose) {
 }
 
 void ReserveRoom() {
-  if (!BeginGrowth()) return;
+  if (!arena.growth.Acquire()) return;
   if (arena.current->size - Load(arena.current->used) < kLargestChunkSize / 2) {
     AddChunk(sizeof(ChunkHeader), kLargestChunkSize);
   }

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "interpose/core/text.h"
 #include "interpose/platform/atomics.h"
 #include "interpose/platform/sys.h"
+#include "interpose/platform/text.h"
 
 namespace waitgraph::shim {
 namespace {

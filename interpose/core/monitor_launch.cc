@@ -15,9 +15,9 @@
 #include "interpose/core/monitor_filters.h"
 #include "interpose/core/monitor_link.h"
 #include "interpose/core/monitor_verdict.h"
-#include "interpose/core/text.h"
 #include "interpose/platform/loader.h"
 #include "interpose/platform/sys.h"
+#include "interpose/platform/text.h"
 
 namespace waitgraph::shim {
 namespace {

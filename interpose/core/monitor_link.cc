@@ -1,6 +1,5 @@
 #include "interpose/core/monitor_link.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -15,9 +14,9 @@
 
 #include "interpose/core/monitor_board.h"
 #include "interpose/core/monitor_starts.h"
-#include "interpose/core/text.h"
 #include "interpose/platform/atomics.h"
 #include "interpose/platform/sys.h"
+#include "interpose/platform/task_state.h"
 
 namespace waitgraph::shim {
 namespace {
@@ -128,19 +127,6 @@ bool Tell(protocol::Request request, int attached_fd) {
   return socket >= 0;
 }
 
-bool IsStopped(int32_t pid) {
-  char path[32] = "/proc/";
-  std::ranges::copy("/stat", WriteNumber(path + sizeof("/proc/") - 1, pid));
-  const long fd = Sys(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-  if (fd < 0) return false;
-  char text[64] = {};
-  Sys(SYS_read, fd, text, sizeof(text) - 1);
-  Sys(SYS_close, fd);
-  const std::string_view stat = text;
-  const size_t name_end = stat.rfind(')');
-  return name_end != stat.npos && name_end + 2 < stat.size() && text[name_end + 2] == 'T';
-}
-
 // A monitor that is stopped will not answer, however long it is given.
 bool AwaitReply(long socket) {
   constexpr long kSliceMs = 100;
@@ -149,7 +135,7 @@ bool AwaitReply(long socket) {
   Sys(SYS_getsockopt, socket, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size);
   for (long waited = 0; waited < kReplyTimeoutMs; waited += kSliceMs) {
     if (AwaitInput(socket, kSliceMs)) return true;
-    if (IsStopped(peer.pid)) break;
+    if (StateOfTask(peer.pid) == 'T') break;
   }
   return false;
 }

@@ -1,35 +1,23 @@
-// Guards tables that annotations share between threads, for a few hundred instructions at a time.
+// Guards what threads share in the shim, for a few hundred instructions or one system call.
 #pragma once
 
 #include <linux/futex.h>
 
-#include <cerrno>
-#include <ctime>
-
-#include "interpose/core/arena.h"
 #include "interpose/core/recording.h"
 #include "interpose/platform/sys.h"
 
 namespace waitgraph::shim {
 
-// A holder can be lost, as to a signal handler that never returns. So a waiter gives up after two
-// seconds, and the tables are left alone from then on.
+// A holder can be lost, as to a signal handler that never returns. So waiters give up on one that
+// has slept for two seconds, and what the lock guards is left alone from then on. A long queue, or
+// a holder that only lacks a processor, is no reason to.
 class ShortLock {
  public:
   bool Acquire() {
-    constexpr int kSpins = 100;
-    constexpr int kMaxTimeouts = 20;
-    constexpr timespec kTimeout{0, 100'000'000};
-    for (int i = 0; i < kSpins && !Load(is_lost_); ++i) {
-      if (Load(state_) == kFree && CompareAndSwap(state_, kFree, kHeld)) return true;
-    }
-    for (int timeouts = 0; timeouts < kMaxTimeouts && !Load(is_lost_);) {
-      if (__atomic_exchange_n(&state_, kWanted, __ATOMIC_ACQ_REL) == kFree) return true;
-      if (Sys(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, kWanted, &kTimeout) == -ETIMEDOUT) ++timeouts;
-    }
-    Store(is_lost_, true);
-    CountDrop();
-    return false;
+    if ((Load(is_lost_) || !CompareAndSwap(state_, kFree, kHeld)) && !Await()) return false;
+    Store(holder_, thread_state.tid);
+    Store(turn_, turn_ + 1);
+    return true;
   }
 
   void Release() {
@@ -38,12 +26,19 @@ class ShortLock {
     }
   }
 
+  // For a holder that was given up on, if no harm came of that.
+  void Recover() { Store(is_lost_, false); }
+
  private:
   static constexpr uint32_t kFree = 0;
   static constexpr uint32_t kHeld = 1;
   static constexpr uint32_t kWanted = 2;
 
+  bool Await();
+
   uint32_t state_ = kFree;
+  uint32_t turn_ = 0;
+  int32_t holder_ = 0;
   bool is_lost_ = false;
 };
 

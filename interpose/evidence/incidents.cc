@@ -7,10 +7,10 @@
 #include "interpose/core/holds.h"
 #include "interpose/core/record_table.h"
 #include "interpose/core/site.h"
-#include "interpose/core/text.h"
 #include "interpose/core/threads.h"
 #include "interpose/evidence/labels.h"
 #include "interpose/evidence/lock_history.h"
+#include "interpose/platform/text.h"
 
 namespace waitgraph::shim {
 namespace {

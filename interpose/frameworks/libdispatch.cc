@@ -7,12 +7,12 @@
 #include "interpose/core/locked_callback.h"
 #include "interpose/core/modules.h"
 #include "interpose/core/monitor_link.h"
-#include "interpose/core/text.h"
 #include "interpose/evidence/incidents.h"
 #include "interpose/evidence/labels.h"
 #include "interpose/evidence/posts.h"
 #include "interpose/platform/late.h"
 #include "interpose/platform/sys.h"
+#include "interpose/platform/text.h"
 
 namespace waitgraph::shim {
 

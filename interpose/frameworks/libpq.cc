@@ -2,8 +2,8 @@
 #include "interpose/annotations/claims.h"
 #include "interpose/core/record_table.h"
 #include "interpose/core/stamp.h"
-#include "interpose/core/text.h"
 #include "interpose/platform/late.h"
+#include "interpose/platform/text.h"
 #include "interpose/platform/unwind_guard.h"
 
 namespace waitgraph::shim {

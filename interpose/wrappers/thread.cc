@@ -2,10 +2,10 @@
 #include <pthread.h>
 #include <threads.h>
 
-#include "interpose/core/text.h"
 #include "interpose/core/threads.h"
 #include "interpose/evidence/awaited.h"
 #include "interpose/platform/real.h"
+#include "interpose/platform/text.h"
 
 WG_REAL(pthread_create);
 WG_REAL(pthread_join);

@@ -11,8 +11,8 @@
 #include "interpose/core/record_table.h"
 #include "interpose/core/recycled.h"
 #include "interpose/core/site.h"
-#include "interpose/core/text.h"
 #include "interpose/evidence/labels.h"
+#include "interpose/platform/text.h"
 #include "tests/shim/fixture.h"
 
 namespace waitgraph::shim {
