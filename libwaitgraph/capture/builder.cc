@@ -22,7 +22,8 @@ CaptureBuilder::CaptureBuilder(std::vector<std::shared_ptr<Target>> targets) {
     target_ids_.push_back(snapshot().processes.Add({.pid = target->pid,
                                                     .name = target->name,
                                                     .has_ledger = target->ledger.has_value(),
-                                                    .expects_alarm = target->Catches(SIGALRM)}));
+                                                    .expects_alarm = target->Catches(SIGALRM),
+                                                    .is_forked = target->forked_without_exec}));
     AddTarget(target_ids_.back());
   }
 }

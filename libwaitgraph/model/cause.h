@@ -18,6 +18,7 @@ enum class CauseKind : uint8_t {
   kWaiting,
   kUnknownHolder,
   kLibraryCall,
+  kAloneAfterFork,
   // What the past signals say of its wait.
   kEarlySignal,
   kSignallersBehind,

@@ -49,6 +49,7 @@ void Fields(Is<Process> auto& it, auto& visit) {
   visit("has_ledger", it.has_ledger);
   visit("expects_alarm", it.expects_alarm);
   SavedIfSet("killed", it.was_killed, visit);
+  SavedIfSet("forked", it.is_forked, visit);
 }
 
 void Fields(Is<Hold> auto& it, auto& visit) {

@@ -20,6 +20,7 @@ struct Process {
   bool has_ledger = false;
   bool expects_alarm = false;  // It handles SIGALRM, which may be the timeout of any wait.
   bool was_killed = false;
+  bool is_forked = false;  // It still runs its parent's program.
 };
 
 // Which of a resource's holders must go on before its waiters can.

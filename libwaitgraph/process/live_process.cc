@@ -22,6 +22,8 @@ constexpr uint64_t kKernelThread = 0x200000;  // PF_KTHREAD
 
 constexpr uint64_t kMaxStackCopy = uint64_t{256} << 10;
 constexpr int kSampleAttempts = 5;
+// For a sleeper that has just woken, and may have to wait for a processor.
+constexpr int kMaxPausesForASleeper = 20;
 
 // Unlike process_vm_readv, the file stays bound to one program: it never reads what exec put there.
 class ProcessMemory final : public Memory {
@@ -60,7 +62,12 @@ class LiveProcess final : public ProcessView {
 
   std::optional<ThreadSample> SampleWithoutStopping(const ThreadFacts& thread) const override {
     for (int attempt = 0; attempt < kSampleAttempts; ++attempt) {
-      const std::optional<ThreadFacts> before = ReadAgain(thread.tid);
+      std::optional<ThreadFacts> before = ReadAgain(thread.tid);
+      while (before && before->state == RunState::kRunning && thread.call && pauses_left_ > 0) {
+        --pauses_left_;
+        machine()->Pause(std::chrono::milliseconds(1));
+        before = ReadAgain(thread.tid);
+      }
       if (!before || !before->registers) continue;
       ThreadSample sample = CopyStack(*before->registers);
       if (IsStillAsleep(*before)) return sample;
@@ -121,6 +128,7 @@ class LiveProcess final : public ProcessView {
   }
 
   std::string root_;
+  mutable int pauses_left_ = kMaxPausesForASleeper;  // For all threads together.
 };
 
 // Returns the errno if some may be missing.

@@ -42,6 +42,8 @@ std::string_view EvidenceOf(CauseKind kind) {
   switch (kind) {
     case CauseKind::kLooping:
       return ", round one loop in which nothing changes";
+    case CauseKind::kAloneAfterFork:
+      return ", in a forked child, where no other thread is left to end that";
     case CauseKind::kEarlySignal:
       return ", which was signalled before this wait began";
     case CauseKind::kSignallersBehind:
@@ -113,6 +115,10 @@ std::string_view AdviceFor(const Snapshot& snapshot, const Cause& cause) {
              "atomic.";
     case CauseKind::kUnknownHolder:
       return "look for the holder among the other threads, and in this thread's own callers.";
+    case CauseKind::kAloneAfterFork:
+      return "fork copies only the calling thread. Fork before any other starts, exec in the "
+             "child, "
+             "or set this up again there.";
     case CauseKind::kEarlySignal:
       return "the signal came too early: change the condition under the waiter's mutex, and wait "
              "with a predicate.";

@@ -14,19 +14,8 @@ constexpr size_t kFramesWithoutUsers = 4;
 
 // "ns::Table::Get", of "int ns::Table<std::string>::Get(long) const".
 std::string BareNameOf(std::string_view function) {
-  std::string name;
-  int depth = 0;
-  for (const char letter : function) {
-    if (letter == '(' && depth == 0) break;
-    if (letter == '<') ++depth;
-    if (depth == 0 && letter == ' ' && !name.ends_with("operator")) {
-      name.clear();
-    } else if (depth == 0) {
-      name += letter;
-    }
-    if (letter == '>' && depth > 0) --depth;
-  }
-  return name;
+  const std::string name = WithoutArguments(function);
+  return name.substr(name.rfind(' ', name.find("operator")) + 1);
 }
 
 // A way to lock, wait, call or start a thread, which says nothing of the program.

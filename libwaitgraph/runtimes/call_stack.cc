@@ -8,19 +8,6 @@
 namespace waitgraph {
 namespace {
 
-// "void db::Pool<int>::join(bool)" gives "db::Pool::join".
-std::string NameOfCall(std::string_view function) {
-  std::string name;
-  int depth = 0;
-  for (const char letter : WithoutReturnType(function)) {
-    if (letter == '(' && depth == 0) break;
-    if (letter == '<') ++depth;
-    if (depth == 0) name += letter;
-    if (letter == '>' && depth > 0) --depth;
-  }
-  return name;
-}
-
 bool IsInstalledLibrary(std::string_view path) {
   return MatchesAny({"/lib*", "/usr/lib*", "/usr/local/lib*"}, path) &&
          Contains(BaseName(path), ".so");
@@ -35,7 +22,7 @@ bool CallStack::Entry::Matches(const std::vector<Pattern>& patterns) const {
 void CallStack::Add(const Frame& frame) {
   const bool is_foundation = runtimes_->IsFoundation(frame.module);
   frames_.push_back(
-      {.function = NameOfCall(frame.function),
+      {.function = WithoutArguments(WithoutReturnType(frame.function)),
        .module = std::string(BaseName(frame.module)),
        .is_foundation = is_foundation,
        .is_neutral = is_foundation || runtimes_->IsLibraryFrame({frame.function, frame.file}),

@@ -43,6 +43,7 @@ struct LibraryCall {
   // It needs a thread in which one of these has called the user's code. Several objects of one kind
   // look alike, so it counts as stuck only if all such threads are.
   std::vector<Pattern> callers;
+  std::vector<Pattern> own_tasks;  // The library's, which look idle but keep a worker for life.
   uint32_t traits = 0;
   std::string_view advice;
 };

@@ -12,9 +12,10 @@ Runtime PocoRuntime() {
                          "Poco::TaskManager::joinAll"},
            .awaited = "the pool's running tasks to return",
            .callers = {"Poco::PooledThread::run"},
+           .own_tasks = {"Poco::Timer::run"},
            .traits = kMayNeedItself,
            .advice = "tell the tasks to stop first, and call joinAll with no lock held, from "
-                     "outside the pool."},
+                     "outside the pool. A running Poco::Timer is a task of the default pool."},
           {.functions = {"Poco::Thread::join", "Poco::ThreadImpl::joinImpl"},
            .awaited = "the thread's Runnable to return",
            .callers = {"Poco::ThreadImpl::runnableEntry", "Poco::ThreadImpl::callableEntry"},

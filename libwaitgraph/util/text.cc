@@ -24,4 +24,16 @@ std::string_view Trimmed(std::string_view text) {
   return {trimmed.data(), trimmed.size()};
 }
 
+std::string WithoutArguments(std::string_view name) {
+  std::string bare;
+  int depth = 0;
+  for (const char letter : name) {
+    if (letter == '(' && depth == 0) break;
+    if (letter == '<') ++depth;
+    if (depth == 0) bare += letter;
+    if (letter == '>' && depth > 0) --depth;
+  }
+  return bare;
+}
+
 }  // namespace waitgraph

@@ -3,6 +3,7 @@
 
 #include <charconv>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -15,6 +16,9 @@ inline std::vector<std::string_view> Words(std::string_view text) { return Split
 inline std::vector<std::string_view> Lines(std::string_view text) { return Split(text, "\n"); }
 
 std::string_view Trimmed(std::string_view text);
+
+// "void db::Pool<int>::join(bool) const" gives "void db::Pool::join".
+std::string WithoutArguments(std::string_view name);
 
 inline bool Contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;

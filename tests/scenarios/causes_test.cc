@@ -46,6 +46,18 @@ TEST(FirstLine, OfAttachNamesAJoinInATeardownWhoeverStandsBy) {
   EXPECT_EQ(FirstScreenOf(busy.out), FirstScreenOf(alone.out));
 }
 
+TEST(FirstLine, OfATeardownThatJoinsAPollerIsNotThatItIdles) {
+  const Outcome outcome = AttachOnceAsleep(Causes({"teardown_of_poller"}), 1);
+  EXPECT_THAT(outcome.kinds, IsEmpty());
+  EXPECT_THAT(FirstLineOf(outcome.out), ContainsRegex("most likely cause .* StopWorker, joins it"));
+}
+
+TEST(FirstLine, OfAChildThatHasLostItsThreadsNamesTheFork) {
+  const Command program(Causes({"forks"}));
+  EXPECT_THAT(FirstLineOf(AttachUntil(program, "Fix:").out),
+              ContainsRegex("in AwaitResult, .* in a forked child"));
+}
+
 TEST(FirstLine, OfAServerThatJoinsItsWorkerIsThatItIdles) {
   const Outcome outcome = AttachOnceAsleep(Causes({"server", "busy"}), 3);
   EXPECT_THAT(outcome.kinds, IsEmpty());

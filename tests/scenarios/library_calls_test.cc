@@ -53,6 +53,13 @@ INSTANTIATE_TEST_SUITE_P(HungInLibrary, Inspected, testing::ValuesIn(LibraryCall
 INSTANTIATE_TEST_SUITE_P(WellInLibrary, Inspected, testing::ValuesIn(HealthyLibraryCallCases()),
                          NameOfCase);
 
+TEST(LibraryCalls, NeedAWorkerThatRunsTheLibrarysOwnTask) {
+  const Command program(Scenario("poco_pool_joined_behind_a_timer", "cxx_calls"));
+  EXPECT_THAT(AttachUntil(program, "ShutdownPool").out,
+              testing::ContainsRegex("most likely cause [^\n]*running tasks to return\n"
+                                     "(.|\n)*Poco::Timer::run"));
+}
+
 // event_del leaves by a tail call, and a core has no code.
 TEST(LibraryCalls, AreFoundInACore) {
   const Expectation expected = UnderLockIn("event_deleted_under_lock", "event_del");

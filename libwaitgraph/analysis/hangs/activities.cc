@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "libwaitgraph/model/sites.h"
 #include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
@@ -38,6 +39,26 @@ bool IsComputing(const Snapshot& snapshot, const Actor& actor) {
 bool IsAtWork(const Snapshot& snapshot, const Actor& actor) {
   return IsComputing(snapshot, actor) || actor.is_busy ||
          (actor.activity == Activity::kUninterruptible && !actor.is_settled);
+}
+
+bool IsTearingDown(const Snapshot& snapshot, const Actor& actor) {
+  constexpr size_t kUsersFramesRead = 3;
+  size_t read = 0;
+  return std::ranges::any_of(FramesOfActor(snapshot, actor), [&](const Frame& frame) {
+    if (frame.is_library) return frame.function == "exit";
+    return ++read <= kUsersFramesRead && NamesATeardown(frame.function);
+  });
+}
+
+bool IsAloneAfterFork(const Snapshot& snapshot, const Actor& actor) {
+  if (!snapshot.processes[actor.process].is_forked || actor.activity != Activity::kBlocked ||
+      !IsMainThread(snapshot, actor)) {
+    return false;
+  }
+  return std::ranges::none_of(snapshot.actors.rows, [&](const Actor& other) {
+    return other.process == actor.process && other.kind == ActorKind::kThread && &other != &actor &&
+           !IsGone(other);
+  });
 }
 
 std::optional<ResourceId> OwnerlessLockOf(const Snapshot& snapshot, const Actor& actor) {

@@ -22,6 +22,13 @@ bool IsComputing(const Snapshot& snapshot, const Actor& actor);
 // It computes, or keeps being woken for work.
 bool IsAtWork(const Snapshot& snapshot, const Actor& actor);
 
+// A server's main thread joins its workers too, but not from code that is meant to stop them.
+bool IsTearingDown(const Snapshot& snapshot, const Actor& actor);
+
+// It is all that is left of a forked process, and sleeps on something that only a thread can
+// signal.
+bool IsAloneAfterFork(const Snapshot& snapshot, const Actor& actor);
+
 // The lock, if it sleeps with no timeout on one that nobody uses for signalling and whose holder is
 // unknown.
 std::optional<ResourceId> OwnerlessLockOf(const Snapshot& snapshot, const Actor& actor);

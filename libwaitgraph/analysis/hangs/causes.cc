@@ -135,10 +135,20 @@ bool CauseRanking::HoldsUpLock(ActorId id) const {
   return IsLock(kind) && kind != ResourceKind::kFileLock;
 }
 
+bool CauseRanking::HoldsUpTeardown(ActorId id) const {
+  const std::optional<Follower>& follower = followers_[Index(id)];
+  if (!follower) return false;
+  const Actor& waiter = snapshot_.actors[follower->actor];
+  return waiter.is_settled && waiter.activity == Activity::kBlocked &&
+         IsTearingDown(snapshot_, waiter);
+}
+
 CauseKind CauseRanking::KindOf(ActorId id) const {
   const Actor& actor = snapshot_.actors[id];
   if (actor.is_looping) return CauseKind::kLooping;
   if (IsAtWork(snapshot_, actor)) return CauseKind::kWorking;
+  if (awaited_[Index(id)].empty() && IsAloneAfterFork(snapshot_, actor))
+    return CauseKind::kAloneAfterFork;
   if (OwnerlessLockOf(snapshot_, actor)) return CauseKind::kUnknownHolder;
   if (actor.library_call && actor.library_call->is_meant_to_end) return CauseKind::kLibraryCall;
   // An idle worker's past signals look the same as those of a wait that will never end.
@@ -146,7 +156,8 @@ CauseKind CauseRanking::KindOf(ActorId id) const {
     const std::optional<Silence> silence = WhyUnwoken(snapshot_, id);
     if (silence && WaitsForOneThing(actor)) return CauseKindOf(*silence);
   }
-  return WaitsForOneThing(actor) || HoldsUpLock(id) ? CauseKind::kWaiting : CauseKind::kAtRest;
+  const bool is_in_the_way = WaitsForOneThing(actor) || HoldsUpLock(id) || HoldsUpTeardown(id);
+  return is_in_the_way ? CauseKind::kWaiting : CauseKind::kAtRest;
 }
 
 CauseRanking::Rank CauseRanking::RankOf(ActorId id) const {
@@ -160,6 +171,7 @@ CauseRanking::Rank CauseRanking::RankOf(ActorId id) const {
       return Rank::kAtWork;
     case CauseKind::kUnknownHolder:
     case CauseKind::kLibraryCall:
+    case CauseKind::kAloneAfterFork:
       return Rank::kOverdueWait;
     case CauseKind::kAtRest:
       return is_before_main ? Rank::kIdleMain : Rank::kIdleWorker;
@@ -197,7 +209,7 @@ Cause CauseRanking::CauseAt(ActorId id) const {
                           root.library_call.value_or(BlockedCall()).is_meant_to_end;
   if (cause.kind == CauseKind::kWorking) {
     cause.outlook = Outlook::kProgress;
-  } else if (is_held_up || root.activity == Activity::kStopped ||
+  } else if (is_held_up || HoldsUpTeardown(id) || root.activity == Activity::kStopped ||
              root.activity == Activity::kUninterruptible) {
     cause.outlook = Outlook::kHeldUp;
   }

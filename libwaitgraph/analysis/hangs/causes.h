@@ -45,6 +45,7 @@ class CauseRanking {
   void NoteFollowers(ResourceId id);
   std::vector<bool> Reach(std::vector<ActorId> starts, bool both_ways) const;
   bool HoldsUpLock(ActorId id) const;
+  bool HoldsUpTeardown(ActorId id) const;
   CauseKind KindOf(ActorId id) const;
   Rank RankOf(ActorId id) const;
   Cause CauseAt(ActorId id) const;

@@ -11,7 +11,6 @@
 #include "libwaitgraph/analysis/hangs/library_stalls.h"
 #include "libwaitgraph/analysis/hangs/shutdowns.h"
 #include "libwaitgraph/analysis/hangs/wait_graph.h"
-#include "libwaitgraph/model/sites.h"
 
 namespace waitgraph {
 namespace {
@@ -61,16 +60,6 @@ std::vector<ActorId> FindUntimedWaiters(const Snapshot& snapshot,
     });
   });
   return waiters;
-}
-
-// A server's main thread joins its workers too, but not from code that is meant to stop them.
-bool IsTearingDown(const Snapshot& snapshot, const Actor& joiner) {
-  constexpr size_t kUsersFramesRead = 3;
-  size_t read = 0;
-  return std::ranges::any_of(FramesOfActor(snapshot, joiner), [&](const Frame& frame) {
-    if (frame.is_library) return frame.function == "exit";
-    return ++read <= kUsersFramesRead && NamesATeardown(frame.function);
-  });
 }
 
 // A thread that works may hold any of those locks. One that sleeps may too, but is unlikely to hold

@@ -97,8 +97,12 @@ void NameLiveObjects(const Snapshot& snapshot, ProcessId process, Target& target
   search.Run();
   for (const SoughtResource& it : sought) {
     const Resource& resource = snapshot.resources[it.id];
-    if (const MemberPath* path = search.PathTo(resource.address, resource.kind))
+    const MemberPath* path = search.PathTo(resource.address, resource.kind);
+    // The name of a library's own local would mean nothing to the user.
+    if (path != nullptr && (!path->NameOf(resource.address).member.empty() ||
+                            !target.runtimes->IsLibraryFrame({path->function()}))) {
       namer.Offer(it.id, *path);
+    }
   }
 }
 

@@ -27,7 +27,8 @@ class MemberPath {
   void FollowPointer(Tie tie);
 
   bool has_name() const { return !variable_.empty() || !name_.member.empty(); }
-  bool is_direct() const { return is_direct_; }  // No pointer was followed.
+  bool is_direct() const { return is_direct_; }              // No pointer was followed.
+  const std::string& function() const { return function_; }  // Of which it starts at a local.
   Tie tie() const { return tie_; }
 
   // It always has an address: that of the object if it is a member, and otherwise `resource`.

@@ -159,17 +159,6 @@ SiteVerb VerbIn(std::string_view identifier) {
 }
 
 // A function's scopes and name, without its parameters or any template arguments.
-std::string BareFunction(std::string_view function) {
-  std::string bare;
-  int depth = 0;
-  for (const char letter : function) {
-    if (letter == '<' || letter == '(') ++depth;
-    if (depth == 0) bare += letter;
-    if (letter == '>' || letter == ')') --depth;
-  }
-  return bare;
-}
-
 // The user's own function could take any lock at all by a tail call, which leaves no frame.
 bool LocksItsArguments(std::string_view function, std::string_view callee) {
   constexpr std::string_view kPrefixes[] = {"pthread_", "sem_", "mtx_", "cnd_",
@@ -222,7 +211,8 @@ bool NameOperand(const SiteScope& scope, const std::optional<SourceOperand>& ope
 }  // namespace
 
 std::optional<SiteName> NameAtSite(const SiteScope& scope, Primitive wanted) {
-  const std::string callee = scope.callee != nullptr ? BareFunction(scope.callee->function) : "";
+  const std::string callee =
+      scope.callee != nullptr ? WithoutArguments(scope.callee->function) : "";
   const SiteVerb callee_verb = VerbIn(callee);
   // Any other function has a lock of its own, deeper down.
   if (scope.callee != nullptr && callee_verb == SiteVerb::kNone) return std::nullopt;

@@ -97,7 +97,14 @@ class LibraryCallFinder {
                       stack->HasUsersCode(*row.table);
              });
     }
-    return IsLock(awaited->kind) || !awaited->holds.empty();
+    return IsLock(awaited->kind) || (!awaited->holds.empty() && !RunsOwnTask(*row.call));
+  }
+
+  bool RunsOwnTask(const LibraryCall& call) {
+    return !call.own_tasks.empty() && std::ranges::any_of(threads_, [&](const Subject* thread) {
+      const CallStack* stack = stacks_.Whole(*thread);
+      return stack != nullptr && stack->Has(call.own_tasks);
+    });
   }
 
   bool UsesLibrary(const Row& row, const Subject& other, const CallStack& stack) {
@@ -115,7 +122,7 @@ class LibraryCallFinder {
   bool IsNeeded(const Row& row, const Subject& other, const CallStack& stack) {
     using namespace call_traits;
     const LibraryCall& call = *row.call;
-    if (stack.IsCalledBack(*row.table, call.callers)) return true;
+    if (stack.IsCalledBack(*row.table, call.callers) || stack.Has(call.own_tasks)) return true;
     // It may be about to call back, or its callback may have left by a tail call.
     if ((!MayBeIdle(other) || HasCallTrait(call, kNeedsWorkers)) && stack.Has(call.callers))
       return true;

@@ -52,6 +52,12 @@ APART static void StopWorker(pthread_t worker) {
 
 APART static void WaitForShutdown(pthread_t worker) { pthread_join(worker, NULL); }
 
+APART static void AwaitLostWorker(void) {
+  Start(Spare);
+  if (fork() == 0) AwaitResult(NULL);
+  wait(NULL);
+}
+
 // Leaves frame records where the next call's buffer will be.
 APART static void Litter(int depth) {
   void (*volatile again)(int) = Litter;
@@ -126,6 +132,8 @@ int main(int argc, char** argv) {
   }
   if (strcmp(scenario, "unsignalled") == 0) AwaitResult(NULL);
   if (strcmp(scenario, "teardown") == 0) StopWorker(Start(AwaitResult));
+  if (strcmp(scenario, "teardown_of_poller") == 0) StopWorker(Start(Beat));
+  if (strcmp(scenario, "forks") == 0) AwaitLostWorker();
   if (strcmp(scenario, "server") == 0) WaitForShutdown(Start(AwaitResult));
   if (strcmp(scenario, "never_drains") == 0) AwaitFlooder(Beat);
   if (strcmp(scenario, "drains_later") == 0) AwaitFlooder(DrainLater);

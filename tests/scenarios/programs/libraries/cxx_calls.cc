@@ -59,6 +59,19 @@ SCENARIO(poco_timer_stopped_by_its_callback) {
   WorkSlowly();
 }
 
+struct Sweeper {
+  void Sweep(Poco::Timer& /*timer*/) {}  // NOLINT: the library wants a member.
+};
+
+VISIBLE void ShutdownPool() { Poco::ThreadPool::defaultPool().joinAll(); }
+
+SCENARIO(poco_pool_joined_behind_a_timer) {
+  Sweeper sweeper;
+  Poco::Timer timer(100'000, 100'000);
+  timer.start(Poco::TimerCallback<Sweeper>(sweeper, &Sweeper::Sweep));
+  ShutdownPool();
+}
+
 SCENARIO(boost_thread_joined_under_lock) {
   HoldState();
   const boost::thread unrelated(WorkSlowly);
