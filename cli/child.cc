@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,6 +14,7 @@
 #include "interpose/abi/protocol.h"
 #include "libwaitgraph/monitor/last_look.h"
 #include "libwaitgraph/monitor/process_handle.h"
+#include "libwaitgraph/util/own_signals.h"
 #include "libwaitgraph/util/text.h"
 
 namespace waitgraph::cli {
@@ -29,17 +29,6 @@ sigset_t InterceptedSignals() {
   }
   for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) sigaddset(&signals, signal);
   return signals;
-}
-
-void RaiseWithDefaultAction(int signal) {
-  std::signal(signal, SIG_DFL);
-  sigset_t only;
-  sigemptyset(&only);
-  sigaddset(&only, signal);
-  sigset_t before;
-  sigprocmask(SIG_UNBLOCK, &only, &before);
-  raise(signal);
-  sigprocmask(SIG_SETMASK, &before, nullptr);
 }
 
 absl::Status CannotRun(const std::string& name, int error) {
@@ -159,12 +148,6 @@ std::string FindInPath(const std::string& name) {
     if (access(file.c_str(), X_OK) == 0) return file;
   }
   return name;
-}
-
-void DieOf(int signal) {
-  prctl(PR_SET_DUMPABLE, 0);
-  RaiseWithDefaultAction(signal);
-  _exit(128 + signal);
 }
 
 }  // namespace waitgraph::cli

@@ -60,7 +60,4 @@ class Child {
 // The file that running `name` would execute.
 std::string FindInPath(const std::string& name);
 
-// Ends this process as `signal` ended the command, but without a core file.
-[[noreturn]] void DieOf(int signal);
-
 }  // namespace waitgraph::cli

@@ -8,6 +8,7 @@
 
 #include "cli/option_table.h"
 #include "libwaitgraph/process/core_file.h"
+#include "libwaitgraph/provoke/search.h"
 
 namespace waitgraph::cli {
 
@@ -33,7 +34,13 @@ struct ClusterOptions : DumpOptions {
   bool watch = false;
 };
 
-int Run(const Options& options, const std::vector<std::string>& command);
+struct ProvokeOptions {
+  Options common;
+  SearchOptions search;
+};
+
+int Run(Options options, std::vector<std::string> command);
+int Provoke(const ProvokeOptions& options, const std::vector<std::string>& command);
 int Attach(const AttachOptions& options);
 int Show(ShowOptions options);
 int ShowCluster(const ClusterOptions& options);

@@ -35,6 +35,18 @@ absl::Status Destinations::Deliver(const Report& report) const {
   return status;
 }
 
+void RunFindingHooks(const Report& report, const DiagnoseOptions& options) {
+  FindingHook hook(options.on_finding);
+  const auto run_hook = [&](const Finding& finding) {
+    SayIfFailed(hook.Start(report.snapshot, finding));
+    SayIfFailed(hook.Await());
+  };
+  for (const Finding& finding : report.findings) run_hook(finding);
+  if (options.fail_on == FailOn::kHint) {
+    for (const Finding& hint : report.hints) run_hook(hint);
+  }
+}
+
 int ExitStatusOf(const Report& report, const DumpOptions& options, const absl::Status& delivery) {
   if (!delivery.ok()) return Fail(delivery);
   return FailureStatusOf(report, options.common);
@@ -47,15 +59,7 @@ int Dump(const DumpOptions& options, const std::function<absl::StatusOr<Report>(
   if (!report.ok()) return Fail(report.status());
   options.common.triage.Apply(*report);
   const absl::Status delivery = destinations->Deliver(*report);
-  FindingHook hook(options.common.on_finding);
-  const auto run_hook = [&](const Finding& finding) {
-    SayIfFailed(hook.Start(report->snapshot, finding));
-    SayIfFailed(hook.Await());
-  };
-  for (const Finding& finding : report->findings) run_hook(finding);
-  if (options.common.fail_on == FailOn::kHint) {
-    for (const Finding& hint : report->hints) run_hook(hint);
-  }
+  RunFindingHooks(*report, options.common);
   return ExitStatusOf(*report, options, delivery);
 }
 

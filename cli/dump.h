@@ -36,4 +36,7 @@ int ExitStatusOf(const Report& report, const DumpOptions& options, const absl::S
 // Triages and delivers the report that `make` gives, and runs the hook for each finding.
 int Dump(const DumpOptions& options, const std::function<absl::StatusOr<Report>()>& make);
 
+// Runs --on-finding for each, one after another.
+void RunFindingHooks(const Report& report, const DiagnoseOptions& options);
+
 }  // namespace waitgraph::cli

@@ -43,6 +43,44 @@ void AddDumpOptions(CLI::App& command, DumpOptions& options, OptionScope scope) 
       ->type_name(fmt::format("{}", fmt::join(FormatNames(), "|")));
 }
 
+void AddNumberOption(CLI::App& command, const std::string& name, uint64_t& number, uint64_t least,
+                     uint64_t most, const std::string& help) {
+  const auto set = [=, &number](const std::string& value) {
+    const std::optional<uint64_t> given = ParseNumber<uint64_t>(value);
+    if (!given || *given < least || *given > most) {
+      throw CLI::ValidationError(fmt::format(
+          "cannot be \"{}\"; give it a whole number from {} to {}", value, least, most));
+    }
+    number = *given;
+  };
+  command.add_option(name)->description(help)->type_name("N")->expected(1)->take_all()->each(set);
+}
+
+void AddSearchOptions(CLI::App& command, SearchOptions& options) {
+  constexpr uint64_t kMostRuns = 1'000'000'000;
+  constexpr uint64_t kMostJobs = 1024;
+  AddNumberOption(command, "--runs", options.runs, 1, kMostRuns,
+                  "Stop after this many runs, not counting replays (default: 100)");
+  const auto set_budget = [&options](const std::string& value) {
+    options.budget = ParseSeconds(value);
+    if (!options.budget || options.budget->count() == 0) {
+      throw CLI::ValidationError(
+          fmt::format("cannot be \"{}\"; give it a positive number of SECONDS", value));
+    }
+  };
+  command.add_option("--budget")
+      ->description("Stop searching after this long")
+      ->type_name("SECONDS")
+      ->expected(1)
+      ->take_all()
+      ->each(set_budget);
+  AddNumberOption(command, "--jobs", options.jobs, 1, kMostJobs,
+                  "Make this many runs at once (default: 1)");
+  AddNumberOption(command, "--seed", options.seed, 0, UINT64_MAX,
+                  "Try equally likely points in another order (default: 0)");
+  command.add_flag("--keep-going", options.keeps_going, "Search on after a finding");
+}
+
 int UsageError(const CLI::App& app, std::string_view problem) {
   // The parser repeats the arguments that it does not expect.
   if (const bool is_ours = Contains(problem, ": that is not a ");
@@ -74,6 +112,16 @@ int Main(std::vector<std::string> arguments) {
   run.footer("The command follows the options: waitgraph run [OPTIONS] -- COMMAND...");
   run.prefix_command();
   AddTableOptions(run, run_options, OptionScope::kRun);
+
+  ProvokeOptions provoke_options;
+  CLI::App& provoke = *app.add_subcommand(
+      "provoke", "Run a command again and again, holding threads until a rare hang happens");
+  provoke.footer(
+      "The command follows the options, and must be safe to repeat: waitgraph provoke [OPTIONS] -- "
+      "COMMAND...");
+  provoke.prefix_command();
+  AddSearchOptions(provoke, provoke_options.search);
+  AddTableOptions(provoke, provoke_options.common, OptionScope::kProvoke);
 
   AttachOptions attach_options;
   CLI::App& attach = *app.add_subcommand("attach", "Dump the graph of running processes");
@@ -109,7 +157,7 @@ int Main(std::vector<std::string> arguments) {
 
   // What follows "--" is the command's, word for word.
   std::vector<std::string> command;
-  if (!arguments.empty() && arguments.front() == "run") {
+  if (!arguments.empty() && (arguments.front() == "run" || arguments.front() == "provoke")) {
     const auto separator = std::ranges::find(arguments, "--");
     command.assign(separator, arguments.end());
     arguments.erase(separator, arguments.end());
@@ -126,15 +174,16 @@ int Main(std::vector<std::string> arguments) {
   if (show) return Show(std::move(show_options));
   if (cluster) return ShowCluster(cluster_options);
   if (shim_path) return PrintShimPath();
-  if (!run) return UsageError(app, "choose a command: run, attach, show, cluster or shim-path");
-  const std::vector<std::string> rest = run.remaining();
+  if (!run && !provoke)
+    return UsageError(app, "choose a command: run, provoke, attach, show, cluster or shim-path");
+  const std::vector<std::string> rest = (run ? run : provoke).remaining();
   if (!rest.empty() && rest.front().starts_with('-')) {
     return UsageError(app, fmt::format("there is no option {}", rest.front()));
   }
   if (rest.empty() && !command.empty()) command.erase(command.begin());
   command.insert(command.begin(), rest.begin(), rest.end());
-  return command.empty() ? UsageError(app, "give a command to run after --")
-                         : Run(run_options, command);
+  if (command.empty()) return UsageError(app, "give a command to run after --");
+  return run ? Run(run_options, command) : Provoke(provoke_options, command);
 }
 
 }  // namespace

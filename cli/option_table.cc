@@ -9,6 +9,7 @@
 #include "libwaitgraph/diagnose/saved_files.h"
 #include "libwaitgraph/remote/postgres.h"
 #include "libwaitgraph/report/formats.h"
+#include "libwaitgraph/report/recipe_text.h"
 #include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
@@ -92,15 +93,6 @@ absl::Status SetPublish(Options& options, std::string_view value) {
   return url.status();
 }
 
-std::optional<std::chrono::duration<double>> ParseSeconds(std::string_view value) {
-  constexpr double kLongest = 1e9;
-  double seconds = 0;
-  const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), seconds);
-  const bool is_valid = error == std::errc() && end == value.data() + value.size() &&
-                        seconds >= 0 && seconds <= kLongest;
-  return is_valid ? std::optional(std::chrono::duration<double>(seconds)) : std::nullopt;
-}
-
 absl::Status SetTimeout(Options& options, std::string_view value) {
   options.timeout = ParseSeconds(value);
   return ValidIf(options.timeout && options.timeout->count() > 0);
@@ -122,6 +114,12 @@ absl::Status SetOrderMemory(Options& options, std::string_view value) {
   return ValidIf(options.order_memory > 0);
 }
 
+absl::Status SetRecipe(Options& options, std::string_view value) {
+  const absl::StatusOr<Recipe> recipe = ParseRecipe(value);
+  if (recipe.ok()) options.recipe = *recipe;
+  return recipe.status();
+}
+
 constexpr std::string_view kOnDeadlock = "kill|abort|wait";
 constexpr std::string_view kFailOn = "hint|warning|error|never";
 
@@ -134,6 +132,7 @@ absl::Status SetFailOn(Options& options, std::string_view value) {
 
 constexpr OptionScope kAll = OptionScope::kShow;
 constexpr OptionScope kLive = OptionScope::kAttachAndCluster;
+constexpr OptionScope kCommand = OptionScope::kProvoke;
 constexpr OptionScope kRun = OptionScope::kRun;
 
 constexpr OptionSpec kOptions[] = {
@@ -169,15 +168,17 @@ constexpr OptionSpec kOptions[] = {
     {"publish", "REDIS_URL", "Publish waits and lock orders, for waitgraph cluster", kRun,
      SetPublish},
     {"timeout", "SECONDS", "After this long, report what every thread is doing and end them all",
-     kRun, SetTimeout},
+     kCommand, SetTimeout},
     {"stall-after", "SECONDS", "The same, once no thread has been able to move for this long", kRun,
      SetStallAfter},
     {"grace", "SECONDS", "How long a cycle that something could still break may stand (default: 5)",
-     kRun, SetGrace},
+     kCommand, SetGrace},
     {"on-deadlock", kOnDeadlock, "What to do with a process that is stuck (default: kill)", kRun,
      SetOnDeadlock},
-    {"order-memory", "MIB", "The monitor's budget for lock orders (default: 256)", kRun,
+    {"order-memory", "MIB", "The monitor's budget for lock orders (default: 256)", kCommand,
      SetOrderMemory},
+    {"recipe", "RECIPE", "Hold threads as waitgraph provoke has printed, to make its hang happen",
+     kRun, SetRecipe},
 };
 
 // Splits at colons outside quotes, and drops the quotes. Null if one is left open.
@@ -217,6 +218,15 @@ absl::Status Apply(Options& options, std::string_view setting) {
 }
 
 }  // namespace
+
+std::optional<std::chrono::duration<double>> ParseSeconds(std::string_view value) {
+  constexpr double kLongest = 1e9;
+  double seconds = 0;
+  const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), seconds);
+  const bool is_valid = error == std::errc() && end == value.data() + value.size() &&
+                        seconds >= 0 && seconds <= kLongest;
+  return is_valid ? std::optional(std::chrono::duration<double>(seconds)) : std::nullopt;
+}
 
 std::span<const OptionSpec> OptionTable() { return kOptions; }
 

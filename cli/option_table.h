@@ -15,7 +15,7 @@ namespace waitgraph {
 using Options = MonitorOptions;
 
 // Which commands take an option. Each includes those after it.
-enum class OptionScope { kShow, kAttachAndCluster, kRun };
+enum class OptionScope { kShow, kAttachAndCluster, kProvoke, kRun };
 
 struct OptionSpec {
   std::string_view name;
@@ -25,6 +25,8 @@ struct OptionSpec {
   // An error with no message means that the value is not what `value` describes.
   absl::Status (*set)(Options&, std::string_view value);
 };
+
+std::optional<std::chrono::duration<double>> ParseSeconds(std::string_view value);
 
 std::span<const OptionSpec> OptionTable();
 

@@ -53,10 +53,18 @@ void ExitWhenOutOfMemory(bool exits) {
   std::set_new_handler(exits ? handler : nullptr);
 }
 
-void ConfigureOwnProcess(const DiagnoseOptions& options) {
-  // libdw would go to the network whenever this is set, as many distributions do for everyone.
-  if (!options.debuginfod) unsetenv("DEBUGINFOD_URLS");
+std::optional<std::string> ConfigureDebugFiles(const DiagnoseOptions& options) {
   DebugFiles().directories = options.debug_dirs;
+  // libdw would go to the network whenever this is set, as many distributions do for everyone.
+  const char* servers = options.debuginfod ? nullptr : std::getenv("DEBUGINFOD_URLS");
+  if (servers == nullptr) return std::nullopt;
+  std::string removed = servers;
+  unsetenv("DEBUGINFOD_URLS");
+  return removed;
+}
+
+void ConfigureOwnProcess(const DiagnoseOptions& options) {
+  ConfigureDebugFiles(options);
   // Failed writes are handled where they happen.
   signal(SIGPIPE, SIG_IGN);
   signal(SIGXFSZ, SIG_IGN);

@@ -26,7 +26,10 @@ void CloseInheritedDescriptors();
 // Unwinding may need memory too, and would then abort.
 void ExitWhenOutOfMemory(bool exits);
 
-// Call once any child has been started.
+// Returns the value of DEBUGINFOD_URLS, if it has had to remove that.
+std::optional<std::string> ConfigureDebugFiles(const DiagnoseOptions& options);
+
+// That, and more. Call once any child has been started.
 void ConfigureOwnProcess(const DiagnoseOptions& options);
 
 // Keeps the signals that end a live view pending, also for threads that are started later.

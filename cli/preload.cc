@@ -10,6 +10,7 @@
 #include "cli/own_process.h"
 #include "libwaitgraph/diagnose/outputs.h"
 #include "libwaitgraph/monitor/monitor.h"
+#include "libwaitgraph/monitor/steering/replay.h"
 #include "libwaitgraph/process/procfs.h"
 
 namespace waitgraph::cli {
@@ -56,13 +57,15 @@ int ServePreload(pid_t first_pid) {
   sigprocmask(SIG_SETMASK, &none, nullptr);
 
   const char* settings = std::getenv("WAITGRAPH_OPTIONS");
-  const absl::StatusOr<Options> options = ParsePreloadOptions(settings != nullptr ? settings : "");
+  absl::StatusOr<Options> options = ParsePreloadOptions(settings != nullptr ? settings : "");
   if (!options.ok()) return Refuse(options.status());
   ConfigureOwnProcess(*options);
   absl::StatusOr<OutputFiles> outputs = BeginOutputs(*options);
   if (!outputs.ok()) return Refuse(outputs.status());
   absl::StatusOr<Listener> listener = Listener::Create();
-  if (!listener.ok()) return Fail(listener.status());
+  if (!listener.ok()) return options->recipe ? Refuse(listener.status()) : Fail(listener.status());
+  if (const absl::Status staged = SetStage(*options, *listener); !staged.ok())
+    return Refuse(staged);
 
   const std::string advertisement = listener->Advertisement(first_pid);
   Monitor monitor(*options, *std::move(outputs), *std::move(listener), first_pid);

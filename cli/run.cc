@@ -12,7 +12,9 @@
 #include "cli/shim_path.h"
 #include "libwaitgraph/diagnose/outputs.h"
 #include "libwaitgraph/monitor/monitor.h"
+#include "libwaitgraph/monitor/steering/replay.h"
 #include "libwaitgraph/process/unseen_holders.h"
+#include "libwaitgraph/util/own_signals.h"
 #include "libwaitgraph/util/stderr.h"
 
 namespace waitgraph::cli {
@@ -79,7 +81,8 @@ void FinishPrinting(Child& child, const Monitor& monitor) {
 
 }  // namespace
 
-int Run(const Options& options, const std::vector<std::string>& command) {
+int Run(Options options, std::vector<std::string> command) {
+  if (options.recipe) command = NarrowedTo(options.recipe->test, std::move(command));
   RememberInheritedFiles();
   const absl::StatusOr<std::string> shim = FindShim();
   if (!shim.ok()) return Fail(shim.status());
@@ -96,12 +99,17 @@ int Run(const Options& options, const std::vector<std::string>& command) {
     Preload(*shim);
     setenv(protocol::kMonitorVariable, listener->Advertisement(0).c_str(), 1);
   }
+  Listener none;
+  if (const absl::Status staged = SetStage(options, listening.ok() ? *listener : none);
+      !staged.ok())
+    return Fail(staged);
   absl::StatusOr<Child> child = Child::Start(command);
   if (!child.ok()) return StartFailure(child.status());
   ConfigureOwnProcess(options);
   ExitWhenOutOfMemory(false);
   ReleaseStream(STDIN_FILENO);
   ReleaseStream(STDOUT_FILENO);
+  if (options.is_trial) ReleaseStream(STDERR_FILENO);
   CloseInheritedDescriptors();
   StopBlockingOnStderr();
 

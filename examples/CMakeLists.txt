@@ -12,6 +12,7 @@ function(add_example name)
 endfunction()
 
 add_example(bank bank.cc)
+add_example(session session.cc)
 add_example(layers layers.cc)
 add_example(owned_worker owned_worker.cc)
 add_example(plugin_teardown plugin/main.cc)

@@ -27,7 +27,7 @@ add_library(waitgraph_interpose SHARED hooks.cc)
 target_link_libraries(waitgraph_interpose PRIVATE waitgraph_shim_options)
 
 # Each folder may include those before it, which scripts/check-layout checks.
-foreach(folder platform core evidence annotations wrappers frameworks)
+foreach(folder platform core evidence steering annotations wrappers frameworks)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cc)
   add_library(waitgraph_shim_${folder} OBJECT ${sources})
   target_link_libraries(waitgraph_shim_${folder} PRIVATE waitgraph_shim_options)

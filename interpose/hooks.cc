@@ -17,12 +17,11 @@
 #include "interpose/evidence/served_queues.h"
 #include "interpose/evidence/signallers.h"
 #include "interpose/evidence/wakes.h"
+#include "interpose/steering/steering.h"
 
 namespace waitgraph::shim::hooks {
 
-// Evidence is only ever about a lock that has been taken, so no feature needs these two.
-void BeforeAcquire(const ledger::Object& /*lock*/, const Caller& /*caller*/) {}
-void BeforeRelease(const ledger::Object& /*lock*/) {}
+void AtPoint(const ReachedPoint& point, const Caller& caller) { SteerAt(point, caller); }
 
 void AfterAcquire(const Recording& recording, const ledger::Object& lock, Marks* marks,
                   const Caller& caller) {
@@ -83,6 +82,10 @@ void OnWake(const Recording& recording, ledger::Pointer address, const Caller& c
   NoteWake(recording, address, caller);
 }
 
+void BeforeCreate(const Recording& recording, const ThreadSlot& child, const Caller& caller) {
+  PrepareSteeredThread(recording, child, caller);
+}
+
 void OnThreadStart(const Recording& recording) {
   ResetAwaited(recording);
   ResetChannelUse(recording);
@@ -91,6 +94,7 @@ void OnThreadStart(const Recording& recording) {
   ResetServedQueues(recording);
   ResetReactor(recording);
   ResetThreadAnnotations(recording);
+  StartSteeringThread(recording);
 }
 
 void OnThreadExit(const Recording& recording, const Caller& caller) {
@@ -100,7 +104,10 @@ void OnThreadExit(const Recording& recording, const Caller& caller) {
   SettleWait(recording);
 }
 
-void OnSlotReuse(const ThreadSlot& slot) { ForgetLockHistory(slot); }
+void OnSlotReuse(const ThreadSlot& slot) {
+  ForgetLockHistory(slot);
+  ForgetSteeredThread(slot);
+}
 
 void BeforeJoin(const Recording& recording) {
   ForgetPosts(recording);
@@ -132,6 +139,7 @@ void OnNewLedger() {
   ReserveLastUses();
   ResetLockHistory();
   ResetAnnotations();
+  ResetSteering();
 }
 
 void BeforeFork(const Recording& recording) {
@@ -149,6 +157,9 @@ void AfterForkInChild(const Recording& recording) {
   RecordLostThreads(recording);
 }
 
-void OnExit() { AnnounceExit(); }
+void OnExit() {
+  SteerAtExit();
+  AnnounceExit();
+}
 
 }  // namespace waitgraph::shim::hooks

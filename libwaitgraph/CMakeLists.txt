@@ -70,11 +70,13 @@ add_folder(report USES model)
 add_folder(remote USES report LINKS OpenSSL::SSL PkgConfig::clients)
 add_folder(diagnose USES analysis capture remote)
 add_folder(monitor USES diagnose)
-optimise_lightly(waitgraph_process waitgraph_runtimes waitgraph_remote waitgraph_diagnose waitgraph_monitor)
+add_folder(provoke USES monitor)
+optimise_lightly(waitgraph_process waitgraph_runtimes waitgraph_remote waitgraph_diagnose
+  waitgraph_monitor waitgraph_provoke)
 
 # Everything, for the CLI and the tests. None of it is installed.
 add_library(libwaitgraph INTERFACE)
-target_link_libraries(libwaitgraph INTERFACE waitgraph_monitor)
+target_link_libraries(libwaitgraph INTERFACE waitgraph_provoke)
 
 # The installed library, whose users need none of the others' headers.
 add_library(waitgraph_api SHARED api/diagnosis.cc)

@@ -7,7 +7,7 @@ BUILD_PACKAGES=(g++ cmake ninja-build pkg-config graphviz libabsl-dev libboost-d
   nlohmann-json3-dev)
 TEST_PACKAGES=(libgtest-dev libgmock-dev gdb python3-dev libglib2.0-dev qtbase5-dev qt6-base-dev
   memcached redis-server postgresql pigz pbzip2 zstd xz-utils rocksdb-tools iproute2 openssl clang
-  libc++-dev libc++abi-dev libjemalloc2 libtcmalloc-minimal4 libmimalloc2.0 chromium chromium-driver
+  libc++-dev libc++abi-dev libjemalloc2 libtcmalloc-minimal4 libmimalloc-dev chromium chromium-driver
   python3-selenium nodejs default-jdk-headless dpkg-dev file man-db zsh bsdutils libgrpc++-dev
   libpoco-dev libboost-thread-dev libevent-dev libgstreamer1.0-dev librdkafka-dev libspdlog-dev
   libtbb-dev libuv1-dev libzmq3-dev nginx-light rustc golang-go)

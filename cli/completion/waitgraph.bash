@@ -4,7 +4,7 @@ _waitgraph() {
   local help choices i
   COMPREPLY=()
   if ((COMP_CWORD == 1)); then
-    mapfile -t COMPREPLY < <(compgen -W 'run attach show cluster shim-path --help --version' -- "$word")
+    mapfile -t COMPREPLY < <(compgen -W 'run provoke attach show cluster shim-path --help --version' -- "$word")
     return
   fi
   for ((i = 2; i < COMP_CWORD; i++)); do

@@ -71,6 +71,7 @@ struct Board {
   uint32_t has_reply;
   Reply reply;
   Starts starts;
+  uint32_t stage;  // The id of the segment in stage.h plus 1, or 0 if the run is not steered.
 };
 
 // The seccomp filters of a process, from its /proc/PID/status. Before Linux 5.9, at most 1.

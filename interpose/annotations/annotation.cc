@@ -8,6 +8,7 @@
 #include "interpose/annotations/tracked.h"
 #include "interpose/core/arena.h"
 #include "interpose/core/feature_state.h"
+#include "interpose/core/points.h"
 #include "interpose/core/waits.h"
 #include "interpose/evidence/incidents.h"
 #include "interpose/evidence/posts.h"
@@ -103,6 +104,7 @@ WG_EXPORT int64_t waitgraph_annotate(int operation, const void* object, const vo
                                      const char* text, int64_t number, int flags) {
   const Annotation call{operation, object, other, text, number, flags, ThisCaller()};
   if (AnnotateLockUse(call)) return 0;
+  ReachPoint(PointKind::kAnnotation, AsWord(object), call.caller);
   const Recording recording;
   return recording ? Annotate(recording, call) : 0;
 }

@@ -46,7 +46,7 @@ void NoteAcquired(const Recording& recording, const Annotation& call) {
 // A loop may announce each of its attempts, which are one wait.
 void BeginWaiting(const Annotation& call) {
   if (const Recording recording; recording && IsWaitingFor(recording, call.object)) return;
-  AnnounceAcquire(LockOf(call), ModeOf(call), call.caller);
+  AnnounceAcquire(LockOf(call), call.caller);
   BeginLockWait(LockOf(call), ModeOf(call), call.caller);
 }
 

@@ -2,7 +2,7 @@
 //
 //   announce -> try -> publish the wait, and block -> record the hold
 //
-// Most wrappers need only Acquire, TryAcquire and Release. One whose stages are far apart, as a
+// Most wrappers need only Acquire, TryAcquire and ReleaseBy. One whose stages are far apart, as a
 // callback's or an annotation's are, calls the stages itself. fast_path.h has a short cut through
 // the same stages.
 #pragma once
@@ -13,6 +13,7 @@
 #include "interpose/core/hooks.h"
 #include "interpose/core/lock.h"
 #include "interpose/core/misuse.h"
+#include "interpose/core/points.h"
 #include "interpose/core/waits.h"
 
 namespace waitgraph::shim {
@@ -20,9 +21,8 @@ namespace waitgraph::shim {
 // --- The stages ---
 
 template <Lock L>
-WG_INLINE void AnnounceAcquire(L lock, int mode, const Caller& caller) {
-  if (IsWatched()) [[unlikely]]
-    hooks::BeforeAcquire(lock.Identify(mode), caller);
+WG_INLINE void AnnounceAcquire(L lock, const Caller& caller) {
+  ReachPoint(PointKind::kLock, AsWord(lock.address()), caller);
 }
 
 template <Lock L>
@@ -101,7 +101,7 @@ int WaitAndAcquire(L lock, int mode, const Caller& caller, Take take) {
 // cost of publishing a wait off the uncontended path.
 template <Lock L, typename Try, typename Take>
 int Acquire(L lock, int mode, const Caller& caller, Try try_first, Take take) {
-  AnnounceAcquire(lock, mode, caller);
+  AnnounceAcquire(lock, caller);
   if (!try_first()) return WaitAndAcquire(lock, mode, caller, take);
   FinishAcquire(lock, mode, caller, kNoWait, Outcome::kAcquired);
   return SuccessOf(lock.results());
@@ -117,7 +117,7 @@ int Acquire(L lock, int mode, const Caller& caller, Take take) {
 template <Lock L, typename Attempt>
 int TryAcquire(L lock, int mode, const Caller& caller, Attempt attempt) {
   mode |= ledger::kGivesUp;
-  AnnounceAcquire(lock, mode, caller);
+  AnnounceAcquire(lock, caller);
   const int result = attempt();
   CheckForDeadOwner(lock, result);
   FinishAcquire(lock, mode, caller, kNoWait, OutcomeOf(lock.results(), result));
@@ -134,7 +134,7 @@ WG_INLINE bool ReleaseNewest(const volatile void* address) {
 
 template <Lock L>
 WG_NOINLINE void ReleaseSlowly(L lock, const Caller& caller) {
-  if (IsWatched()) hooks::BeforeRelease(lock.Identify(0));
+  ReachPoint(PointKind::kUnlock, AsWord(lock.address()), caller);
   const Recording recording;
   if (!recording) return;
   if (ledger::Hold* hold = FindHold(recording, lock.address())) return RemoveHold(recording, *hold);
@@ -157,11 +157,19 @@ WG_INLINE void Release(L lock, const Caller& caller) {
     ReleaseSlowly(lock, caller);
 }
 
-// For an exported function itself.
-template <Lock L>
-WG_INLINE void Release(L lock) {
-  if (!ReleaseNewest(lock.address())) [[unlikely]]
-    ReleaseSlowly(lock, ThisCaller());
+template <Lock L, typename Call>
+WG_INLINE auto ReleaseSlowlyBy(L lock, const Caller& caller, Call unlock) {
+  ReleaseSlowly(lock, caller);
+  const PointOnLeaving unlocked(PointKind::kUnlocked, AsWord(lock.address()), caller);
+  return unlock();
+}
+
+// The whole body of an exported function.
+template <Lock L, typename Call>
+WG_INLINE auto ReleaseBy(L lock, Call unlock) {
+  if (ReleaseNewest(lock.address())) [[likely]]
+    return unlock();
+  return ReleaseSlowlyBy(lock, ThisCaller(), unlock);
 }
 
 }  // namespace waitgraph::shim

@@ -4,14 +4,19 @@
 #include <cerrno>
 
 #include "interpose/core/hooks.h"
+#include "interpose/core/points.h"
 #include "interpose/core/pthread_locks.h"
 #include "interpose/core/waits.h"
 
 namespace waitgraph::shim {
 
-// The thread is about to wake whoever waits on `address`.
-inline void RecordWake(const volatile void* address, const Caller& caller) {
+// `call` wakes whoever waits on `address`. `kind` is kSignal or kBroadcast.
+template <typename Call>
+WG_INLINE auto Wake(PointKind kind, const volatile void* address, const Caller& caller, Call call) {
+  ReachPoint(kind, AsWord(address), caller);
   if (const Recording recording; recording) hooks::OnWake(recording, AsWord(address), caller);
+  const PointOnLeaving signalled(PointKind::kSignalled, AsWord(address), caller);
+  return call();
 }
 
 // On a futex, a semaphore or the like.
@@ -60,11 +65,18 @@ long SleepIn(const Wait& wait, Call call, TimedOut timed_out) {
   return result;
 }
 
+constexpr PointKind PointAfterWait(bool timed_out) {
+  return timed_out ? PointKind::kTimedOut : PointKind::kWoken;
+}
+
 // `call` reports failure through errno.
 template <typename Call>
 long WaitForWake(const ledger::Object& object, const Caller& caller, Call call) {
-  return SleepIn(BareWait(object, caller), call,
-                 [](long result) { return result != 0 && errno == ETIMEDOUT; });
+  const auto timed_out = [](long result) { return result != 0 && errno == ETIMEDOUT; };
+  ReachPoint(PointKind::kWait, object.address, caller);
+  const long result = SleepIn(BareWait(object, caller), call, timed_out);
+  ReachPoint(PointAfterWait(timed_out(result)), object.address, caller);
+  return result;
 }
 
 template <typename AnyMutex, typename Call>
@@ -73,11 +85,16 @@ int WaitForCondition(const void* condvar, AnyMutex mutex, int mode, const Caller
   const auto timed_out = [](long result) {
     return OutcomeOf(AnyMutex::results(), static_cast<int>(result)) == Outcome::kTimedOut;
   };
-  return static_cast<int>(SleepIn(ConditionWait(condvar, mutex, mode, caller), call, timed_out));
+  ReachPoint(PointKind::kWait, AsWord(condvar), caller);
+  const long result = SleepIn(ConditionWait(condvar, mutex, mode, caller), call, timed_out);
+  if (IsWatched()) [[unlikely]]
+    hooks::AtPoint({PointAfterWait(timed_out(result)), AsWord(condvar), mutex.address()}, caller);
+  return static_cast<int>(result);
 }
 
 template <typename Call>
 long WaitReleasing(const void* condition, const void* lock, const Caller& caller, Call call) {
+  ReachPoint(PointKind::kWait, AsWord(condition), caller);
   return SleepIn(OpaqueConditionWait(condition, lock, caller), call,
                  [](long /*result*/) { return false; });
 }

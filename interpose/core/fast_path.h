@@ -65,8 +65,7 @@ WG_INLINE int FromTheHold(L lock, int mode, const Caller& caller) {
 // The wrapper jumps here, so their caller is the same.
 template <auto& real, typename L>
 WG_NOINLINE int FromTheRelease(L lock) {
-  ReleaseSlowly(lock, ThisCaller());
-  return real(lock.address());
+  return ReleaseSlowlyBy(lock, ThisCaller(), [lock] { return real(lock.address()); });
 }
 
 template <StampedLock L>

@@ -7,6 +7,7 @@
 
 #include "interpose/core/holds.h"
 #include "interpose/core/hooks.h"
+#include "interpose/core/points.h"
 #include "interpose/core/private_copy.h"
 #include "interpose/core/slots.h"
 #include "interpose/core/threads.h"
@@ -67,6 +68,7 @@ void AddLostThread(std::span<const SavedHold> saved) {
 }
 
 void SaveStateBeforeFork() {
+  ReachPoint(PointKind::kFork, 0, ThisCaller());
   const Recording recording;
   if (!recording) return;
   Store(LedgerRoot().has_forked, 1);

@@ -4,29 +4,39 @@
 // A hook that is given a Recording must not block. One that is given none runs with none open.
 #pragma once
 
+#include <pthread.h>
+
 #include "interpose/abi/ledger.h"
+#include "interpose/abi/points.h"
 #include "interpose/core/misuse.h"
 #include "interpose/core/recording.h"
 #include "interpose/core/stamp.h"
 #include "interpose/core/waits.h"
 
+namespace waitgraph::shim {
+
+struct ReachedPoint {
+  PointKind kind;
+  ledger::Pointer object = 0;
+  pthread_mutex_t* mutex = nullptr;  // That a condition wait has just got back.
+};
+
+}  // namespace waitgraph::shim
+
 namespace waitgraph::shim::hooks {
 
-// --- Locks ---
-//
-// The fast path has no hook, and tests nothing for their sake. These three are called only for a
+// The fast path has no hook, and tests nothing for their sake. The first two are called only for a
 // thread that a feature watches (WatchLocks). AfterAcquire is also called for a mutex with one of
 // kFeatureFlags in its stamp.
 
-// The thread has not touched the lock yet, and may be held up here.
-void BeforeAcquire(const ledger::Object& lock, const Caller& caller);
+// The thread may be held up here: see points.h.
+void AtPoint(const ReachedPoint& point, const Caller& caller);
+
+// --- Locks ---
 
 // The thread has the lock, which is not yet among its holds. `marks` is null if it has no room.
 void AfterAcquire(const Recording& recording, const ledger::Object& lock, Marks* marks,
                   const Caller& caller);
-
-// The thread may be held up here too. It need not hold the lock.
-void BeforeRelease(const ledger::Object& lock);
 
 // The thread has taken its newest lock, perhaps for the first time under the others.
 void OnNewChain(const Recording& recording, const ledger::Hold& newest);
@@ -56,6 +66,9 @@ void AfterConditionWait(const Recording& recording, const WaitRequest& wait, Mar
 void OnWake(const Recording& recording, ledger::Pointer address, const Caller& caller);
 
 // --- Threads ---
+
+// The thread is about to create the one that will have this slot.
+void BeforeCreate(const Recording& recording, const ThreadSlot& child, const Caller& caller);
 
 // The thread has a slot for the first time, or for the first time since a fork.
 void OnThreadStart(const Recording& recording);

@@ -13,7 +13,7 @@ class LockedCallback {
  public:
   WG_INLINE LockedCallback(OpaqueLock lock, int mode, const Caller& caller)
       : lock_(lock), mode_(mode), caller_(caller) {
-    AnnounceAcquire(lock, mode, caller);
+    AnnounceAcquire(lock, caller);
     level_ = BeginLockWait(lock, mode, caller);
   }
 

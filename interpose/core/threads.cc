@@ -116,6 +116,7 @@ ThreadSlot* PrepareThread(const pthread_attr_t* attributes, void* routine, void*
   slot->origin =
       inherited != 0 ? inherited : SaveLiveSite(recording, caller) & ~ledger::kRepeatedSite;
   std::ranges::copy(OwnSlot(recording).thread.name, slot->shared.thread.name);
+  hooks::BeforeCreate(recording, *slot, caller);
   LogOtherThread(recording, ledger::LogType::kCreated, slot->shared.thread.serial);
   return slot;
 }

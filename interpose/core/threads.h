@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "interpose/core/hooks.h"
+#include "interpose/core/points.h"
 #include "interpose/core/slots.h"
 #include "interpose/core/waits.h"
 
@@ -54,6 +55,7 @@ Result StartThread(void* raw_slot) {
   auto* routine = reinterpret_cast<Result (*)(void*)>(slot.start_routine);
   void* argument = slot.start_argument;
   EnterThread(slot);
+  ReachPoint(PointKind::kStart, 0, {});
   Result result{};
   pthread_cleanup_push(LeaveThread, nullptr);
   result = routine(argument);

@@ -1,5 +1,6 @@
 #include "interpose/core/waits.h"
 
+#include "interpose/core/points.h"
 #include "interpose/core/site.h"
 #include "interpose/platform/sys.h"
 
@@ -64,6 +65,8 @@ bool IsInsideScope(const Recording& recording) {
 }
 
 WaitLevel BeginWait(const WaitRequest& request, const Caller& caller) {
+  const bool is_join = request.object.kind == ledger::Kind::kThreadExit;
+  ReachPoint(is_join ? PointKind::kJoin : PointKind::kWait, request.object.address, caller);
   const Recording recording;
   return recording ? PushWait(recording, request, caller) : kNoWait;
 }

@@ -32,7 +32,7 @@ void PopWait(const Recording& recording, WaitLevel level, bool timed_out);
 // Whether a framework or an annotation has already said what the thread is waiting for.
 bool IsInsideScope(const Recording& recording);
 
-// These open their own.
+// These open their own. The first is a point.
 WaitLevel BeginWait(const WaitRequest& request, const Caller& caller);
 void EndWait(WaitLevel level, bool timed_out = false);
 

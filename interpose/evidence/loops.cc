@@ -1,6 +1,7 @@
 #include "interpose/evidence/loops.h"
 
 #include "interpose/core/modules.h"
+#include "interpose/core/points.h"
 #include "interpose/core/threads.h"
 #include "interpose/evidence/posts.h"
 #include "interpose/evidence/served_queues.h"
@@ -20,6 +21,7 @@ void RecordLoopIfQts(const ledger::Object& loop, const Caller& caller) {
 }
 
 void RecordLoopPost(const ledger::Object& loop, OwnLoop own, const Caller& caller) {
+  ReachPoint(PointKind::kBroadcast, loop.address, caller);
   const Recording recording;
   if (!recording) return;
   const bool is_own = FindServedQueue(recording, loop) != nullptr;

@@ -13,7 +13,7 @@ constexpr LockFamily kAbsl{.kind = ledger::Kind::kAbslMutex};
 template <typename Function, typename... Args>
 bool LockWhen(Function& real, int mode, const Caller& caller, void* lock, Args... args) {
   const OpaqueLock mutex(kAbsl, lock);
-  AnnounceAcquire(mutex, mode, caller);
+  AnnounceAcquire(mutex, caller);
   const bool result = real(lock, args...);
   const Recording recording;
   // One form may call another through its wrapper.

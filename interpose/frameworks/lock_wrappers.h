@@ -17,10 +17,9 @@
     return static_cast<Result>(TryAcquire(OpaqueLock(family, lock), mode, ThisCaller(), attempt)); \
   }
 
-#define WG_WRAP_UNLOCK(Name, symbol, family)  \
-  WG_WRAP(void, Name, symbol, (void* lock)) { \
-    Release(OpaqueLock(family, lock));        \
-    real_##Name(lock);                        \
+#define WG_WRAP_UNLOCK(Name, symbol, family)                         \
+  WG_WRAP(void, Name, symbol, (void* lock)) {                        \
+    ReleaseBy(OpaqueLock(family, lock), [=] { real_##Name(lock); }); \
   }
 
 #define WG_WRAP_LIFETIME(Name, symbol, family, misuse)                         \

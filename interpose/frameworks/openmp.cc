@@ -34,8 +34,7 @@ WG_WRAP(void, CriticalStart, "GOMP_critical_start", ()) {
 }
 
 WG_WRAP(void, CriticalEnd, "GOMP_critical_end", ()) {
-  Release(OpaqueLock(kOmpCritical, &unnamed_critical_section));
-  real_CriticalEnd();
+  ReleaseBy(OpaqueLock(kOmpCritical, &unnamed_critical_section), [=] { real_CriticalEnd(); });
 }
 
 }  // namespace waitgraph::shim

@@ -22,8 +22,7 @@ WG_WRAP(int, GuardAcquire, "__cxa_guard_acquire", (void* guard)) {
 
 WG_WRAP(void, GuardRelease, "__cxa_guard_release", (void* guard)) {
   LeaveInitialiser(guard);
-  Release(OpaqueLock(kGuard, guard));
-  real_GuardRelease(guard);
+  ReleaseBy(OpaqueLock(kGuard, guard), [=] { real_GuardRelease(guard); });
 }
 
 WG_WRAP_UNLOCK(GuardAbort, "__cxa_guard_abort", kGuard)

@@ -1,9 +1,8 @@
 #include "interpose/platform/optional.h"
 
-#include <sys/auxv.h>
-
 #include "interpose/platform/late.h"
 #include "interpose/platform/libc.h"
+#include "interpose/platform/references.h"
 #include "interpose/platform/symbol_table.h"
 #include "interpose/platform/sys.h"
 
@@ -22,29 +21,6 @@ bool IsFrameworkWrapper(uint64_t address) {
          address < AsWord(&end_of_framework_wrappers);
 }
 
-// The loader makes the whole pages of the RELRO segment read-only once it has filled them.
-void ClearReference(const LoadedObject& object, uint64_t place) {
-  const uint64_t page_size = getauxval(AT_PAGESZ);
-  const uint64_t page = place / page_size * page_size;
-  bool is_data = false;
-  bool is_sealed = false;
-  ForeignMemory memory(object.way);
-  const ProgramHeaders headers = HeadersOf(object, memory);
-  for (size_t i = 0; i < headers.count; ++i) {
-    const Elf64_Phdr& segment = At<Elf64_Phdr>(headers.address)[i];
-    const uint64_t start = object.map.l_addr + segment.p_vaddr;
-    const uint64_t end = start + segment.p_memsz;
-    is_data |= segment.p_type == PT_LOAD && segment.p_flags == (PF_R | PF_W) && place >= start &&
-               place < end;
-    is_sealed |=
-        segment.p_type == PT_GNU_RELRO && page + page_size > start && page + page_size <= end;
-  }
-  if (!is_data) return;
-  if (is_sealed && Sys(SYS_mprotect, page, page_size, PROT_READ | PROT_WRITE) != 0) return;
-  Store(*At<uint64_t>(place), 0);
-  if (is_sealed) Sys(SYS_mprotect, page, page_size, PROT_READ);
-}
-
 void HideFrom(const LoadedObject& object) {
   // Two threads would seal a page under each other.
   static bool is_clearing;
@@ -52,7 +28,7 @@ void HideFrom(const LoadedObject& object) {
     const bool is_ours = place % sizeof(uint64_t) == 0 && IsFrameworkWrapper(*At<uint64_t>(place));
     if (!is_ours || IsDefinedOutsideShim(name)) return;
     if (!YieldUntil([] { return CompareAndSwap(is_clearing, false, true); })) return;
-    ClearReference(object, place);
+    Rebind(object, place, 0);
     Store(is_clearing, false);
   });
 }

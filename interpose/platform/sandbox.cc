@@ -62,6 +62,8 @@ constexpr CallShape kShapes[] = {
     {SYS_prctl, PR_SET_PTRACER},
     {.number = SYS_futex, .second = FUTEX_WAIT_PRIVATE},
     {.number = SYS_futex, .second = FUTEX_WAKE_PRIVATE},
+    {.number = SYS_futex, .second = FUTEX_WAIT},
+    {.number = SYS_futex, .second = FUTEX_WAKE},
     {SYS_sched_yield},
     {SYS_nanosleep},
     {SYS_clock_gettime},

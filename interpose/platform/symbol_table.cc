@@ -19,6 +19,8 @@ SymbolTable::SymbolTable(const LoadedObject& object)
     if (entry.d_tag == DT_RELA) relocations_ = address;
     if (entry.d_tag == DT_RELASZ) relocations_size_ = value;
     if (entry.d_tag == DT_RELACOUNT) relative_count_ = value;
+    if (entry.d_tag == DT_JMPREL) call_relocations_ = address;
+    if (entry.d_tag == DT_PLTRELSZ) call_relocations_size_ = value;
   }
 }
 

@@ -19,20 +19,35 @@ class SymbolTable {
 
   bool Needs(SymbolTable& library);
 
-  // Calls visit(name, place) for each place where the loader put what it found for a weak
-  // reference. The file must be one that is read directly.
+  // Calls visit(name, place) for each place where the loader puts what it finds for a symbol. For
+  // these two, the file must be one that is read directly.
+  template <typename Visit>
+  void ForEachReference(Visit visit) {
+    const auto any = [](const Elf64_Sym& /*symbol*/) { return true; };
+    VisitRelocations(relocations_, relocations_size_, relative_count_, any, visit);
+    VisitRelocations(call_relocations_, call_relocations_size_, 0, any, visit);
+  }
+
   template <typename Visit>
   void ForEachWeakReference(Visit visit) {
-    for (uint64_t i = relative_count_; i < relocations_size_ / sizeof(Elf64_Rela); ++i) {
-      const Elf64_Rela& relocation = At<Elf64_Rela>(relocations_)[i];
-      const Elf64_Sym& symbol = At<Elf64_Sym>(symbols_)[ELF64_R_SYM(relocation.r_info)];
-      if (symbol.st_shndx == SHN_UNDEF && ELF64_ST_BIND(symbol.st_info) == STB_WEAK) {
-        visit(At<const char>(names_ + symbol.st_name), bias_ + relocation.r_offset);
-      }
-    }
+    const auto is_weak = [](const Elf64_Sym& symbol) {
+      return symbol.st_shndx == SHN_UNDEF && ELF64_ST_BIND(symbol.st_info) == STB_WEAK;
+    };
+    VisitRelocations(relocations_, relocations_size_, relative_count_, is_weak, visit);
   }
 
  private:
+  template <typename Predicate, typename Visit>
+  void VisitRelocations(uint64_t table, uint64_t size, uint64_t first, Predicate counts,
+                        Visit visit) {
+    for (uint64_t i = first; i < size / sizeof(Elf64_Rela); ++i) {
+      const Elf64_Rela& relocation = At<Elf64_Rela>(table)[i];
+      const Elf64_Sym& symbol = At<Elf64_Sym>(symbols_)[ELF64_R_SYM(relocation.r_info)];
+      if (counts(symbol))
+        visit(At<const char>(names_ + symbol.st_name), bias_ + relocation.r_offset);
+    }
+  }
+
   void* FindByGnuHash(const char* name);
   void* Definition(uint32_t index, const char* name);
   uint32_t WordAt(uint64_t table, uint64_t index) {
@@ -51,6 +66,8 @@ class SymbolTable {
   uint64_t relocations_ = 0;
   uint64_t relocations_size_ = 0;
   uint64_t relative_count_ = 0;  // These come first, and name no symbol.
+  uint64_t call_relocations_ = 0;
+  uint64_t call_relocations_size_ = 0;
 };
 
 }  // namespace waitgraph::shim

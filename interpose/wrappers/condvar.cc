@@ -51,6 +51,16 @@ WG_INLINE int CheckAndWait(const void* condvar, AnyMutex mutex, int mode, const 
   });
 }
 
+template <typename Call>
+WG_INLINE int WakeWaiters(PointKind kind, const void* condvar, const Caller& caller, Call call) {
+  return Wake(kind, condvar, caller, [&] {
+    UnbindCondition(condvar);
+    if (libc::IsProcessShared(static_cast<const pthread_cond_t*>(condvar)))
+      NoteSharedObject(condvar);
+    return call();
+  });
+}
+
 }  // namespace
 
 WG_EXPORT int pthread_cond_wait(pthread_cond_t* condvar, pthread_mutex_t* mutex) {
@@ -71,17 +81,13 @@ WG_EXPORT int pthread_cond_clockwait(pthread_cond_t* condvar, pthread_mutex_t* m
 }
 
 WG_EXPORT int pthread_cond_signal(pthread_cond_t* condvar) {
-  UnbindCondition(condvar);
-  RecordWake(condvar, ThisCaller());
-  if (libc::IsProcessShared(condvar)) NoteSharedObject(condvar);
-  return real_pthread_cond_signal(condvar);
+  return WakeWaiters(PointKind::kSignal, condvar, ThisCaller(),
+                     [=] { return real_pthread_cond_signal(condvar); });
 }
 
 WG_EXPORT int pthread_cond_broadcast(pthread_cond_t* condvar) {
-  UnbindCondition(condvar);
-  RecordWake(condvar, ThisCaller());
-  if (libc::IsProcessShared(condvar)) NoteSharedObject(condvar);
-  return real_pthread_cond_broadcast(condvar);
+  return WakeWaiters(PointKind::kBroadcast, condvar, ThisCaller(),
+                     [=] { return real_pthread_cond_broadcast(condvar); });
 }
 
 // glibc blocks here until every waiter has left.
@@ -112,15 +118,13 @@ WG_EXPORT int cnd_timedwait(cnd_t* condvar, mtx_t* mutex, const timespec* deadli
 }
 
 WG_EXPORT int cnd_signal(cnd_t* condvar) {
-  UnbindCondition(condvar);
-  RecordWake(condvar, ThisCaller());
-  return real_cnd_signal(condvar);
+  return WakeWaiters(PointKind::kSignal, condvar, ThisCaller(),
+                     [=] { return real_cnd_signal(condvar); });
 }
 
 WG_EXPORT int cnd_broadcast(cnd_t* condvar) {
-  UnbindCondition(condvar);
-  RecordWake(condvar, ThisCaller());
-  return real_cnd_broadcast(condvar);
+  return WakeWaiters(PointKind::kBroadcast, condvar, ThisCaller(),
+                     [=] { return real_cnd_broadcast(condvar); });
 }
 
 }  // namespace waitgraph::shim

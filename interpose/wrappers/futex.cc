@@ -32,7 +32,8 @@ long Syscall(long number, long word, long operation, long value, long timeout, l
   if (number != SYS_futex) return forward();
   const int command = static_cast<int>(operation) & FUTEX_CMD_MASK;
   if (command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET) {
-    RecordWake(At<void>(AsWord(word)), ThisCaller());
+    return Wake(value == 1 ? PointKind::kSignal : PointKind::kBroadcast, At<void>(AsWord(word)),
+                ThisCaller(), forward);
   }
   if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET) return forward();
   const ledger::Object futex =

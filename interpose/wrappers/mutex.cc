@@ -124,8 +124,7 @@ WG_EXPORT int mtx_timedlock(mtx_t* mutex, const timespec* deadline) {
 }
 
 WG_EXPORT int mtx_unlock(mtx_t* mutex) {
-  Release(C11Mutex(mutex));
-  return real_mtx_unlock(mutex);
+  return ReleaseBy(C11Mutex(mutex), [=] { return real_mtx_unlock(mutex); });
 }
 
 }  // namespace waitgraph::shim

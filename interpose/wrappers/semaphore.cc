@@ -71,9 +71,10 @@ WG_EXPORT int sem_clockwait(sem_t* semaphore, clockid_t clock, const timespec* d
 }
 
 WG_EXPORT int sem_post(sem_t* semaphore) {
-  RecordWake(semaphore, ThisCaller());
-  if (libc::IsProcessShared(semaphore)) NoteSharedObject(semaphore);
-  return real_sem_post(semaphore);
+  return Wake(PointKind::kSignal, semaphore, ThisCaller(), [=] {
+    if (libc::IsProcessShared(semaphore)) NoteSharedObject(semaphore);
+    return real_sem_post(semaphore);
+  });
 }
 
 WG_EXPORT int pthread_barrier_init(pthread_barrier_t* barrier,

@@ -34,8 +34,7 @@ WG_EXPORT int pthread_spin_trylock(pthread_spinlock_t* lock) {
 }
 
 WG_EXPORT int pthread_spin_unlock(pthread_spinlock_t* lock) {
-  Release(OpaqueLock(kSpinlock, lock));
-  return real_pthread_spin_unlock(lock);
+  return ReleaseBy(OpaqueLock(kSpinlock, lock), [=] { return real_pthread_spin_unlock(lock); });
 }
 
 WG_EXPORT int pthread_spin_init(pthread_spinlock_t* lock, int shared) {

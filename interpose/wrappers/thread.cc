@@ -26,18 +26,20 @@ namespace waitgraph::shim {
 
 WG_EXPORT int pthread_create(pthread_t* handle, const pthread_attr_t* attributes,
                              void* (*routine)(void*), void* argument) {
+  const Caller caller = ThisCaller();
+  const PointOnLeaving created(PointKind::kCreated, 0, caller);
   if (const Recording recording; recording) SettleWait(recording);
-  ThreadSlot* slot =
-      PrepareThread(attributes, reinterpret_cast<void*>(routine), argument, ThisCaller());
+  ThreadSlot* slot = PrepareThread(attributes, reinterpret_cast<void*>(routine), argument, caller);
   if (slot == nullptr) return real_pthread_create(handle, attributes, routine, argument);
   return FinishCreation(*slot, real_pthread_create(handle, attributes, StartThread<void*>, slot),
                         handle);
 }
 
 WG_EXPORT int thrd_create(thrd_t* handle, thrd_start_t routine, void* argument) {
+  const Caller caller = ThisCaller();
+  const PointOnLeaving created(PointKind::kCreated, 0, caller);
   if (const Recording recording; recording) SettleWait(recording);
-  ThreadSlot* slot =
-      PrepareThread(nullptr, reinterpret_cast<void*>(routine), argument, ThisCaller());
+  ThreadSlot* slot = PrepareThread(nullptr, reinterpret_cast<void*>(routine), argument, caller);
   if (slot == nullptr) return real_thrd_create(handle, routine, argument);
   return FinishCreation(*slot, real_thrd_create(handle, StartThread<int>, slot), handle);
 }

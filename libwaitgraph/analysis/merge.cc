@@ -132,6 +132,7 @@ void Append(Report& report, Report addition) {
   // An overview is of one dump, and may not hold for more.
   report.overview = is_first ? std::move(addition.overview) : "";
   report.cause.reset();
+  if (!report.search) report.search = addition.search;
 }
 
 }  // namespace waitgraph

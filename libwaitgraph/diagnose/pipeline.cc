@@ -103,7 +103,7 @@ Survey ConfirmHang(Targets targets, const DatabaseSessions* sessions,
   return survey;
 }
 
-void Doubt(Survey& confirmed) {
+void CastDoubtOn(Survey& confirmed) {
   Snapshot& snapshot = confirmed.capture.snapshot;
   const std::string occurrence = OccurrenceOf(snapshot, confirmed.hangs.front());
   for (const ActorId culprit : confirmed.hangs.front().culprits) {

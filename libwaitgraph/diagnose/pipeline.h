@@ -43,7 +43,7 @@ Survey ConfirmHang(Targets targets, const DatabaseSessions* sessions,
                    const std::string& occurrence);
 
 // Makes a confirmed hang a mere suspicion, for a reason that its own processes do not show.
-void Doubt(Survey& confirmed);
+void CastDoubtOn(Survey& confirmed);
 
 // Whether each thread has long waited for another thread of the process, with no timeout.
 bool HasLongBeenFrozen(const std::shared_ptr<Target>& target);

@@ -62,6 +62,12 @@ class CopiedMemory final : public Memory {
   std::vector<std::byte> bytes_;
 };
 
+// By a file's own addresses.
+struct CodeRange {
+  uint64_t begin = 0;
+  uint64_t end = 0;
+};
+
 // A loaded ELF file.
 struct Module {
   std::string path;                  // As the process knows it.

@@ -64,6 +64,9 @@ inline constexpr uint32_t kHidesNoFinding = 1;
   ROW(kSilentHost, "silent-host")                     /* name, detail: its monitor's pid, from its key */ \
   ROW(kSkippedRecords, "skipped-records")             /* count */ \
   ROW(kUnconfirmedCycle, "unconfirmed-cycle") \
+  ROW(kPointGone, "point-gone")                       /* detail: the point */ \
+  ROW(kPointNotReached, "point-not-reached")          /* detail: the point */ \
+  ROW(kTooManyPoints, "too-many-points") \
   ROW(kUnknownValue, "unknown-value")                 /* name of the value, path of its field */ \
   ROW(kMoreUnknownValues, "more-unknown-values") \
   ROW(kSavedNote, "saved-note", kHidesNoFinding)      /* detail */ \

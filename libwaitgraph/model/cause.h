@@ -19,6 +19,8 @@ enum class CauseKind : uint8_t {
   kUnknownHolder,
   kLibraryCall,
   kAloneAfterFork,
+  kClosedDescriptor,
+  kUnansweredCall,  // Its executor has gone back to idling.
   // What the past signals say of its wait.
   kEarlySignal,
   kSignallersBehind,

@@ -51,6 +51,7 @@ enum : uint32_t {
   ROW(kInitialised, "initialised") \
   ROW(kWaitedOn, "waited-on") \
   ROW(kWaitedWithout, "waited-without") \
+  ROW(kWasHeld, "was-held") \
   ROW(kHolds, "holds", relation_traits::kDetail) \
   ROW(kReads, "reads", relation_traits::kDetail) \
   ROW(kQueued, "queued", relation_traits::kDetail) \

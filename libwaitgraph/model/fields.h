@@ -136,6 +136,7 @@ void Fields(Is<Actor> auto& it, auto& visit) {
   visit("waited_ms", it.waited_ms);
   visit("stack", it.stack);
   visit("fork_stack", it.fork_stack);
+  visit("closed_descriptor", it.closed_descriptor);
 }
 
 void Fields(Is<HeldLock> auto& it, auto& visit) {
@@ -251,6 +252,20 @@ void Fields(Is<Victim> auto& it, auto& visit) {
   visit("reason", it.reason);
 }
 
+void Fields(Is<Replays> auto& it, auto& visit) {
+  visit("tried", it.tried);
+  visit("struck", it.struck);
+}
+
+void Fields(Is<SearchSummary> auto& it, auto& visit) {
+  visit("runs", it.runs);
+  visit("replays", it.replays);
+  visit("failed_runs", it.failed_runs);
+  visit("points", it.points);
+  visit("points_tried", it.points_tried);
+  visit("seed", it.seed);
+}
+
 void Fields(Is<Finding> auto& it, auto& visit) {
   visit("kind", it.kind);
   visit("severity", it.severity);
@@ -270,6 +285,11 @@ void Fields(Is<Finding> auto& it, auto& visit) {
   visit("objects", it.objects);
   visit("remarks", it.remarks);
   visit("advice", it.advice);
+  visit("recipe", it.recipe);
+  SavedIfSet("recipe_steps", it.recipe_steps, visit);
+  visit("replays", it.replays);
+  visit("outcome", it.outcome);
+  visit("outcome_reason", it.outcome_reason);
 }
 
 void Fields(Is<Suppression> auto& it, auto& visit) {
@@ -280,6 +300,7 @@ void Fields(Is<Suppression> auto& it, auto& visit) {
 
 void Fields(Is<Report> auto& it, auto& visit) {
   visit("overview", it.overview);
+  visit("provoke", it.search);
   visit("findings", it.findings);
   visit("hints", it.hints);
   visit("ruled_out", it.ruled_out);

@@ -9,6 +9,7 @@
 
 #include "libwaitgraph/model/cause.h"
 #include "libwaitgraph/model/fact.h"
+#include "libwaitgraph/model/provocation.h"
 #include "libwaitgraph/model/rules.h"
 #include "libwaitgraph/model/snapshot.h"
 
@@ -88,6 +89,11 @@ struct Finding {
   std::vector<ObjectId> objects;  // Whose timelines are part of the evidence.
   std::vector<std::string> remarks;
   std::string advice;
+  std::string recipe;  // These are from `provoke`: three for what happened, and two for a hint.
+  std::vector<std::string> recipe_steps;
+  std::optional<Replays> replays;
+  std::optional<Settlement> outcome;
+  std::string outcome_reason;
   Particulars particulars;
   UnknownValues unknowns;
 };

@@ -26,6 +26,7 @@ struct Report {
   std::vector<Suppression> suppressions;
   std::optional<Cause> cause;  // Of a dump that has no hang. Only its words are saved.
   std::string overview;
+  std::optional<SearchSummary> search;
 };
 
 }  // namespace waitgraph

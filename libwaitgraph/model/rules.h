@@ -25,7 +25,8 @@ namespace waitgraph {
   ROW(kLifecycle, "lifecycle") \
   ROW(kLease, "lease") \
   ROW(kAnnotationMisuse, "annotation-misuse") \
-  ROW(kLockMisuse, "lock-misuse")
+  ROW(kLockMisuse, "lock-misuse") \
+  ROW(kCrash, "crash")
 
 #define WAITGRAPH_SEVERITIES(ROW) \
   ROW(kHint, "hint") \
@@ -127,6 +128,7 @@ enum : uint32_t {
   RULE(kCodeOnWrongExecutor, kWrongThread, kError, "", 0) \
   RULE(kObjectOnWrongExecutor, kWrongThread, kError, "", 0) \
   RULE(kMisusedAnnotation, kAnnotationMisuse, kWarning, "", kHazard) \
+  RULE(kCrashUnderSteering, kCrash, kError, "", 0) \
   /* Misuse of a lock. */ \
   RULE(kRefusedRelock, kDeadlock, kError, "refused-relock", 0) \
   RULE(kHandledRelock, kLockMisuse, kHint, "handled-relock", 0) \

@@ -200,7 +200,8 @@ struct Actor {
   std::optional<StackId> stack;
   bool is_looping = false;  // Every sample shows it in one loop, with the same callers and state.
   UnknownValues unknowns;
-  std::optional<StackId> fork_stack;  // Of the fork that left it behind.
+  std::optional<StackId> fork_stack;         // Of the fork that left it behind.
+  std::optional<int32_t> closed_descriptor;  // It still sleeps on what that was.
 };
 
 // It runs, but can no more act than a thread that sleeps on a lock.

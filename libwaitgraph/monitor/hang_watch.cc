@@ -72,7 +72,12 @@ std::vector<pid_t> HangWatch::Look() {
   }
   DropDissolved(unseen, survey.capture);
   NoteGaps(survey.capture.targets);
-  standstill_.Follow(survey.capture, !survey.hangs.empty(), latest_look_);
+  // A mere suspicion may be dismissed, or stand for ever, and must not keep a stall from counting.
+  const bool has_verdict = std::ranges::any_of(hangs_, [](const auto& each) {
+    const Hang& hang = each.second.hang;
+    return hang.state() == HangState::kInGrace || (hang.IsReported() && !hang.IsSuspicion());
+  });
+  standstill_.Follow(survey.capture, has_verdict, latest_look_);
   // Ctrl-Z may as well come in the middle of a look.
   const Duration off_cpu = (clock_.Now() - latest_look_) - (clock_.CpuTime() - cpu_before);
   for (auto& [occurrence, followed] : hangs_) {
@@ -136,7 +141,7 @@ HangCheck HangWatch::CheckAndReport(const Capture& capture, const Finding& findi
   Survey confirmed = ConfirmHang(std::move(targets), sessions, occurrence);
   NoteGapsOfCheck(confirmed.capture.snapshot);
   if (!confirmed.hangs.empty() && MayIdleUntilKilled(capture, finding)) {
-    Doubt(confirmed);
+    CastDoubtOn(confirmed);
     const Actor& idler = capture.snapshot.actors[finding.culprits.front()];
     spared_idlers_.insert(capture.snapshot.processes[idler.process].name);
   }

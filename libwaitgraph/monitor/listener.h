@@ -38,6 +38,9 @@ class Listener {
   // The value of protocol::kMonitorVariable.
   std::string Advertisement(pid_t first_pid) const;
 
+  // Has the programs that start from now on steered by that segment. Returns false if it cannot.
+  bool OfferStage(int id) { return board_.OfferStage(id); }
+
   // The descriptors on which a call may arrive.
   std::vector<int> Descriptors() const;
 

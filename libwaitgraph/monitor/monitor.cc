@@ -7,6 +7,7 @@
 #include "libwaitgraph/diagnose/failure.h"
 #include "libwaitgraph/diagnose/missing_shim.h"
 #include "libwaitgraph/monitor/last_waits.h"
+#include "libwaitgraph/monitor/steering/replay.h"
 #include "libwaitgraph/process/live_machine.h"
 #include "libwaitgraph/util/text.h"
 
@@ -51,6 +52,7 @@ Monitor::Monitor(MonitorOptions options, OutputFiles outputs, Listener listener,
   }
   if (options_.publish)
     publishing_.emplace(clock_, *options_.publish, reporter_, watched_, database_);
+  if (options_.stage) director_.emplace(options_.stage);
   if (options_.timeout)
     deadline_ = clock_.Now() + std::chrono::duration_cast<Duration>(*options_.timeout);
   if (options_.stall_after)
@@ -90,7 +92,7 @@ void Monitor::DoWhatIsDue() {
 void Monitor::Glance() {
   for (auto& [pid, process] : watched_) {
     if (process.MayHaveBecomeStuck()) hangs_.schedule().Alert();
-    if (process.TakeClaimNews()) hangs_.schedule().Nudge();
+    if (process.TakeClaimNews() || director_) hangs_.schedule().Nudge();
   }
   next_glance_ = clock_.Now() + kGlanceGap;
 }
@@ -133,6 +135,7 @@ void Monitor::NoteCutShort(int signal, bool has_succeeded) {
 }
 
 void Monitor::NoteFailure() {
+  has_command_failed_ = true;
   last_look_.ForgetAll();
   last_look_.SayWhoWasKilled();
   if (!reporter_.Merged().findings.empty()) return;
@@ -261,6 +264,7 @@ void Monitor::Retire(pid_t pid) {
   histories_.Keep(process);
   if (publishing_) publishing_->Retire(process);
   if (process.ledger().HasForked()) forks_due_by_ = clock_.Now() + kForkPatience;
+  if (options_.is_trial) options_.stage->NameTestOf(pid, test_names_.Of(pid));
   test_names_.Remember(LaunchOf(process));
   watched_.erase(pid);
   listener_.Collect();  // Retiring thousands in a row takes long.
@@ -305,6 +309,7 @@ void Monitor::Finish() {
   if (publishing_) publishing_->Finish();
   if (const auto problem = database_.TakeProblem()) reporter_.Note(*problem);
   safeguard_.NoteFailure();
+  JudgeReplay();
   // The monitor of a preload goes on watching whoever outlives the first process.
   reporter_.SetUnfinished(options_.is_preload && std::ranges::any_of(watched_, [&](const auto& it) {
                             return it.first != first_.pid() && !it.second.handle().HasExited();
@@ -312,7 +317,18 @@ void Monitor::Finish() {
   reporter_.Finish();
 }
 
-uint8_t Monitor::FailureStatus() { return FailureStatusOf(reporter_.Merged(), options_); }
+void Monitor::JudgeReplay() {
+  if (!options_.recipe || has_missed_point_) return;
+  const bool has_struck =
+      std::ranges::count(reporter_.Merged().findings, Severity::kError, &Finding::severity) > 0;
+  has_missed_point_ =
+      !has_struck && !has_command_failed_ && ReportMissedPoints(*options_.stage, reporter_);
+}
+
+uint8_t Monitor::FailureStatus() {
+  const uint8_t status = FailureStatusOf(reporter_.Merged(), options_);
+  return status == 0 && has_missed_point_ == true ? protocol::kFailureStatus : status;
+}
 
 std::vector<pid_t> Monitor::WatchedPids() const {
   std::vector<pid_t> pids;

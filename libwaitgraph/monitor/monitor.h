@@ -14,6 +14,7 @@
 #include "libwaitgraph/monitor/options.h"
 #include "libwaitgraph/monitor/publishing.h"
 #include "libwaitgraph/monitor/safeguard.h"
+#include "libwaitgraph/monitor/steering/director.h"
 
 namespace waitgraph {
 
@@ -81,6 +82,7 @@ class Monitor {
   void AnswerLookRequests();
   void Retire(pid_t pid);
   void RetireExited();
+  void JudgeReplay();
   void End(const std::vector<pid_t>& pids);
 
   MonitorOptions options_;
@@ -99,8 +101,11 @@ class Monitor {
   LastLook last_look_{clock_, tree_, pipeline_, reporter_};
   Ender ender_;
   std::optional<Publishing> publishing_;
+  std::optional<Director> director_;
+  std::optional<bool> has_missed_point_;  // Once a replay has been judged.
   std::vector<LookRequest> look_requests_;
   bool has_first_ledger_ = false;
+  bool has_command_failed_ = false;
   bool is_first_accounted_for_ = false;  // Under a preload: how it ended.
   Instant start_ = clock_.Now();
   Instant next_glance_ = clock_.Now();

@@ -2,12 +2,16 @@
 #pragma once
 
 #include <chrono>
+#include <memory>
 #include <optional>
 
 #include "libwaitgraph/diagnose/options.h"
+#include "libwaitgraph/model/recipe.h"
 #include "libwaitgraph/remote/redis_url.h"
 
 namespace waitgraph {
+
+class SharedStage;
 
 enum class OnDeadlock { kKill, kAbort, kWait };
 
@@ -21,6 +25,9 @@ struct MonitorOptions : DiagnoseOptions {
   OnDeadlock on_deadlock = OnDeadlock::kKill;
   bool is_preload = false;  // The monitor is not the parent, and gets no exit status.
   size_t order_memory = size_t{256} << 20;  // In bytes, for all processes together.
+  std::optional<Recipe> recipe;
+  std::shared_ptr<SharedStage> stage;  // The recipe's, or that of a trial.
+  bool is_trial = false;               // One of `provoke`, which does the talking.
 };
 
 }  // namespace waitgraph

@@ -11,6 +11,7 @@
 #include <cstring>
 #include <ctime>
 
+#include "libwaitgraph/process/live_machine.h"
 #include "libwaitgraph/process/procfs.h"
 #include "libwaitgraph/util/text.h"
 
@@ -87,11 +88,7 @@ std::optional<int> ProcessHandle::ExitStatus() const {
 }
 
 std::optional<std::chrono::nanoseconds> ProcessHandle::CpuTime() const {
-  clockid_t clock = 0;
-  timespec used{};
-  if (clock_getcpuclockid(pid_, &clock) != 0 || clock_gettime(clock, &used) != 0)
-    return std::nullopt;
-  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+  return ThisMachine().CpuTimeOf(pid_);
 }
 
 std::optional<BlindSpot> ProcessHandle::Signal(int signal) const {

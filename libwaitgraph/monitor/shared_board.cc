@@ -1,8 +1,5 @@
 #include "libwaitgraph/monitor/shared_board.h"
 
-#include <sys/shm.h>
-#include <sys/stat.h>
-
 #include <atomic>
 #include <utility>
 
@@ -10,14 +7,9 @@
 
 namespace waitgraph {
 
-SharedBoard::SharedBoard(std::string_view secret, std::string_view socket_path) {
-  const int id = shmget(IPC_PRIVATE, sizeof(protocol::Board), S_IRUSR | S_IWUSR);
-  if (id < 0) return;
-  void* start = shmat(id, nullptr, 0);
-  // Linux lets others attach it still, and frees it when the last has gone.
-  shmctl(id, IPC_RMID, nullptr);
-  if (reinterpret_cast<intptr_t>(start) == -1) return;
-  board_.reset(static_cast<protocol::Board*>(start));
+SharedBoard::SharedBoard(std::string_view secret, std::string_view socket_path)
+    : segment_(sizeof(protocol::Board)), board_(static_cast<protocol::Board*>(segment_.start())) {
+  if (!board_) return;
   secret.copy(board_->secret, sizeof(board_->secret));
   socket_path.copy(board_->socket_path, sizeof(board_->socket_path) - 1);
   pthread_mutexattr_t attributes;
@@ -27,13 +19,17 @@ SharedBoard::SharedBoard(std::string_view secret, std::string_view socket_path) 
   // Without a lifeline, the tree would take the monitor for dead.
   if (pthread_mutex_init(&board_->lifeline, &attributes) == 0 &&
       pthread_mutex_lock(&board_->lifeline) == 0) {
-    id_ = id;
+    id_ = segment_.id();
   }
 }
 
-void SharedBoard::Detach::operator()(protocol::Board* board) const {
+void SharedBoard::LetGo::operator()(protocol::Board* board) const {
   pthread_mutex_unlock(&board->lifeline);
-  shmdt(board);
+}
+
+bool SharedBoard::OfferStage(int id) {
+  if (id_ >= 0) board_->stage = static_cast<uint32_t>(id) + 1;
+  return id_ >= 0;
 }
 
 void SharedBoard::CountCall() {

@@ -10,6 +10,7 @@
 
 #include "interpose/abi/protocol.h"
 #include "libwaitgraph/model/blind_spot.h"
+#include "libwaitgraph/util/segment.h"
 
 namespace waitgraph {
 
@@ -21,6 +22,9 @@ class SharedBoard {
 
   // As protocol::kMonitorVariable has it.
   int64_t id_plus_one() const { return id_ + int64_t{1}; }
+
+  // Returns false if there is no board.
+  bool OfferStage(int id);
 
   void CountCall();
 
@@ -36,12 +40,13 @@ class SharedBoard {
   protocol::Board* TakeFirstExit();
 
  private:
-  struct Detach {
+  struct LetGo {
     void operator()(protocol::Board* board) const;
   };
 
   int id_ = -1;
-  std::unique_ptr<protocol::Board, Detach> board_;
+  Segment segment_;
+  std::unique_ptr<protocol::Board, LetGo> board_;
   std::array<bool, protocol::kLossCount> is_taken_{};
 };
 

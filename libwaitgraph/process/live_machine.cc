@@ -43,6 +43,14 @@ std::optional<std::vector<pid_t>> SearchForChildren(pid_t parent) {
 
 class LiveMachine final : public Machine {
  public:
+  std::optional<std::chrono::nanoseconds> CpuTimeOf(pid_t pid) override {
+    clockid_t clock = 0;
+    timespec used{};
+    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
+      return std::nullopt;
+    return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+  }
+
   Time Now() override { return std::chrono::steady_clock::now(); }
   void Pause(std::chrono::microseconds time) override { std::this_thread::sleep_for(time); }
 

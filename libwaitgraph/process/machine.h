@@ -57,6 +57,9 @@ class Machine {
   // Null once the thread is gone.
   virtual std::optional<ThreadFacts> ReadThread(pid_t pid, pid_t tid) = 0;
 
+  // Of all its threads so far. Null if it cannot be read.
+  virtual std::optional<std::chrono::nanoseconds> CpuTimeOf(pid_t /*pid*/) { return std::nullopt; }
+
   // By its cgroup. Its threads then seem to be asleep.
   virtual bool IsFrozen(pid_t pid) = 0;
 

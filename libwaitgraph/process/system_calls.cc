@@ -18,6 +18,7 @@ namespace {
 enum class Timeout {
   kNone,
   kAlways,
+  kLength,        // Always, and the argument points to it.
   kPointer,       // Unless the argument is null.
   kMilliseconds,  // Unless the argument is negative.
   kUnknown,
@@ -34,8 +35,8 @@ struct CallTraits {
 constexpr CallTraits kCalls[] = {
     {SYS_futex, "futex", true, Timeout::kPointer, 3},
     {SYS_restart_syscall, "a resumed call", true, Timeout::kAlways},
-    {SYS_nanosleep, "nanosleep", true, Timeout::kAlways},
-    {SYS_clock_nanosleep, "nanosleep", true, Timeout::kAlways},
+    {SYS_nanosleep, "nanosleep", true, Timeout::kLength, 0},
+    {SYS_clock_nanosleep, "nanosleep", true, Timeout::kLength, 2},
     {SYS_ppoll, "ppoll", true, Timeout::kPointer, 2},
     {SYS_pselect6, "select", true, Timeout::kPointer, 4},
     {SYS_rt_sigsuspend, "sigsuspend", true},
@@ -80,6 +81,22 @@ CallTraits TraitsOfCall(long number) {
   return found != std::end(kCalls) ? *found : CallTraits{number, "", false, Timeout::kUnknown};
 }
 
+// Null if the call's timeout is relative.
+std::optional<clockid_t> ClockOfDeadline(const SystemCall& call) {
+  const auto flags = static_cast<int>(call.arguments[1]);
+  if (call.number == SYS_clock_nanosleep && (flags & TIMER_ABSTIME) != 0)
+    return static_cast<clockid_t>(call.arguments[0]);
+  if (call.number != SYS_futex || (flags & FUTEX_CMD_MASK) == FUTEX_WAIT) return std::nullopt;
+  const bool is_real =
+      (flags & FUTEX_CLOCK_REALTIME) != 0 || (flags & FUTEX_CMD_MASK) == FUTEX_LOCK_PI;
+  return is_real ? CLOCK_REALTIME : CLOCK_MONOTONIC;
+}
+
+std::chrono::microseconds AsMicroseconds(const timespec& time) {
+  const std::chrono::seconds whole(std::clamp<int64_t>(time.tv_sec, 0, int64_t{1} << 40));
+  return whole + std::chrono::microseconds(time.tv_nsec / 1000);
+}
+
 std::optional<Transfer> AsPollOfOne(const SystemCall& call, const Memory& memory) {
   if (call.arguments[1] != 1 || MayTimeOut(call)) return std::nullopt;
   const auto watched = memory.Read<pollfd>(Address{call.arguments[0]});
@@ -101,6 +118,19 @@ bool MayTimeOut(const SystemCall& call) {
   if (traits.timeout == Timeout::kPointer) return argument != 0;
   if (traits.timeout == Timeout::kMilliseconds) return static_cast<int32_t>(argument) >= 0;
   return traits.timeout != Timeout::kNone;
+}
+
+std::chrono::microseconds MostTimeLeft(const SystemCall& call, const Memory& memory) {
+  const CallTraits traits = TraitsOfCall(call.number);
+  const uint64_t argument = call.arguments.at(traits.timeout_argument);
+  if (traits.timeout == Timeout::kMilliseconds)
+    return std::chrono::milliseconds(static_cast<int32_t>(argument));
+  if (traits.timeout != Timeout::kPointer && traits.timeout != Timeout::kLength) return {};
+  // The fraction of select's timeval reads as less than it is.
+  const timespec time = memory.Read<timespec>(Address{argument}).value_or(timespec{});
+  timespec now{};
+  if (const std::optional<clockid_t> clock = ClockOfDeadline(call)) clock_gettime(*clock, &now);
+  return AsMicroseconds(time) - AsMicroseconds(now);
 }
 
 std::optional<FutexWait> AsFutexWait(const SystemCall& call) {
@@ -139,6 +169,13 @@ std::optional<Transfer> AsTransfer(const SystemCall& call, const Memory& memory)
     default:
       return std::nullopt;
   }
+}
+
+std::optional<int> DescriptorOf(const SystemCall& call, const Memory& memory) {
+  if (const std::optional<Transfer> transfer = AsTransfer(call, memory)) return transfer->fd;
+  const std::string_view name = TraitsOfCall(call.number).name;
+  const bool has_one = name == "accept" || name == "epoll_wait";
+  return has_one ? std::optional(static_cast<int>(call.arguments[0])) : std::nullopt;
 }
 
 std::optional<FileLockRequest> AsFileLockRequest(const SystemCall& call, const Memory& memory) {

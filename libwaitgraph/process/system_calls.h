@@ -1,6 +1,7 @@
 // What the system call that a thread is in says about it.
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 
@@ -13,6 +14,9 @@ namespace waitgraph {
 std::string SystemCallName(long number);
 
 bool MayTimeOut(const SystemCall& call);
+
+// For a call that may time out. A relative timeout counts whole, and an unknown one as over.
+std::chrono::microseconds MostTimeLeft(const SystemCall& call, const Memory& memory);
 
 struct FutexWait {
   Address word{};
@@ -34,6 +38,9 @@ struct Transfer {
 
 // A read or write of any kind, or a poll of one descriptor with no timeout.
 std::optional<Transfer> AsTransfer(const SystemCall& call, const Memory& memory);
+
+// The one on which a transfer, an accept or an epoll_wait sleeps.
+std::optional<int> DescriptorOf(const SystemCall& call, const Memory& memory);
 
 struct FileLockRequest {
   int fd = -1;

@@ -143,6 +143,15 @@ std::string_view SentenceFor(BlindSpotKind kind) {
              "waits are left out";
     case BlindSpotKind::kSkippedRecords:
       return "skipped {records} in Redis as malformed, over 8 MiB or from another release";
+    case BlindSpotKind::kPointGone:
+      return "the recipe holds a thread {detail}, but no file that was loaded has code there any "
+             "more; build with -g, or get a new recipe from waitgraph provoke";
+    case BlindSpotKind::kPointNotReached:
+      return "the recipe holds a thread {detail}, but no thread did that there; if the code has "
+             "changed, get a new recipe from waitgraph provoke";
+    case BlindSpotKind::kTooManyPoints:
+      return "the command has more points than can be listed, so some were never tried; provoke "
+             "fewer tests at a time";
     case BlindSpotKind::kUnconfirmedCycle:
       return "a cycle was seen, but its hosts did not confirm it in time";
     case BlindSpotKind::kUnknownValue:

@@ -42,6 +42,8 @@ std::string_view EvidenceOf(CauseKind kind) {
   switch (kind) {
     case CauseKind::kLooping:
       return ", round one loop in which nothing changes";
+    case CauseKind::kUnansweredCall:
+      return ", which is idle, so its task has ended or been lost without answering";
     case CauseKind::kAloneAfterFork:
       return ", in a forked child, where no other thread is left to end that";
     case CauseKind::kEarlySignal:
@@ -115,6 +117,11 @@ std::string_view AdviceFor(const Snapshot& snapshot, const Cause& cause) {
              "atomic.";
     case CauseKind::kUnknownHolder:
       return "look for the holder among the other threads, and in this thread's own callers.";
+    case CauseKind::kUnansweredCall:
+      return "let a task answer its caller on every path, exceptions and cancellation included.";
+    case CauseKind::kClosedDescriptor:
+      return "close wakes no thread that sleeps on the descriptor. Call shutdown on a socket, or "
+             "poll an eventfd beside it; then join, and close last.";
     case CauseKind::kAloneAfterFork:
       return "fork copies only the calling thread. Fork before any other starts, exec in the "
              "child, "

@@ -1,5 +1,6 @@
 #include "libwaitgraph/report/escape.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
 #include <array>
@@ -60,5 +61,15 @@ std::string ToValidUtf8(std::string_view text) {
 }
 
 std::string ToPrintable(std::string_view text) { return Escape(text, IsPrintable); }
+
+std::string PercentEncoded(std::string_view text, std::string_view plain) {
+  std::string encoded;
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    const bool is_plain = absl::ascii_isalnum(byte) || plain.find(letter) != std::string_view::npos;
+    encoded += is_plain ? std::string(1, letter) : fmt::format("%{:02X}", byte);
+  }
+  return encoded;
+}
 
 }  // namespace waitgraph

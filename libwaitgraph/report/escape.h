@@ -12,4 +12,7 @@ std::string ToValidUtf8(std::string_view text);
 // The same, and also control characters and the marks that reverse the direction of text.
 std::string ToPrintable(std::string_view text);
 
+// Writes each byte as %XX, but for letters, digits and those in `plain`.
+std::string PercentEncoded(std::string_view text, std::string_view plain);
+
 }  // namespace waitgraph

@@ -11,6 +11,7 @@
 #include "libwaitgraph/report/folding.h"
 #include "libwaitgraph/report/narration.h"
 #include "libwaitgraph/report/objects.h"
+#include "libwaitgraph/report/recipes.h"
 #include "libwaitgraph/report/sentences.h"
 #include "libwaitgraph/report/source_lines.h"
 #include "page.h"
@@ -53,6 +54,11 @@ class HtmlWriter {
     }
     for (const std::string& remark : Remarks(snapshot_, finding)) html += Element("p", "", remark);
     if (!finding.advice.empty()) html += Element("p", "fix", "Fix: " + finding.advice);
+    if (!finding.recipe.empty()) {
+      html += Element("p", "recipe", DescribeReplays(finding));
+      for (const std::string& step : finding.recipe_steps) html += Element("p", "recipe", step);
+      html += Element("code", "recipe", ReplayCommand(finding, options_.command));
+    }
     return html + "</article>\n";
   }
 

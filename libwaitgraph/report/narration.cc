@@ -131,6 +131,8 @@ class Narrator {
         return "waited on " + thing;
       case Relation::kWaitedWithout:
         return "began a condition wait without " + thing;
+      case Relation::kWasHeld:
+        return "had been held up";
       case Relation::kOrdered:
         return "gave a prerequisite to " + thing;
       default:
@@ -347,6 +349,7 @@ std::string_view VerbFor(const Fact& fact) {
     case Relation::kUnloaded: return "unloads the code of";
     case Relation::kSuspended: return "suspends";
     case Relation::kUsed: return "uses";
+    case Relation::kWasHeld: return "held up";
     case Relation::kOrdered: return "orders";
     case Relation::kServed: return "last served by";
     case Relation::kRuns: return "in use by";

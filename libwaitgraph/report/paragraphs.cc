@@ -107,7 +107,9 @@ std::string DescribeActivity(const Actor& actor) {
     case Activity::kTimer:
       return "sleeping" + call;
     case Activity::kInput:
-      return "waiting" + call;
+      if (!actor.closed_descriptor) return "waiting" + call;
+      return fmt::format("waiting{} on descriptor {}, which has been closed", call,
+                         *actor.closed_descriptor);
     case Activity::kManaged:
       return "parked by its runtime";
     case Activity::kUninterruptible:

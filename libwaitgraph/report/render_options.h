@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace waitgraph {
 
@@ -11,6 +12,7 @@ struct RenderOptions {
   bool strict = false;        // A stream gets the hints too, as a file always does.
   bool hides_hints = false;   // From the text.
   bool colour = false;
+  std::vector<std::string> command;  // For a recipe to be shown with. No file has it.
   std::string
       source_root;  // What SARIF's paths are relative to. Empty for the enclosing repository.
 };

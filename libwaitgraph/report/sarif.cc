@@ -14,6 +14,7 @@
 #include "libwaitgraph/report/describe.h"
 #include "libwaitgraph/report/escape.h"
 #include "libwaitgraph/report/narration.h"
+#include "libwaitgraph/report/recipes.h"
 #include "libwaitgraph/report/sentences.h"
 #include "libwaitgraph/util/text.h"
 
@@ -57,6 +58,8 @@ std::string_view MeaningOf(FindingKind kind) {
       return "A misused annotation";
     case FindingKind::kLockMisuse:
       return "A lock or condition variable was used against its rules";
+    case FindingKind::kCrash:
+      return "The program crashed while a thread was held up";
   }
   return "A kind of finding from a later release of waitgraph";
 }
@@ -68,15 +71,7 @@ Sarif Message(std::string_view text) {
                        {{"\\", "\\\\"}, {"[", "\\["}, {"]", "\\]"}, {"{", "{{"}, {"}", "}}"}})}};
 }
 
-std::string PercentEncoded(std::string_view text) {
-  std::string encoded;
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    const bool is_plain = absl::ascii_isalnum(byte) || Contains("/-._~", {&letter, 1});
-    encoded += is_plain ? std::string(1, letter) : fmt::format("%{:02X}", byte);
-  }
-  return encoded;
-}
+std::string EncodedPath(std::string_view text) { return PercentEncoded(text, "/-._~"); }
 
 path RepositoryAround(const path& start) {
   std::error_code ignored;
@@ -109,17 +104,23 @@ class SarifWriter {
   SarifWriter(const Report& report, const RenderOptions& options)
       : snapshot_(report.snapshot), options_(options), root_(FindSourceRoot(report, options)) {}
 
-  std::string RootUri() const { return "file://" + PercentEncoded((root_ / "").native()); }
+  std::string RootUri() const { return "file://" + EncodedPath((root_ / "").native()); }
 
   Sarif Result(const Finding& finding, size_t rule_index) const {
     std::string text = finding.summary + ".";
     if (!finding.tests.empty()) text += fmt::format(" In test {}.", JoinWords(finding.tests));
     for (const std::string& remark : Remarks(snapshot_, finding)) text += " " + remark;
+    text += " Fix: " + finding.advice;
+    if (!finding.recipe.empty()) {
+      text +=
+          fmt::format(" {} {} {}", DescribeReplays(finding), fmt::join(finding.recipe_steps, " "),
+                      ReplayCommand(finding, options_.command));
+    }
     Sarif result = {
         {"ruleId", KindNameOf(finding)},
         {"ruleIndex", rule_index},
         {"level", finding.severity == Severity::kHint ? "note" : NameOf(finding.severity)},
-        {"message", Message(text + " Fix: " + finding.advice)},
+        {"message", Message(text)},
         {"partialFingerprints", {{"waitgraph/v1", ToValidUtf8(finding.fingerprint)}}},
         {"occurrenceCount", std::max<uint64_t>(finding.count, 1)},
         {"properties",
@@ -169,11 +170,11 @@ class SarifWriter {
     Sarif location = Sarif::object();
     const std::string& file = frame.file.empty() ? frame.module : frame.file;
     if (const path relative = Relative(frame); !relative.empty()) {
-      location["physicalLocation"]["artifactLocation"] = {
-          {"uri", PercentEncoded(relative.native())}, {"uriBaseId", "SRCROOT"}};
+      location["physicalLocation"]["artifactLocation"] = {{"uri", EncodedPath(relative.native())},
+                                                          {"uriBaseId", "SRCROOT"}};
     } else if (!file.empty()) {
       location["physicalLocation"]["artifactLocation"] = {
-          {"uri", (file.starts_with('/') ? "file://" : "") + PercentEncoded(file)}};
+          {"uri", (file.starts_with('/') ? "file://" : "") + EncodedPath(file)}};
     }
     if (!frame.file.empty() && frame.line > 0)
       location["physicalLocation"]["region"] = {{"startLine", frame.line}};

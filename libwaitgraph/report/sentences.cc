@@ -7,6 +7,7 @@
 #include "libwaitgraph/model/sites.h"
 #include "libwaitgraph/model/verdict.h"
 #include "libwaitgraph/report/describe.h"
+#include "libwaitgraph/report/recipes.h"
 
 namespace waitgraph {
 
@@ -31,6 +32,7 @@ std::vector<std::string> Remarks(const Snapshot& snapshot, const Finding& findin
                                   DescribeActor(snapshot, finding.victim->actor),
                                   finding.victim->reason));
   }
+  if (finding.outcome) remarks.push_back(DescribeSettlement(finding));
   return remarks;
 }
 

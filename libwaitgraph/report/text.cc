@@ -12,6 +12,7 @@
 #include "libwaitgraph/report/folding.h"
 #include "libwaitgraph/report/narration.h"
 #include "libwaitgraph/report/objects.h"
+#include "libwaitgraph/report/recipes.h"
 #include "libwaitgraph/report/sentences.h"
 #include "libwaitgraph/report/triage.h"
 
@@ -52,6 +53,7 @@ class TextWriter {
     WriteBlocked(finding.blocked);
     for (const std::string& remark : Remarks(snapshot_, finding)) WriteWrapped(remark);
     WriteWrapped("Fix: " + finding.advice, kGreen);
+    WriteRecipe(finding);
     Line(2,
          fmt::format("[{}, {}, fingerprint {}]", KindNameOf(finding), DescribeCertainty(finding),
                      finding.fingerprint),
@@ -123,16 +125,25 @@ class TextWriter {
     text_ += '\n';
   }
 
-  void WriteWrapped(const std::string& text, std::string_view style = "") {
+  void WriteWrapped(const std::string& text, std::string_view style = "", size_t indent = 2) {
     std::string line;
-    size_t indent = 2;
+    const size_t later_indent = indent + 2;
     for (const absl::string_view word : absl::StrSplit(text, ' ')) {
       if (!line.empty() && indent + line.size() + word.size() >= kLineWidth) {
-        Line(std::exchange(indent, 4), std::exchange(line, ""), style);
+        Line(std::exchange(indent, later_indent), std::exchange(line, ""), style);
       }
       line.append(line.empty() ? "" : " ").append(word.data(), word.size());
     }
     Line(indent, line, style);
+  }
+
+  void WriteRecipe(const Finding& finding) {
+    if (finding.recipe.empty()) return;
+    text_ += '\n';
+    Line(2, DescribeReplays(finding), kBold);
+    for (const std::string& step : finding.recipe_steps) WriteWrapped(step, "", 4);
+    Line(4, ReplayCommand(finding, options_.command));
+    text_ += '\n';
   }
 
   void WriteFrames(std::span<const FoldedFrame> frames) {
@@ -226,6 +237,7 @@ std::string RenderText(const Report& report, const RenderOptions& options) {
     if (note != report.overview) writer.WriteNotice("note: " + note);
   }
   for (const std::string& line : DescribeSuppressions(report)) writer.WriteNotice(line);
+  if (report.search) writer.WriteNotice("provoke: " + DescribeSearch(*report.search));
   if (report.findings.empty()) writer.WriteNotice(DescribeVerdict(report));
   return writer.Take();
 }

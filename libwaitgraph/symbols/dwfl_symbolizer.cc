@@ -11,6 +11,7 @@
 #include "libwaitgraph/symbols/debug_info.h"
 #include "libwaitgraph/symbols/frame_reader.h"
 #include "libwaitgraph/symbols/imports.h"
+#include "libwaitgraph/symbols/line_code.h"
 #include "libwaitgraph/symbols/module_contents.h"
 #include "libwaitgraph/symbols/module_file.h"
 #include "libwaitgraph/symbols/names.h"
@@ -119,6 +120,15 @@ class DwflSymbolizer final : public Symbolizer {
       if (is_offset_known) frame.build_id = absl::BytesToHexString(file->module.build_id);
     }
     return frames;
+  }
+
+  std::vector<CodeRange> CodeOfLine(std::string_view file, int32_t line, Address module) override {
+    Dwarf_Addr bias = 0;
+    Dwarf* dwarf = DebugInfoOf(HandleAt(module), &bias);
+    if (dwarf == nullptr) return {};
+    const auto [entry, is_new] = code_of_files_.try_emplace({dwarf, std::string(file)});
+    if (is_new) entry->second = ReadCodeOfFile(dwarf, file);
+    return entry->second[line];
   }
 
   const std::string& FunctionAt(Address pc) override {
@@ -260,6 +270,7 @@ class DwflSymbolizer final : public Symbolizer {
   DwarfTypes types_;
   dwarf::ScopeIndex scopes_{*this, types_, [this](Address pc) { return FunctionEntryAt(pc); }};
   std::unordered_map<Address, std::vector<Frame>> frames_;
+  std::map<std::pair<Dwarf*, std::string>, CodeByLine> code_of_files_;
   std::map<Dwfl_Module*, Imports> imports_;
   std::unordered_map<Address, std::string> functions_;
   std::map<std::pair<Dwfl_Module*, std::string>, std::string_view> texts_;

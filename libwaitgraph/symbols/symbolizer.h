@@ -64,6 +64,13 @@ class Symbolizer {
   // Innermost first, with inlined calls. Never empty. None is marked as library code.
   virtual const std::vector<Frame>& FramesAt(Address pc) = 0;
 
+  // In the module at `module`, the code that FramesAt would give a frame at that line of a file
+  // with that name.
+  virtual std::vector<CodeRange> CodeOfLine(std::string_view /*file*/, int32_t /*line*/,
+                                            Address /*module*/) {
+    return {};
+  }
+
   // From the symbol table alone, which is quick. Empty if unknown.
   virtual const std::string& FunctionAt(Address pc) = 0;
 

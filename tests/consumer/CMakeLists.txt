@@ -17,5 +17,10 @@ waitgraph_watch_tests(cache_test --timeout 60 -o report.json)
 add_test(NAME passes COMMAND cache_test)
 add_test(NAME relocks COMMAND cache_test twice)
 
+add_executable(cache_race_test cache_test.cc)
+target_link_libraries(cache_race_test PRIVATE waitgraph::annotations)
+waitgraph_provoke_tests(cache_race_test --runs 20 -o provoked.json)
+add_test(NAME provoked COMMAND cache_race_test)
+
 add_executable(summarise summarise.cc)
 target_link_libraries(summarise PRIVATE waitgraph::waitgraph)

@@ -58,6 +58,19 @@ TEST(FirstLine, OfAChildThatHasLostItsThreadsNamesTheFork) {
               ContainsRegex("in AwaitResult, .* in a forked child"));
 }
 
+TEST(FirstLine, NamesADescriptorThatWasClosedUnderItsReader) {
+  const Command program(Causes({"closes", "busy"}));
+  ASSERT_TRUE(AwaitThreadsIn(program.pid(), SYS_read, 2));
+  program.Send("\n");
+  ExpectReport(AttachUntil(program, "Fix:"),
+               {.kind = "stall", .mentions = {"which has been closed", "close wakes no thread"}});
+}
+
+TEST(FirstLine, BlamesNoIdleWorkerForATaskThatNeverAnswered) {
+  const Outcome outcome = Watch(Scenario("task_never_answers", "rare-O2"), {"--timeout", "1"});
+  EXPECT_THAT(FirstLineOf(outcome.err), ContainsRegex("s: \"main\" .* which is idle, so its task"));
+}
+
 TEST(FirstLine, OfAServerThatJoinsItsWorkerIsThatItIdles) {
   const Outcome outcome = AttachOnceAsleep(Causes({"server", "busy"}), 3);
   EXPECT_THAT(outcome.kinds, IsEmpty());
@@ -113,6 +126,11 @@ TEST(StallAfter, EndsATreeInWhichNothingCanMove) {
     ExpectReport(outcome, {.kind = "stall", .mentions = {"after 0.3 s: ", "in AwaitResult,"}});
     EXPECT_NE(outcome.status, 0);
   }
+}
+
+TEST(StallAfter, IsNotKeptFromAHangThatItsStacksDoNotBearOut) {
+  ExpectReport(Watch(Scenario("lost_wakeup"), {"--stall-after", "0.1"}),
+               {.kind = "stall", .mentions = {"after 0.1 s: "}});
 }
 
 TEST(StallAfter, LeavesAloneWhatATimerOrInputCanWake) {

@@ -47,8 +47,9 @@ TEST(Package, TarballServesFindPackageAndPkgConfig) {
       "tools\"; cmake --build out");
   ASSERT_EQ(built.status, 0) << built.out << built.err;
   EXPECT_THAT(AsStranger("ctest --test-dir out --output-on-failure").out,
-              AllOf(HasSubstr("1 tests failed out of 2"), HasSubstr("waits for mutex the cache"),
+              AllOf(HasSubstr("1 tests failed out of 3"), HasSubstr("waits for mutex the cache"),
                     HasSubstr("in test relocks")));
+  EXPECT_THAT(Contents("my work/out/provoked.json"), HasSubstr("points_tried"));
   EXPECT_THAT(AsStranger("out/summarise out/report.json").out,
               AllOf(HasSubstr("found deadlock"), HasSubstr("cache_test.cc:")));
   EXPECT_THAT(AsStranger("out/summarise missing.json").out,

@@ -42,7 +42,8 @@ TEST(Manual, ItsCommandsRun) {
         EXPECT_EQ(result.status, passes ? 0 : 66) << page << ": " << command << "\n" << result.err;
         if (line.starts_with("$ ")) output = Timeless(result.out + result.err);
         ++count;
-      } else if (output && Trimmed(line) != "...") {
+      } else if (output && Trimmed(line) != "..." && !Trimmed(line).starts_with("Hold ")) {
+        // Several recipes bring a hang about, and a busy machine may come to another first.
         EXPECT_THAT(*output, HasSubstr(Timeless(line))) << page;
       }
     }
@@ -66,7 +67,7 @@ TEST(Manual, HasEveryOptionAndFinding) {
   const std::string commands = Contents(SOURCE_DIR "/docs/commands.md");
   const std::string man_page =
       absl::StrReplaceAll(Contents(SOURCE_DIR "/docs/waitgraph.1"), {{"\\-", "-"}});
-  for (const char* command : {"run", "attach", "show", "cluster"}) {
+  for (const char* command : {"run", "provoke", "attach", "show", "cluster"}) {
     const std::string help = Execute({kCli, command, "--help"}).out;
     for (const std::string_view word : Split(help, " ,\n")) {
       if (!word.starts_with("--") || word == "--help") continue;

@@ -40,7 +40,7 @@ TEST_F(Sequence, PublishesNoWaitForAFreeLock) {
   EXPECT_EQ(slot().sequence, 0U);
   EXPECT_EQ(NewestHeld().kind, ledger::Kind::kAbslMutex);
   EXPECT_EQ(NewestHeld().mode, ledger::kShared);
-  Release(lock_);
+  Release(lock_, kCaller);
   EXPECT_EQ(Held(), Addresses{});
   EXPECT_EQ(Calls(), "");
 }
@@ -49,13 +49,13 @@ TEST_F(Sequence, CallsEachHookInItsPlaceOnlyWhileWatched) {
   WatchLocks(Recording());
   Acquire(lock_, 0, kCaller, Noting("try", 0), Noting("take", 1));
   EXPECT_EQ(Held(), Addresses{AsWord(&word_)});
-  Release(lock_);
+  Release(lock_, kCaller);
   EXPECT_EQ(Calls(), "BeforeAcquire try take(waiting) AfterAcquire BeforeRelease");
   EXPECT_EQ(slot().wait_depth, 0U);
 
   UnwatchLocks(Recording());
   Acquire(lock_, 0, kCaller, Noting("take", 1));
-  Release(lock_);
+  Release(lock_, kCaller);
   EXPECT_EQ(Calls(), "take(waiting)");
 }
 
@@ -104,16 +104,16 @@ TEST_F(Sequence, OnlyPassesTheCallOnInsideARecording) {
 }
 
 TEST_F(Sequence, SeesAHandOverOnlyInAFamilyThatAllowsIt) {
-  Release(lock_);
+  Release(lock_, kCaller);
   EXPECT_EQ(LedgerRoot().handed_over_count, 0U);
-  Release(OpaqueLock(kPassable, &word_));
+  Release(OpaqueLock(kPassable, &word_), kCaller);
   EXPECT_EQ(LedgerRoot().handed_over_count, 1U);
   EXPECT_EQ(LedgerRoot().handed_over[0].address, AsWord(&word_));
 }
 
 TEST_F(Sequence, KeepsTrustInAFreeLockThatIsReleased) {
   word_ = 0;
-  Release(OpaqueLock(kPassable, &word_));
+  Release(OpaqueLock(kPassable, &word_), kCaller);
   EXPECT_EQ(Calls(), "stray-unlock");
   EXPECT_EQ(LedgerRoot().handed_over_count, 0U);
 }
@@ -178,7 +178,7 @@ class Stamps : public WithLedger {
  protected:
   int Lock() { return AcquireFast<NotingCalls>(mutex_); }
   void Unlock() {
-    Release(mutex_);
+    Release(mutex_, kCaller);
     pthread_mutex_unlock(&native_);
   }
 
@@ -283,7 +283,7 @@ TEST_F(BareWaits, PublishWhatTheHookAndTheLastUnlockSay) {
     errno = ETIMEDOUT;
     return -1;
   });
-  RecordWake(At<void>(0x30), kCaller);
+  Wake(PointKind::kSignal, At<void>(0x30), kCaller, [] {});
   EXPECT_EQ(Calls(), "BeforeBareWait AfterBareWait(timed-out) OnWake");
 }
 

@@ -118,11 +118,14 @@ std::optional<protocol::Reply> AskMonitor(protocol::Request /*request*/) {
 // The tests of a feature call it themselves, so features are told here only when to start afresh.
 namespace hooks {
 
-void BeforeAcquire(const ledger::Object&, const Caller&) { NoteBlockingCall("BeforeAcquire"); }
+void AtPoint(const ReachedPoint& point, const Caller&) {
+  if (point.kind == PointKind::kLock) NoteBlockingCall("BeforeAcquire");
+  if (point.kind == PointKind::kUnlock) NoteBlockingCall("BeforeRelease");
+}
+void BeforeCreate(const Recording&, const ThreadSlot&, const Caller&) {}
 void AfterAcquire(const Recording&, const ledger::Object&, Marks* marks, const Caller&) {
   NoteCall(marks != nullptr ? "AfterAcquire(marks)" : "AfterAcquire");
 }
-void BeforeRelease(const ledger::Object&) { NoteBlockingCall("BeforeRelease"); }
 void OnMisuse(const Recording&, const LockMisuse& misuse, const Caller*) {
   NoteCall(std::string(RowOf(misuse.kind)->name));
 }

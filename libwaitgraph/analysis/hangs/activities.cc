@@ -18,8 +18,9 @@ bool IsMainThread(const Snapshot& snapshot, const Actor& actor) {
 
 bool IsListening(const Actor& actor) {
   constexpr std::string_view kCalls[] = {"poll", "select", "accept", "sig", "pause", "io_uring"};
-  return std::ranges::any_of(
-      kCalls, [&](std::string_view part) { return Contains(actor.system_call, part); });
+  return !actor.closed_descriptor && std::ranges::any_of(kCalls, [&](std::string_view part) {
+    return Contains(actor.system_call, part);
+  });
 }
 
 bool IsComputing(const Snapshot& snapshot, const Actor& actor) {

@@ -38,6 +38,19 @@ std::optional<ActorId> SpeakerFor(const Snapshot& snapshot, ActorId id) {
   return (main != threads.end() ? *main : threads.front()).actor;
 }
 
+// Its workers would have run a task that was queued, so they are not why a caller still waits.
+bool IsIdleExecutor(const Snapshot& snapshot, const Resource& resource) {
+  return resource.kind == ResourceKind::kExecutor && !resource.holds.empty() &&
+         std::ranges::all_of(resource.holds, [&](const Hold& hold) {
+           const Actor& worker = snapshot.actors[hold.actor];
+           if (!worker.is_settled || worker.waits.size() != 1) return false;
+           const Wait& wait = worker.waits.front();
+           return wait.idles_on == snapshot.resources[wait.resource].address &&
+                  wait.patience == Patience::kForever &&
+                  !HasMissedSignal(snapshot, hold.actor, wait);
+         });
+}
+
 bool CanBeACause(const Actor& actor) { return actor.kind != ActorKind::kProcess && !IsGone(actor); }
 
 // For one thing, and with no timeout.
@@ -57,6 +70,7 @@ CauseRanking::CauseRanking(const Snapshot& snapshot)
       providers_(snapshot.resources.size()),
       followers_(snapshot.actors.size()) {
   for (const ResourceId id : snapshot.resources.ids()) {
+    if (IsIdleExecutor(snapshot, snapshot.resources[id])) continue;
     for (const Hold& hold : snapshot.resources[id].holds) {
       const Actor& holder = snapshot.actors[hold.actor];
       // Any thread may write to its own process's pipe.
@@ -146,6 +160,11 @@ bool CauseRanking::HoldsUpTeardown(ActorId id) const {
 CauseKind CauseRanking::KindOf(ActorId id) const {
   const Actor& actor = snapshot_.actors[id];
   if (actor.is_looping) return CauseKind::kLooping;
+  if (actor.closed_descriptor) return CauseKind::kClosedDescriptor;
+  if (actor.is_settled && actor.activity == Activity::kBlocked && !actor.waits.empty() &&
+      IsIdleExecutor(snapshot_, snapshot_.resources[actor.waits.front().resource])) {
+    return CauseKind::kUnansweredCall;
+  }
   if (IsAtWork(snapshot_, actor)) return CauseKind::kWorking;
   if (awaited_[Index(id)].empty() && IsAloneAfterFork(snapshot_, actor))
     return CauseKind::kAloneAfterFork;
@@ -172,6 +191,8 @@ CauseRanking::Rank CauseRanking::RankOf(ActorId id) const {
     case CauseKind::kUnknownHolder:
     case CauseKind::kLibraryCall:
     case CauseKind::kAloneAfterFork:
+    case CauseKind::kClosedDescriptor:
+    case CauseKind::kUnansweredCall:
       return Rank::kOverdueWait;
     case CauseKind::kAtRest:
       return is_before_main ? Rank::kIdleMain : Rank::kIdleWorker;

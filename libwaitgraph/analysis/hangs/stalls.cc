@@ -132,7 +132,9 @@ std::optional<Finding> FindStall(const Snapshot& snapshot) {
     return IsLock(awaited.kind) && awaited.kind != ResourceKind::kFileLock;
   };
   const auto is_teardown = [&](const Actor& waiter, const Resource& awaited) {
-    return awaited.kind == ResourceKind::kThreadExit && IsTearingDown(snapshot, waiter);
+    return awaited.kind == ResourceKind::kThreadExit &&
+           (IsTearingDown(snapshot, waiter) ||
+            snapshot.actors[awaited.holds.front().actor].closed_descriptor);
   };
   // Bystanders change only the last of these, so a hang reads the same beside them.
   const std::pair<Rule, std::vector<ActorId>> rules[] = {
@@ -150,7 +152,9 @@ Finding StallAtTimeout(const Snapshot& snapshot, std::chrono::duration<double> t
   if (std::optional<Finding> pool = FindLibraryStall(snapshot);
       pool && pool->rule == Rule::kBlockedPool)
     return *std::move(pool);
-  Finding finding = StallOf(snapshot, Rule::kTimedOut, snapshot.actors.ids());
+  // With no time at all, it is a standstill that has ended the run.
+  const Rule rule = timeout.count() > 0 ? Rule::kTimedOut : Rule::kFrozenProcess;
+  Finding finding = StallOf(snapshot, rule, snapshot.actors.ids());
   finding.particulars.timeout = timeout;
   return finding;
 }

@@ -6,12 +6,12 @@
 
 #include "libwaitgraph/capture/names/source_names.h"
 #include "libwaitgraph/runtimes/runtimes.h"
-#include "libwaitgraph/symbols/dwfl_symbolizer.h"
+#include "libwaitgraph/symbols/lone_module.h"
 
 namespace waitgraph {
 namespace {
 
-// Each module that a snapshot mentions, alone in an address space of its own.
+// Each module that a snapshot mentions.
 class SavedModules {
  public:
   SavedModules(const FileSearch& search, bool runtime_lines)
@@ -23,30 +23,22 @@ class SavedModules {
         (!runtime_lines_ && Runtimes::Known().IsFoundation(place.module))) {
       return std::nullopt;
     }
-    std::unique_ptr<Symbolizer>& symbolizer = symbolizers_[{place.module, place.build_id}];
-    if (symbolizer == nullptr) {
-      const Module module{
-          .path = place.module,
-          .sources = {search_.executable, search_.root + place.module, place.module},
-          .start = kStart,
-          .end = kStart + kSize,
-          .build_id = absl::HexStringToBytes(place.build_id)};
-      symbolizer = MakeDwflSymbolizer({module}, nullptr, search_.root,
-                                      [](std::string_view /*path*/) { return true; });
+    std::optional<LoneModule>& module = modules_[{place.module, place.build_id}];
+    if (!module) {
+      module.emplace(
+          Module{.path = place.module,
+                 .sources = {search_.executable, search_.root + place.module, place.module},
+                 .build_id = absl::HexStringToBytes(place.build_id)},
+          search_.root, /*wants_debug_file=*/true);
     }
-    // The file's own addresses need not start at 0.
-    const uint64_t offset = Raw(place.offset) - Raw(symbolizer->FramesAt(kStart).front().offset);
-    if (offset >= kSize) return std::nullopt;
-    return LoadedPlace{symbolizer.get(), kStart + offset};
+    const std::optional<Address> address = module->AddressOf(place.offset);
+    return address ? std::optional(LoadedPlace{&module->symbolizer(), *address}) : std::nullopt;
   }
 
  private:
-  static constexpr uint64_t kSize = uint64_t{1} << 40;
-  static constexpr Address kStart{kSize};
-
   const FileSearch& search_;
   bool runtime_lines_;
-  std::map<std::pair<std::string, std::string>, std::unique_ptr<Symbolizer>> symbolizers_;
+  std::map<std::pair<std::string, std::string>, std::optional<LoneModule>> modules_;
 };
 
 void NameFrames(Stack& stack, SavedModules& modules, std::set<std::string>& found) {

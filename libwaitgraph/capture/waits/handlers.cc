@@ -45,6 +45,20 @@ class LockedCode {
     });
   }
 
+  // Whether `pcs`, the waiter's own, go on through the program's code into the same calls. A hook
+  // on the allocator does that.
+  bool IsReentered(std::span<const Address> pcs) const {
+    if (calls_ == nullptr || !taker_) return false;
+    const auto outside = std::ranges::find_if(pcs, [&](Address pc) {
+      const Module* module = target_.symbolizer().ModuleAt(pc);
+      return module != nullptr && !target_.runtimes->IsFoundation(module->path);
+    });
+    return std::any_of(outside, pcs.end(), [&](Address pc) {
+      return LockedCallsAmong(target_, std::span(&pc, 1)) == calls_ &&
+             target_.symbolizer().FunctionAt(pc) != "exit";
+    });
+  }
+
  private:
   Target& target_;
   const LockedCalls* calls_;
@@ -91,12 +105,13 @@ void AddInterruptedHolder(CaptureBuilder& builder, HolderStacks& stacks, const S
   const LockedCode code(waiter, InnermostHandler(stacks.Of(waiter)));
   if (!code.IsKnown()) return;
   const std::optional<ActorId> holder = FindInterruptedHolder(builder, stacks, waiter, code);
-  if (!holder) return;
+  if (!holder && !code.IsReentered(stacks.Of(waiter).pcs)) return;
   lock.kind = code.calls() != nullptr ? code.calls()->kind : ResourceKind::kLibcLock;
   if (code.calls() != nullptr) lock.name = code.calls()->name;
   lock.need = Need::kAll;
-  lock.holds = {
-      {.actor = *holder, .confidence = Confidence::kInferred, .standing = Standing::kInterrupted}};
+  lock.holds = {{.actor = holder.value_or(waiter.actor),
+                 .confidence = Confidence::kInferred,
+                 .standing = holder ? std::optional(Standing::kInterrupted) : std::nullopt}};
 }
 
 }  // namespace waitgraph

@@ -24,6 +24,7 @@ void ProcessWaits::Add(const Subject& waiter) {
     AddChildWait(waiter, *wait);
     return;
   }
+  NoteIfClosed(waiter);
   if (const auto transfer = AsTransfer(*thread.call, memory)) {
     AddTransferWait(waiter, *transfer);
   } else if (const auto request = AsFileLockRequest(*thread.call, memory)) {
@@ -35,6 +36,17 @@ void ProcessWaits::Add(const Subject& waiter) {
     NoteGap(waiter, *failure);
     for (Wait& wait : builder_[waiter.actor].waits) wait.confidence = Confidence::kInferred;
   }
+}
+
+// Closing a descriptor wakes no thread that sleeps on it.
+void ProcessWaits::NoteIfClosed(const Subject& waiter) {
+  const std::optional<SystemCall>& call = waiter.thread.call;
+  if (!searches_machine_ || !call || MayTimeOut(*call)) return;
+  const std::optional<int> fd = DescriptorOf(*call, *waiter.target.memory);
+  if (!fd || descriptors_->NameOf({waiter.target.pid, *fd})) return;
+  const auto open = descriptors_->List(waiter.target.pid);
+  if (open && !open->empty() && !open->contains(*fd) && !descriptors_->failure())
+    builder_[waiter.actor].closed_descriptor = fd;
 }
 
 // The view has it too, for a monitor that makes no report of this look.

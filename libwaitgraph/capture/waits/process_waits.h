@@ -29,6 +29,7 @@ class ProcessWaits {
   };
 
   void NoteGap(const Subject& waiter, const FailedRead& failure);
+  void NoteIfClosed(const Subject& waiter);
   void AddChildWait(const Subject& waiter, const ChildWait& wait);
   void AddTransferWait(const Subject& waiter, const Transfer& transfer);
   void AddFileLockWait(const Subject& waiter, const FileLockRequest& request);

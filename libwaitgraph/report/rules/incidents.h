@@ -14,6 +14,10 @@ inline constexpr std::string_view kWrongExecutorAdvice =
     "post this work to the executor that it belongs on.";
 
 inline constexpr RuleWords kIncidentWords[] = {
+    {Rule::kCrashUnderSteering, "crash{in_place}: {text}",
+     "run the recipe under a debugger or a sanitizer, and look for what the held thread still uses "
+     "once the others have gone on.",
+     "The program can have this schedule by itself, whenever that thread is slow."},
     {Rule::kSelfDispatch, "deadlock: a synchronous call to {target} from itself, in {place}",
      advice::kRunDirectly},
     {Rule::kSelfJoin, kSelfJoinSummary, advice::kOutliveWorker},

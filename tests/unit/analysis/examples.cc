@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "libwaitgraph/analysis/analyze.h"
+#include "libwaitgraph/analysis/facts.h"
 #include "libwaitgraph/analysis/hangs/stalls.h"
 #include "libwaitgraph/analysis/merge.h"
 #include "libwaitgraph/analysis/orders/lock_order.h"
@@ -332,6 +333,7 @@ std::vector<Example> All() {
   add(Rule::kPastLease, "d494a9ec15efeda3", Overran(Did::kPastLease));
   add(Rule::kCallOutlastsLease, "4e75ef652e0d6fca", Overran(Did::kCallOutlastsLease));
   add(Rule::kPastDeadline, "f9b11de4bd763930", LateCallee());
+  add(Rule::kCrashUnderSteering, "a247d9a9eca95b30", Scene());
   // clang-format on
   return all;
 }
@@ -353,6 +355,8 @@ Report AnalyzeExample(Rule rule) {
   Report report = AnalyzeDump(SceneOf(rule));
   if (rule == Rule::kTimedOut)
     report.findings.push_back(StallAtTimeout(report.snapshot, std::chrono::milliseconds(2500)));
+  if (rule == Rule::kCrashUnderSteering)
+    report.findings.emplace_back(NewFinding(rule, Confidence::kProven)).particulars.text = "signal";
   for (Finding& cycle : ListRuledOutOrders(report.snapshot))
     report.findings.push_back(std::move(cycle));
   Consolidate(report);

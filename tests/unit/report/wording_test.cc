@@ -22,7 +22,7 @@ Finding Worded(Rule rule) { return Worded(AnalyzeExample(rule)); }
 
 TEST(Wording, EachRuleHasASummaryWithNoBlanksAndAdvice) {
   for (const RuleRow& row : kRules) {
-    if (row.kind == FindingKind::kLockMisuse) continue;
+    if (row.kind == FindingKind::kLockMisuse || row.kind == FindingKind::kCrash) continue;
     const Finding finding = Worded(row.rule);
     EXPECT_THAT(finding.summary, HasSubstr(" in shop (pid 100)"));
     EXPECT_THAT(finding.summary, Not(testing::ContainsRegex("[{}]|  | ,|an executor| 0 ")));
@@ -83,7 +83,7 @@ TEST(Wording, NamesTheFirstTimerAndWhyTheVictimWasChosen) {
 
 TEST(Wording, IsTheSameAfterIdsHaveMoved) {
   for (const RuleRow& row : kRules) {
-    if (row.kind == FindingKind::kLockMisuse) continue;
+    if (row.kind == FindingKind::kLockMisuse || row.kind == FindingKind::kCrash) continue;
     Report report{SceneOf(Rule::kGilCycle)};
     Append(report, AnalyzeExample(row.rule));
     EXPECT_EQ(Worded(report).summary, Worded(row.rule).summary);

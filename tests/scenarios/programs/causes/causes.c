@@ -58,6 +58,23 @@ APART static void AwaitLostWorker(void) {
   wait(NULL);
 }
 
+static int input[2];
+
+APART static void* Read(void* unused) {
+  char letter = 0;
+  if (read(input[0], &letter, 1) < 0) abort();
+  return unused;
+}
+
+// The test writes to stdin once the reader sleeps.
+APART static void CloseUnderReader(void) {
+  if (pipe(input) != 0) abort();
+  const pthread_t reader = Start(Read);
+  getchar();
+  close(input[0]);
+  pthread_join(reader, NULL);
+}
+
 // Leaves frame records where the next call's buffer will be.
 APART static void Litter(int depth) {
   void (*volatile again)(int) = Litter;
@@ -133,6 +150,7 @@ int main(int argc, char** argv) {
   if (strcmp(scenario, "unsignalled") == 0) AwaitResult(NULL);
   if (strcmp(scenario, "teardown") == 0) StopWorker(Start(AwaitResult));
   if (strcmp(scenario, "teardown_of_poller") == 0) StopWorker(Start(Beat));
+  if (strcmp(scenario, "closes") == 0) CloseUnderReader();
   if (strcmp(scenario, "forks") == 0) AwaitLostWorker();
   if (strcmp(scenario, "server") == 0) WaitForShutdown(Start(AwaitResult));
   if (strcmp(scenario, "never_drains") == 0) AwaitFlooder(Beat);
