@@ -140,14 +140,4 @@ std::optional<int> Child::Poll(absl::FunctionRef<void(int signal)> before_ending
   return std::nullopt;
 }
 
-std::string FindInPath(const std::string& name) {
-  const char* path = std::getenv("PATH");
-  if (Contains(name, "/") || path == nullptr) return name;
-  for (const std::string_view folder : Split(path, ":")) {
-    std::string file = fmt::format("{}/{}", folder, name);
-    if (access(file.c_str(), X_OK) == 0) return file;
-  }
-  return name;
-}
-
 }  // namespace waitgraph::cli

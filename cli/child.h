@@ -57,7 +57,4 @@ class Child {
   bool was_asked_to_stop_ = false;
 };
 
-// The file that running `name` would execute.
-std::string FindInPath(const std::string& name);
-
 }  // namespace waitgraph::cli

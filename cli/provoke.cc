@@ -17,6 +17,7 @@
 #include "libwaitgraph/report/recipes.h"
 #include "libwaitgraph/report/sentences.h"
 #include "libwaitgraph/report/text.h"
+#include "libwaitgraph/util/file.h"
 #include "libwaitgraph/util/own_signals.h"
 #include "libwaitgraph/util/stderr.h"
 

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/auxv.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,6 +15,7 @@
 #include "libwaitgraph/monitor/monitor.h"
 #include "libwaitgraph/monitor/steering/replay.h"
 #include "libwaitgraph/process/unseen_holders.h"
+#include "libwaitgraph/util/file.h"
 #include "libwaitgraph/util/own_signals.h"
 #include "libwaitgraph/util/stderr.h"
 
@@ -28,9 +30,14 @@ void PrependTo(const char* variable, const std::string& entry) {
 
 // The loader splits LD_PRELOAD at spaces, but not LD_LIBRARY_PATH.
 void Preload(const std::filesystem::path& shim) {
+  const std::filesystem::path folder = shim.parent_path();
+  const auto* platform = reinterpret_cast<const char*>(getauxval(AT_PLATFORM));
+  const bool has_link =
+      platform != nullptr && access((folder / platform / shim.filename()).c_str(), R_OK) == 0;
+  const std::filesystem::path safe = has_link ? folder / protocol::kPlatformFolder : folder;
   const bool has_space = shim.native().find(' ') != std::string::npos;
-  if (has_space) PrependTo("LD_LIBRARY_PATH", shim.parent_path());
-  PrependTo("LD_PRELOAD", has_space ? shim.filename() : shim);
+  if (has_space) PrependTo("LD_LIBRARY_PATH", safe);
+  PrependTo("LD_PRELOAD", has_space ? shim.filename() : safe / shim.filename());
 }
 
 bool IsExecutableFile(const std::string& path) {

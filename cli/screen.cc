@@ -1,6 +1,7 @@
 #include "cli/screen.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/signalfd.h>

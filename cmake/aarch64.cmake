@@ -9,7 +9,7 @@ set(root $ENV{AARCH64_ROOT})
 set(ENV{PKG_CONFIG_LIBDIR} ${root}/usr/lib/aarch64-linux-gnu/pkgconfig)
 if(root)
   set(ENV{PKG_CONFIG_SYSROOT_DIR} ${root})
-  set(CMAKE_PREFIX_PATH ${root}/usr)
+  list(APPEND CMAKE_PREFIX_PATH ${root}/usr)
   set(CMAKE_CXX_FLAGS_INIT "-isystem ${root}/usr/include/aarch64-linux-gnu")
   set(CMAKE_EXE_LINKER_FLAGS_INIT
     "-Wl,-rpath-link,${root}/usr/lib/aarch64-linux-gnu:${root}/lib/aarch64-linux-gnu")

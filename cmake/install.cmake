@@ -4,6 +4,8 @@ include(CMakePackageConfigHelpers)
 install(TARGETS waitgraph waitgraph_api waitgraph_annotations EXPORT waitgraph-targets
   RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
 install(TARGETS waitgraph_interpose LIBRARY DESTINATION ${WAITGRAPH_SHIM_DIR})
+install(DIRECTORY ${PROJECT_BINARY_DIR}/${WAITGRAPH_SHIM_DIR}/ DESTINATION ${WAITGRAPH_SHIM_DIR}
+  REGEX "/waitgraph/libwaitgraph_interpose.so$" EXCLUDE)
 install(DIRECTORY interpose/include/ libwaitgraph/include/ DESTINATION include)
 
 install(EXPORT waitgraph-targets NAMESPACE waitgraph:: DESTINATION lib/cmake/waitgraph)
@@ -18,6 +20,9 @@ install(FILES cli/completion/waitgraph.bash RENAME waitgraph DESTINATION share/b
 install(FILES cli/completion/_waitgraph DESTINATION share/zsh/vendor-completions)
 install(FILES README.md LICENSE DESTINATION share/doc/waitgraph)
 install(DIRECTORY docs DESTINATION share/doc/waitgraph PATTERN waitgraph.1 EXCLUDE)
+if(WAITGRAPH_LICENCES)
+  install(DIRECTORY ${WAITGRAPH_LICENCES}/ DESTINATION share/doc/waitgraph/licences)
+endif()
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_CONTACT "The waitgraph project")
@@ -26,5 +31,5 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS graphviz)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "graphviz, libpq5, libssl3")
 include(CPack)

@@ -1,3 +1,6 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(clients REQUIRED IMPORTED_TARGET GLOBAL hiredis libpq)
+
 # These files share names, since no two see each other.
 set(CMAKE_UNITY_BUILD OFF)
 

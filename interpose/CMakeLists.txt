@@ -49,3 +49,4 @@ set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 set_target_properties(waitgraph_interpose PROPERTIES
   LINKER_LANGUAGE C
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${WAITGRAPH_SHIM_DIR})
+include(${PROJECT_SOURCE_DIR}/cmake/platform-links.cmake)

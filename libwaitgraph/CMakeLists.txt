@@ -1,12 +1,4 @@
-find_package(absl REQUIRED GLOBAL)
-find_package(Boost 1.74 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json 3.11 REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw>=0.188 libelf)
-pkg_check_modules(clients REQUIRED IMPORTED_TARGET GLOBAL hiredis libpq)
-find_library(WAITGRAPH_LIBIBERTY iberty REQUIRED)
-find_package(OpenSSL REQUIRED)
+include(${PROJECT_SOURCE_DIR}/cmake/dependencies.cmake)
 
 # What every folder is compiled with. It is the same for all, so that they share one precompiled
 # header.
@@ -14,10 +6,10 @@ add_library(waitgraph_settings INTERFACE)
 target_include_directories(waitgraph_settings
   INTERFACE ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_compile_definitions(waitgraph_settings INTERFACE WAITGRAPH_VERSION="${PROJECT_VERSION}")
-target_compile_options(waitgraph_settings
-  INTERFACE $<TARGET_PROPERTY:PkgConfig::clients,INTERFACE_COMPILE_OPTIONS>)
+target_compile_definitions(waitgraph_settings INTERFACE _FILE_OFFSET_BITS=64)  # As hiredis asks.
+target_include_directories(waitgraph_settings SYSTEM INTERFACE ${headers_INCLUDE_DIRS})
 target_link_libraries(waitgraph_settings INTERFACE
-  absl::flat_hash_map absl::flat_hash_set absl::statusor absl::strings Boost::headers fmt::fmt
+  absl::flat_hash_map absl::flat_hash_set absl::statusor absl::strings Boost::headers ${fmt_target}
   nlohmann_json::nlohmann_json Threads::Threads)
 
 # For code that spends its time in the kernel or in other folders. It compiles a quarter faster.
@@ -57,17 +49,17 @@ foreach(part html css js)
 endforeach()
 configure_file(report/page/page.h.in generated/page.h @ONLY)
 
-add_folder(util)
+add_folder(util LINKS ${CMAKE_DL_LIBS})
 add_folder(model USES util)
 add_folder(ledger USES model)
 add_folder(platform USES model)
-add_folder(symbols USES platform LINKS PkgConfig::libdw ${WAITGRAPH_LIBIBERTY})
+add_folder(symbols USES platform LINKS ${libdw_target} ${WAITGRAPH_LIBIBERTY})
 add_folder(process USES symbols)
 add_folder(runtimes USES process)
 add_folder(capture USES ledger runtimes)
 add_folder(analysis USES model)
 add_folder(report USES model)
-add_folder(remote USES report LINKS OpenSSL::SSL PkgConfig::clients)
+add_folder(remote USES report LINKS ${hiredis_target})
 add_folder(diagnose USES analysis capture remote)
 add_folder(monitor USES diagnose)
 add_folder(provoke USES monitor)

@@ -10,7 +10,7 @@ TEST_PACKAGES=(libgtest-dev libgmock-dev gdb python3-dev libglib2.0-dev qtbase5-
   libc++-dev libc++abi-dev libjemalloc2 libtcmalloc-minimal4 libmimalloc-dev chromium chromium-driver
   python3-selenium nodejs default-jdk-headless dpkg-dev file man-db zsh bsdutils libgrpc++-dev
   libpoco-dev libboost-thread-dev libevent-dev libgstreamer1.0-dev librdkafka-dev libspdlog-dev
-  libtbb-dev libuv1-dev libzmq3-dev nginx-light rustc golang-go)
+  libtbb-dev libuv1-dev libzmq3-dev nginx-light rustc golang-go musl-tools libc6-i386)
 LINT_PACKAGES=(clang clang-format clang-tidy jq python3)
 
 # Installs those of the given Debian packages that are missing.

@@ -48,6 +48,7 @@ enum : uint32_t {
   KIND(kAbslMutex, 10, "absl-mutex", "absl::Mutex", kWrappedLock) \
   KIND(kOpenMpLock, 11, "openmp-lock", "OpenMP lock", kWrappedLock) \
   KIND(kDispatchQueue, 12, "dispatch-queue", "dispatch queue", kWrappedLock) \
+  KIND(kMuslMutex, 20, "musl-mutex", "mutex", kSeenLock) \
   KIND(kRustMutex, 13, "rust-mutex", "Rust Mutex", kSeenLock) \
   KIND(kRustRwlock, 14, "rust-rwlock", "Rust RwLock", kSeenLock) \
   KIND(kGil, 15, "gil", "Python's GIL", kSeenLock) \

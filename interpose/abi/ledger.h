@@ -409,6 +409,8 @@ inline constexpr size_t kFormerServers = 32;
 inline constexpr size_t kHandedOverLocks = 64;
 inline constexpr size_t kMoreHandedOverLocks = 16384;
 
+constexpr uint64_t BitOfKind(Kind kind) { return uint64_t{1} << static_cast<unsigned>(kind) % 64; }
+
 // How a program was started. The working directory and each argument follow it, with their
 // terminators. It serves only to name the test that a finding came from.
 struct Command {
@@ -424,6 +426,7 @@ enum class Gap : uint64_t {
   kUnlistedModules = 1 << 2,
   kForgottenHolders = 1 << 3,
   kMissingFunction = 1 << 4,  // A wrapper found nothing to call.
+  kUnknownLibrary = 1 << 5,   // Only some of its lock functions are wrapped, so all are left alone.
 };
 
 // Follows the header of the first chunk.
@@ -441,7 +444,8 @@ struct Root {
   uint64_t dropped;     // Records that found no room.
   uint32_t has_forked;  // A child may be about to register.
   uint32_t former_server_count;
-  uint64_t handed_over_count;  // Past the room for them, no recorded owner can be trusted.
+  // Past the room for them, no recorded owner can be trusted, unless `untrusted_kinds` says which.
+  uint64_t handed_over_count;
   Object handed_over[kHandedOverLocks];  // Locks that one thread took and another released.
   FormerServer former_servers[kFormerServers];
   Wake wakes[kWakeCells];
@@ -457,7 +461,8 @@ struct Root {
   uint32_t is_exiting;   // Of its own accord. Kept only once it has used one of those.
   Pointer lost_threads;  // LostThread[lost_thread_count]
   uint32_t lost_thread_count;
-  uint32_t fork_site;  // Kept only with lost threads.
+  uint32_t fork_site;        // Kept only with lost threads.
+  uint64_t untrusted_kinds;  // Each BitOfKind that has had too many hand-overs.
 };
 
 // --- The log: each thread's lock orders, as a stream that the monitor consumes ---

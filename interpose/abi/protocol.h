@@ -19,6 +19,9 @@ namespace waitgraph::protocol {
 inline constexpr char kMonitorVariable[] = "WAITGRAPH_MONITOR";
 inline constexpr size_t kSocketNameSize = 32;
 inline constexpr size_t kSecretSize = 32;
+
+// A folder beside the shim, for LD_PRELOAD: see cmake/platform-links.cmake.
+inline constexpr char kPlatformFolder[] = "${PLATFORM}/";
 inline constexpr int kFilterFieldWidth = 20;
 
 // The subcommand by which a bare preload starts the monitor, and the descriptor on which that
@@ -45,6 +48,7 @@ struct Message {
   char secret[kSecretSize];
   Request request;
   StartKey start;  // Unless 0, a note to take back for a caller that has no Board.
+  int32_t pid;     // In the caller's own PID namespace.
 };
 
 // Why a whole process went unrecorded.

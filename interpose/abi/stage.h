@@ -128,6 +128,9 @@ struct Nesting {
   uint32_t inner;
   uint32_t outer_count;
   uint32_t inner_count;
+  uint32_t outer_turn;  // How often it had gone for any lock at that depth.
+  uint32_t inner_turn;
+  uint64_t time_us;
 };
 
 struct Event {

@@ -29,10 +29,11 @@ struct Starts {
   static constexpr uint32_t kCapacity = 4096;
 
   // Returns false if there is no room.
-  bool Post(StartKey key, std::string_view name) {
+  bool Post(StartKey key, std::string_view path) {
+    path.remove_prefix(path.size() - std::min(path.size(), sizeof(paths[0]) - 1));
     for (uint32_t i = 0; i < kCapacity; ++i) {
       if (!Replace(keys[i], 0, key)) continue;
-      *std::copy_n(name.data(), std::min(name.size(), sizeof(names[i]) - 1), names[i]) = '\0';
+      *std::ranges::copy(path, paths[i]).out = '\0';
       const std::atomic_ref end(used);
       for (uint32_t seen = end; seen <= i && !end.compare_exchange_weak(seen, i + 1);) continue;
       return true;
@@ -57,6 +58,17 @@ struct Starts {
     }
   }
 
+  // A program that is killed while it loads cannot take its note back.
+  void NoteSignalled(uint32_t pid) {
+    const uint32_t index = std::atomic_ref(signals).fetch_add(1) % kCapacity;
+    std::atomic_ref(signalled[index]).store(pid);
+  }
+
+  bool WasSignalled(StartKey key) const {
+    const auto pid = static_cast<uint32_t>(key >> 32);
+    return pid != 0 && std::ranges::find(signalled, pid) != std::end(signalled);
+  }
+
   std::span<StartKey> Used() { return {keys, std::min(std::atomic_ref(used).load(), +kCapacity)}; }
 
   static bool Replace(StartKey& slot, StartKey from, StartKey to) {
@@ -66,7 +78,9 @@ struct Starts {
 
   uint32_t used;  // No key beyond these has ever been posted.
   StartKey keys[kCapacity];
-  char names[kCapacity][48];
+  char paths[kCapacity][256];  // Absolute or a bare name, or the end of that.
+  uint32_t signals;
+  uint32_t signalled[kCapacity];  // The latest pids.
 };
 
 }  // namespace waitgraph::protocol

@@ -1,6 +1,7 @@
 #include "interpose/core/monitor_launch.h"
 
 #include <fcntl.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -41,6 +42,29 @@ char** EditedEnvironment(std::string_view name, char* addition) {
 
 char* Append(char* end, std::string_view text) { return std::copy(text.begin(), text.end(), end); }
 
+// Has the programs that this one starts find the shim as they do under `run`, so that one for musl
+// or 32 bits is spared it.
+void PreloadByPlatform() {
+  const std::string_view shim = ShimPath();
+  const std::string_view folder(shim.data(), shim.rfind('/') + 1);
+  const std::string_view file(folder.end(), shim.end());
+  const char* platform = At<const char>(getauxval(AT_PLATFORM));
+  char** entry = environ;
+  while (*entry != nullptr && !ValueIfNamed(*entry, "LD_PRELOAD")) ++entry;
+  const std::string_view old = *entry != nullptr ? *entry : "";
+  const size_t at = old.find(shim);
+  if (at == std::string_view::npos || platform == nullptr || folder.empty()) return;
+  auto* text = static_cast<char*>(MapPrivate(old.size() + NAME_MAX));
+  if (text == nullptr) return;
+  Append(Append(Append(Append(text, folder), platform), "/"), file);
+  const long link = Sys(SYS_openat, AT_FDCWD, text, O_RDONLY | O_CLOEXEC);
+  if (link < 0) return;
+  Sys(SYS_close, link);
+  const char* split = old.data() + at + folder.size();
+  *Append(Append(Append(text, {old.data(), split}), protocol::kPlatformFolder), split) = '\0';
+  *entry = text;
+}
+
 void CloseFrom(unsigned first) {
   if (Sys(SYS_close_range, first, ~0U, 0) == 0) return;
   rlimit limit{};
@@ -49,19 +73,23 @@ void CloseFrom(unsigned first) {
 }
 
 [[noreturn]] void BecomeMonitor(int handshake_fd, int32_t first_pid) {
-  static char program[PATH_MAX + sizeof(WAITGRAPH_CLI_FROM_SHIM)];
+  static char program[PATH_MAX + sizeof("../" WAITGRAPH_CLI_FROM_SHIM)];
   static char pid_text[16];
   const std::string_view shim = ShimPath();
   const size_t slash = shim.rfind('/');
   const size_t folder_size = slash < PATH_MAX ? slash + 1 : 0;
-  Append(Append(program, {shim.data(), folder_size}), WAITGRAPH_CLI_FROM_SHIM);
+  char* const after_folder = Append(program, {shim.data(), folder_size});
   WriteNumber(pid_text, first_pid);
   const char* arguments[] = {program, protocol::kMonitorCommand, pid_text, nullptr};
 
   Sys(SYS_dup3, handshake_fd, protocol::kHandshakeFd, 0);
   Sys(SYS_fcntl, protocol::kHandshakeFd, F_SETFD, 0);
   CloseFrom(protocol::kHandshakeFd + 1);
-  Sys(SYS_execve, program, arguments, EditedEnvironment("LD_PRELOAD", nullptr));
+  // The second is for a shim that was loaded through its link in a platform's folder.
+  for (const char* rest : {WAITGRAPH_CLI_FROM_SHIM, "../" WAITGRAPH_CLI_FROM_SHIM}) {
+    Append(after_folder, rest);
+    Sys(SYS_execve, program, arguments, EditedEnvironment("LD_PRELOAD", nullptr));
+  }
   ExitNow(protocol::kFailureStatus);
 }
 
@@ -119,8 +147,10 @@ void FindOrStartMonitor() {
 
 void AdvertiseMonitor() {
   if (advertisement[0] == '\0') return;
-  if (char** edited = EditedEnvironment(protocol::kMonitorVariable, advertisement))
+  if (char** edited = EditedEnvironment(protocol::kMonitorVariable, advertisement)) {
     environ = edited;
+    PreloadByPlatform();
+  }
   BequeathFilters(environ);  // An earlier constructor may have installed one.
 }
 

@@ -60,8 +60,8 @@ long ConnectTo(std::string_view name, bool is_abstract) {
     Sys(SYS_close, fd);
     return result;
   }
-  // Yama lets only ancestors read a process's stacks, and this monitor is none.
-  if (monitor_link.address.first_pid != 0 && peer.pid > 0 && !monitor_link.has_allowed_tracing) {
+  // Yama lets only ancestors read a process's stacks. A preload's monitor is none, nor an orphan's.
+  if (peer.pid > 0 && !monitor_link.has_allowed_tracing) {
     monitor_link.has_allowed_tracing = true;
     Sys(SYS_prctl, PR_SET_PTRACER, peer.pid, 0, 0, 0);
   }
@@ -82,6 +82,7 @@ long Send(long socket, protocol::Request request, int attached_fd) {
   protocol::Message message{};
   __builtin_memcpy(message.secret, monitor_link.address.secret, sizeof(message.secret));
   message.request = request;
+  message.pid = OwnPid();
   if (Board() == nullptr) message.start = monitor_link.start;
   iovec data{&message, sizeof(message)};
   msghdr header{};

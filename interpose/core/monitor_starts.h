@@ -10,6 +10,9 @@ enum class StartsIn { kThisProcess, kNewProcess };
 // Returns 0 if no note was posted.
 protocol::StartKey AnnounceStart(const char* path, StartsIn where);
 
+// Excuses that process, should it never take its note back.
+void AnnounceSignal(int32_t pid);
+
 // Does nothing for 0.
 void TakeBackStart(protocol::StartKey key);
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "interpose/core/holds.h"
+#include "interpose/core/library_check.h"
 #include "interpose/core/lock.h"
 #include "interpose/core/misuse.h"
 #include "interpose/platform/foreign_memory.h"
@@ -20,7 +21,13 @@ struct LockFamily {
   // It blocks by means that other wrappers may see too, such as a futex.
   bool wait_is_scope = true;
   Results results = Results::kTruth;
+  LibraryCheck* library = nullptr;  // For one whose functions differ between its releases.
 };
+
+// Its wrappers must then only pass the call on.
+WG_INLINE bool IsLeftAlone(const LockFamily& family) {
+  return family.library != nullptr && IsPartlyKnown(*family.library);
+}
 
 class OpaqueLock {
  public:

@@ -5,10 +5,20 @@
 namespace waitgraph::shim {
 namespace {
 
-constexpr LockFamily kQMutex{.kind = ledger::Kind::kQtMutex, .any_thread_releases = true};
-constexpr LockFamily kQRwlock{.kind = ledger::Kind::kQtRwlock, .any_thread_releases = true};
+constinit LibraryCheck qt_mutexes{
+    .anchor = "_ZN14QReadWriteLock6unlockEv",
+    .classes = {"_ZN6QMutex", "_ZN15QRecursiveMutex", "_ZN14QWaitCondition"}};
+constinit LibraryCheck qt_rwlocks{.anchor = "_ZN14QReadWriteLock6unlockEv",
+                                  .classes = {"_ZN14QReadWriteLock", "_ZN14QWaitCondition"}};
+constexpr LockFamily kQMutex{
+    .kind = ledger::Kind::kQtMutex, .any_thread_releases = true, .library = &qt_mutexes};
+constexpr LockFamily kQRwlock{
+    .kind = ledger::Kind::kQtRwlock, .any_thread_releases = true, .library = &qt_rwlocks};
 // QReadWriteLock keeps new readers behind a writer, unless it is recursive, which cannot be seen.
 constexpr int kRead = ledger::kShared;
+
+bool IsForever(int milliseconds) { return milliseconds < 0; }
+bool IsForever(TwoWords deadline) { return deadline.first == INT64_MAX; }
 
 }  // namespace
 
@@ -26,22 +36,30 @@ WG_WRAP_TRY_LOCK(bool, QTryWrite, "_ZN14QReadWriteLock15tryLockForWriteEv", kQRw
 WG_WRAP_UNLOCK(QRwUnlock, "_ZN14QReadWriteLock6unlockEv", kQRwlock)
 WG_WRAP_DESTROY(QRwDestroy, "_ZN14QReadWriteLockD1Ev", kQRwlock)
 
-// A negative timeout means none.
-#define WG_LOCK_WITHIN(Name, symbol, family, mode)                                        \
-  WG_WRAP(bool, Name, symbol, (void* lock, int timeout)) {                                \
-    const int patience = timeout >= 0 ? ledger::kGivesUp : 0;                             \
+#define WG_LOCK_WITHIN(Name, symbol, Timeout, family, mode)                               \
+  WG_WRAP(bool, Name, symbol, (void* lock, Timeout timeout)) {                            \
+    const int patience = IsForever(timeout) ? 0 : ledger::kGivesUp;                       \
     const auto take = [=] { return real_##Name(lock, timeout); };                         \
+    if (IsLeftAlone(family)) return take();                                               \
     return Acquire(OpaqueLock(family, lock), (mode) | patience, ThisCaller(), take) != 0; \
   }
-WG_LOCK_WITHIN(QLockWithin, "_ZN6QMutex7tryLockEi", kQMutex, 0)
-WG_LOCK_WITHIN(QRecursiveWithin, "_ZN15QRecursiveMutex7tryLockEi", kQMutex, 0)
-WG_LOCK_WITHIN(QReadWithin, "_ZN14QReadWriteLock14tryLockForReadEi", kQRwlock, kRead)
-WG_LOCK_WITHIN(QWriteWithin, "_ZN14QReadWriteLock15tryLockForWriteEi", kQRwlock, 0)
+WG_LOCK_WITHIN(QLockWithin, "_ZN6QMutex7tryLockEi", int, kQMutex, 0)
+WG_LOCK_WITHIN(QRecursiveWithin, "_ZN15QRecursiveMutex7tryLockEi", int, kQMutex, 0)
+WG_LOCK_WITHIN(QReadWithin, "_ZN14QReadWriteLock14tryLockForReadEi", int, kQRwlock, kRead)
+WG_LOCK_WITHIN(QWriteWithin, "_ZN14QReadWriteLock15tryLockForWriteEi", int, kQRwlock, 0)
+// From Qt 6.6 on, every form is inline and calls one of these.
+WG_LOCK_WITHIN(QRecursiveUntil, "_ZN15QRecursiveMutex7tryLockE14QDeadlineTimer", TwoWords, kQMutex,
+               0)
+WG_LOCK_WITHIN(QReadUntil, "_ZN14QReadWriteLock14tryLockForReadE14QDeadlineTimer", TwoWords,
+               kQRwlock, kRead)
+WG_LOCK_WITHIN(QWriteUntil, "_ZN14QReadWriteLock15tryLockForWriteE14QDeadlineTimer", TwoWords,
+               kQRwlock, 0)
 #undef WG_LOCK_WITHIN
 
 #define WG_WAIT(Name, symbol, family)                                             \
   WG_WRAP(bool, Name, symbol, (void* condition, void* lock, TwoWords deadline)) { \
     const auto wait = [=] { return real_##Name(condition, lock, deadline); };     \
+    if (IsLeftAlone(family)) return wait();                                       \
     CheckHeldForWait(OpaqueLock(family, lock), ThisCaller());                     \
     return WaitReleasing(condition, lock, ThisCaller(), wait) != 0;               \
   }

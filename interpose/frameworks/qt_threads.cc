@@ -91,6 +91,22 @@ WG_WRAP(bool, QInvokeByName,
   });
 }
 
+// Qt 6.5 and later pass the arguments as arrays.
+#define WG_INVOKE(Name, symbol)                                                          \
+  WG_WRAP(bool, Name, "_ZN11QMetaObject16invokeMethodImplEP7QObject" symbol,             \
+          (void* receiver, void* method, int connection, int64_t count, void* arguments, \
+           void* names, void* types)) {                                                  \
+    return Invoke(receiver, connection, ThisCaller(), [=] {                              \
+      return real_##Name(receiver, method, connection, count, arguments, names, types);  \
+    });                                                                                  \
+  }
+WG_INVOKE(QInvokeByNameWithArrays,
+          "PKcN2Qt14ConnectionTypeExPKPKvPKS3_PKPKN9QtPrivate18QMetaTypeInterfaceE")
+WG_INVOKE(
+    QInvokeFunctorWithArrays,
+    "PN9QtPrivate15QSlotObjectBaseEN2Qt14ConnectionTypeExPKPKvPKPKcPKPKNS2_18QMetaTypeInterfaceE")
+#undef WG_INVOKE
+
 WG_WRAP(bool, QJoinFor, "_ZN7QThread4waitEm", (void* thread, unsigned long timeout)) {
   return JoinQThread(thread, ThisCaller(), [=] { return real_QJoinFor(thread, timeout); });
 }

@@ -11,6 +11,7 @@
 #include "interpose/platform/sys.h"
 
 extern "C" void* main_stack_end asm("__libc_stack_end");
+extern "C" char is_single_threaded asm("__libc_single_threaded") __attribute__((weak));
 
 WG_REAL(pthread_mutex_init);
 WG_REAL(pthread_mutex_lock);
@@ -40,6 +41,8 @@ void Probe() {
   TryLockDirectly(&by_shim, OwnTid());
   is_next_in_line = std::ranges::equal(by_libc.__size, by_shim.__size);
 }
+
+bool IsOnlyThread() { return &is_single_threaded != nullptr && is_single_threaded != 0; }
 
 StackBounds MainStack() {
   // The kernel keeps at least this much free below it.

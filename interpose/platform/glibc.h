@@ -4,7 +4,6 @@
 #include <link.h>
 #include <pthread.h>
 #include <semaphore.h>
-#include <sys/single_threaded.h>
 #include <threads.h>
 
 #include <cstddef>
@@ -139,7 +138,8 @@ StackBounds OwnStack(size_t stack_size);
 bool MarkAtDeath(pthread_mutex_t* mutex);
 void UnmarkAtDeath(pthread_mutex_t* mutex);
 
-inline bool IsOnlyThread() { return __libc_single_threaded != 0; }
+// False where glibc does not say, which is before 2.32.
+bool IsOnlyThread();
 
 // The stack pointer that a jmp_buf holds.
 uint64_t JumpTarget(const void* buffer);

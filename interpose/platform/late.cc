@@ -20,7 +20,8 @@ Lookup SearchFiles(Way way, const char* name, Predicate is_candidate) {
   while (const LoadedObject* object = walk.Next()) {
     if (void* address = is_candidate(*object) ? SymbolTable(*object).Find(name) : nullptr) {
       const bool is_sound = object->is_permanent || IsUnchanged(*object);
-      return {{address, object->is_permanent}, is_sound ? Copied::kAll : Copied::kUnreadable};
+      return {{address, object->is_permanent, *object},
+              is_sound ? Copied::kAll : Copied::kUnreadable};
     }
   }
   return {{}, walk.result()};

@@ -11,6 +11,7 @@ namespace waitgraph::shim {
 struct LateSymbol {
   void* address = nullptr;
   bool is_permanent = false;  // Its library is never unloaded.
+  LoadedObject library;
 };
 
 // The first definition in a library after the shim, or null. dlsym would miss a library that was

@@ -35,13 +35,14 @@ void HideFrom(const LoadedObject& object) {
 
 }  // namespace
 
-bool IsAbsentFunction(const char* name) {
+bool IsWrapped(const char* name) {
   LoaderWalk walk(ForeignMemory::kSafely);
   const LoadedObject* object = walk.Next();
   while (object != nullptr && !IsShim(*object)) object = walk.Next();
-  return object != nullptr && IsFrameworkWrapper(AsWord(SymbolTable(*object).Find(name))) &&
-         !IsDefinedOutsideShim(name);
+  return object != nullptr && IsFrameworkWrapper(AsWord(SymbolTable(*object).Find(name)));
 }
+
+bool IsAbsentFunction(const char* name) { return IsWrapped(name) && !IsDefinedOutsideShim(name); }
 
 void HideAbsentFunctions() {
   LoaderWalk walk(libc::IsOnlyThread() ? ForeignMemory::kDirectly : ForeignMemory::kSafely);

@@ -4,6 +4,9 @@
 
 namespace waitgraph::shim {
 
+// Whether the shim defines this function of a framework.
+bool IsWrapped(const char* name);
+
 // Whether only the shim defines this function of a framework.
 bool IsAbsentFunction(const char* name);
 

@@ -22,6 +22,7 @@ bool AreInOneLibrary(const void* one, const void* other) {
 
 void* Resolve(const RealSymbol& symbol) {
   void* next = dlsym(RTLD_NEXT, symbol.name);
+  if (next == nullptr) dlerror();  // An older glibc lacks it. The program must not find our error.
   if (symbol.version == nullptr) return next;
   // Before glibc 2.36, dlsym may give the obsolete version. dlvsym alone would skip a sanitizer's
   // unversioned wrapper.

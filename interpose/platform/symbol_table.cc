@@ -4,12 +4,14 @@ namespace waitgraph::shim {
 
 SymbolTable::SymbolTable(const LoadedObject& object)
     : memory_(object.way), bias_(object.map.l_addr), dynamic_(AsWord(object.map.l_ld)) {
+  constexpr uint64_t kHighestUserAddress = UINT64_MAX >> 1;
   for (uint64_t at = dynamic_; at != 0; at += sizeof(Elf64_Dyn)) {
     const auto entry = memory_.Read<Elf64_Dyn>(at);
     if (entry.d_tag == DT_NULL) break;
     const uint64_t value = entry.d_un.d_val;
-    // The loader adds the bias in place, unless the section is read-only.
-    const uint64_t address = value + (value < bias_ ? bias_ : 0);
+    // The loader adds the bias in place, unless the section is read-only, as the vDSO's is.
+    // gVisor's is linked for the top of the address space.
+    const uint64_t address = value + (value < bias_ || value > kHighestUserAddress ? bias_ : 0);
     if (entry.d_tag == DT_SYMTAB) symbols_ = address;
     if (entry.d_tag == DT_STRTAB) names_ = address;
     if (entry.d_tag == DT_SONAME) own_name_ = value;
@@ -45,6 +47,19 @@ bool SymbolTable::Needs(SymbolTable& library) {
       if (letter == '\0') return i > 0;
     }
   }
+}
+
+// The last symbol ends the chain of the last bucket that has one.
+uint32_t SymbolTable::CountSymbols() {
+  if (old_hash_ != 0) return WordAt(old_hash_, 1);
+  if (gnu_hash_ == 0) return 0;
+  const uint32_t bucket_count = WordAt(gnu_hash_, 0);
+  const uint64_t buckets = 4 + uint64_t{2} * WordAt(gnu_hash_, 2);
+  uint32_t last = 0;
+  for (uint32_t i = bucket_count; last == 0 && i-- > 0;) last = WordAt(gnu_hash_, buckets + i);
+  if (last == 0) return 0;
+  while ((WordAt(gnu_hash_, buckets + bucket_count + last - WordAt(gnu_hash_, 1)) & 1) == 0) ++last;
+  return last + 1;
 }
 
 // Four counts, a Bloom filter of 64-bit words, the buckets, and a hash for each symbol.

@@ -20,12 +20,22 @@ class SymbolTable {
   bool Needs(SymbolTable& library);
 
   // Calls visit(name, place) for each place where the loader puts what it finds for a symbol. For
-  // these two, the file must be one that is read directly.
+  // these three, the file must be one that is read directly.
   template <typename Visit>
   void ForEachReference(Visit visit) {
     const auto any = [](const Elf64_Sym& /*symbol*/) { return true; };
     VisitRelocations(relocations_, relocations_size_, relative_count_, any, visit);
     VisitRelocations(call_relocations_, call_relocations_size_, 0, any, visit);
+  }
+
+  // Calls visit(name) for each function that the file defines.
+  template <typename Visit>
+  void ForEachExport(Visit visit) {
+    for (uint32_t index = 0, count = CountSymbols(); index < count; ++index) {
+      const Elf64_Sym& symbol = At<Elf64_Sym>(symbols_)[index];
+      if (symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC)
+        visit(At<const char>(names_ + symbol.st_name));
+    }
   }
 
   template <typename Visit>
@@ -48,6 +58,7 @@ class SymbolTable {
     }
   }
 
+  uint32_t CountSymbols();
   void* FindByGnuHash(const char* name);
   void* Definition(uint32_t index, const char* name);
   uint32_t WordAt(uint64_t table, uint64_t index) {

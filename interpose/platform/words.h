@@ -6,6 +6,8 @@
 #include <type_traits>
 
 #define WG_EXPORT extern "C" __attribute__((visibility("default")))
+// For a function that an older glibc lacks. optional.cc hides it there.
+#define WG_EXPORT_IF_PRESENT WG_EXPORT __attribute__((section("waitgraph_frameworks")))
 #define WG_INLINE inline __attribute__((always_inline))
 #define WG_NOINLINE __attribute__((noinline))
 // -fvisibility does not reach a declaration, whose users would then load its address first.

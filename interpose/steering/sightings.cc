@@ -25,14 +25,16 @@ void BeginScene(int64_t output_size) {
 }
 
 // `held` is how many locks the thread has as it goes for this one.
-void NoteNestings(Itinerary& itinerary, size_t held, const Itinerary::Taken& inner) {
+void NoteNestings(Itinerary& itinerary, size_t held, Itinerary::Taken inner, uint64_t now_us) {
   if (held >= std::size(itinerary.taken)) return;
+  inner.turn = itinerary.taken[held].turn + 1;
   itinerary.taken[held] = inner;
   for (const Itinerary::Taken& outer : std::span(itinerary.taken, held)) {
     if (outer.lock == 0) continue;
     const uint64_t key = Mix(Mix(Mix(0, itinerary.thread), outer.lock), inner.lock);
     FindOrAddRow(shared_stage->nestings, key, [&](stage::Nesting& row) {
-      row = {0, outer.lock, inner.lock, outer.sighting, inner.sighting, outer.count, inner.count};
+      row = {0,           outer.lock,  inner.lock, outer.sighting, inner.sighting,
+             outer.count, inner.count, outer.turn, inner.turn,     now_us};
     });
   }
 }
@@ -91,7 +93,7 @@ uint32_t NoteSighting(const Recording& recording, Itinerary& itinerary, uint32_t
   sighting.last_us = now_us;
   if (sighting.object != object) sighting.has_other_objects = 1;
   if (point.kind == PointKind::kLock)
-    NoteNestings(itinerary, point.held, {object, row, sighting.count});
+    NoteNestings(itinerary, point.held, {object, row, sighting.count}, now_us);
   return row;
 }
 

@@ -13,6 +13,7 @@ struct Itinerary {
     uint64_t lock;
     uint32_t sighting;
     uint32_t count;
+    uint32_t turn;  // How many it has gone for at that depth.
   };
 
   uint32_t thread;  // Its row on the stage.

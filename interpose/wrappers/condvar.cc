@@ -74,8 +74,8 @@ WG_EXPORT int pthread_cond_timedwait(pthread_cond_t* condvar, pthread_mutex_t* m
                       [=] { return real_pthread_cond_timedwait(condvar, mutex, deadline); });
 }
 
-WG_EXPORT int pthread_cond_clockwait(pthread_cond_t* condvar, pthread_mutex_t* mutex,
-                                     clockid_t clock, const timespec* deadline) {
+WG_EXPORT_IF_PRESENT int pthread_cond_clockwait(pthread_cond_t* condvar, pthread_mutex_t* mutex,
+                                                clockid_t clock, const timespec* deadline) {
   return CheckAndWait(condvar, Mutex(mutex), ledger::kGivesUp, ThisCaller(),
                       [=] { return real_pthread_cond_clockwait(condvar, mutex, clock, deadline); });
 }

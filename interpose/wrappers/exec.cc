@@ -1,8 +1,10 @@
-// The calls that start a program. libc's own calls among them bypass us, so each has a wrapper.
+// The calls that start a program, or may end it before it has loaded. libc's own calls among them
+// bypass us, so each has a wrapper.
 #include <alloca.h>
 #include <spawn.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
@@ -20,6 +22,7 @@ WG_REAL(posix_spawn);
 WG_REAL(posix_spawnp);
 WG_REAL(system);
 WG_REAL(popen);
+WG_REAL(kill);
 
 namespace waitgraph::shim {
 namespace {
@@ -131,6 +134,11 @@ WG_EXPORT FILE* popen(const char* command, const char* modes) {
   FILE* stream = real_popen(command, modes);
   if (stream == nullptr) TakeBackStart(key);
   return stream;
+}
+
+WG_EXPORT int kill(pid_t pid, int sig) noexcept {
+  if (sig != 0) AnnounceSignal(pid);
+  return real_kill(pid, sig);
 }
 
 }  // namespace waitgraph::shim

@@ -78,8 +78,8 @@ WG_EXPORT int pthread_mutex_timedlock(pthread_mutex_t* mutex, const timespec* de
                  [=] { return real_pthread_mutex_timedlock(mutex, deadline); });
 }
 
-WG_EXPORT int pthread_mutex_clocklock(pthread_mutex_t* mutex, clockid_t clock,
-                                      const timespec* deadline) {
+WG_EXPORT_IF_PRESENT int pthread_mutex_clocklock(pthread_mutex_t* mutex, clockid_t clock,
+                                                 const timespec* deadline) {
   return Acquire(Mutex(mutex), ledger::kGivesUp, ThisCaller(),
                  [=] { return real_pthread_mutex_clocklock(mutex, clock, deadline); });
 }

@@ -67,14 +67,14 @@ WG_EXPORT int pthread_rwlock_timedwrlock(pthread_rwlock_t* lock, const timespec*
                  [=] { return real_pthread_rwlock_timedwrlock(lock, deadline); });
 }
 
-WG_EXPORT int pthread_rwlock_clockrdlock(pthread_rwlock_t* lock, clockid_t clock,
-                                         const timespec* deadline) {
+WG_EXPORT_IF_PRESENT int pthread_rwlock_clockrdlock(pthread_rwlock_t* lock, clockid_t clock,
+                                                    const timespec* deadline) {
   return Acquire(Rwlock(lock), kShared | kGivesUp, ThisCaller(),
                  [=] { return real_pthread_rwlock_clockrdlock(lock, clock, deadline); });
 }
 
-WG_EXPORT int pthread_rwlock_clockwrlock(pthread_rwlock_t* lock, clockid_t clock,
-                                         const timespec* deadline) {
+WG_EXPORT_IF_PRESENT int pthread_rwlock_clockwrlock(pthread_rwlock_t* lock, clockid_t clock,
+                                                    const timespec* deadline) {
   return Acquire(Rwlock(lock), kGivesUp, ThisCaller(),
                  [=] { return real_pthread_rwlock_clockwrlock(lock, clock, deadline); });
 }

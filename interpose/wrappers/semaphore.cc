@@ -65,7 +65,8 @@ WG_EXPORT int sem_timedwait(sem_t* semaphore, const timespec* deadline) {
                          [=] { return real_sem_timedwait(semaphore, deadline); });
 }
 
-WG_EXPORT int sem_clockwait(sem_t* semaphore, clockid_t clock, const timespec* deadline) {
+WG_EXPORT_IF_PRESENT int sem_clockwait(sem_t* semaphore, clockid_t clock,
+                                       const timespec* deadline) {
   return WaitOnSemaphore(semaphore, ledger::kGivesUp, ThisCaller(),
                          [=] { return real_sem_clockwait(semaphore, clock, deadline); });
 }

@@ -79,8 +79,8 @@ WG_EXPORT int pthread_timedjoin_np(pthread_t handle, void** result, const timesp
               [=] { return real_pthread_timedjoin_np(handle, result, deadline); });
 }
 
-WG_EXPORT int pthread_clockjoin_np(pthread_t handle, void** result, clockid_t clock,
-                                   const timespec* deadline) {
+WG_EXPORT_IF_PRESENT int pthread_clockjoin_np(pthread_t handle, void** result, clockid_t clock,
+                                              const timespec* deadline) {
   return Join(handle, ledger::kGivesUp, ThisCaller(),
               [=] { return real_pthread_clockjoin_np(handle, result, clock, deadline); });
 }

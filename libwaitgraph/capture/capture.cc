@@ -32,12 +32,13 @@ constexpr std::pair<ledger::Gap, BlindSpotKind> kLedgerGaps[] = {
     {ledger::Gap::kUnlistedModules, BlindSpotKind::kUnlistedModules},
     {ledger::Gap::kForgottenHolders, BlindSpotKind::kForgottenHolders},
     {ledger::Gap::kMissingFunction, BlindSpotKind::kMissingFunction},
+    {ledger::Gap::kUnknownLibrary, BlindSpotKind::kUnknownLibrary},
 };
 
 void NoteLedgerGaps(CaptureBuilder& builder, ProcessId process) {
   const Ledger& ledger = *builder.target(process).ledger;
   if (ledger.DroppedCount() > 0) builder.NoteBlindSpot(BlindSpotKind::kFullLedger, process);
-  if (!ledger.CanTrustOwners()) builder.NoteBlindSpot(BlindSpotKind::kUntrustedOwners, process);
+  if (ledger.UntrustedKinds() != 0) builder.NoteBlindSpot(BlindSpotKind::kUntrustedOwners, process);
   uint64_t gaps = ledger.Gaps();
   for (const auto& [gap, kind] : kLedgerGaps) {
     if ((gaps & static_cast<uint64_t>(gap)) != 0) builder.NoteBlindSpot(kind, process);

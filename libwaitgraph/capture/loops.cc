@@ -11,7 +11,7 @@ constexpr size_t kComparedStackWords = 256;
 constexpr size_t kMaxCounters = 4;
 
 // A bit for each register, and then for each word at the top of the stack.
-using Changes = std::bitset<Architecture::kRegisterCount + kComparedStackWords>;
+using Changes = std::bitset<OwnArchitecture::kRegisterCount + kComparedStackWords>;
 using Instruction = std::pair<Address, Address>;  // With the stack pointer.
 
 Instruction InstructionOf(const ThreadSample& sample) {
@@ -20,12 +20,12 @@ Instruction InstructionOf(const ThreadSample& sample) {
 
 Changes ChangesBetween(const ThreadSample& one, const ThreadSample& other) {
   Changes changes;
-  for (size_t i = 0; i < Architecture::kRegisterCount; ++i)
+  for (size_t i = 0; i < OwnArchitecture::kRegisterCount; ++i)
     changes[i] = one.registers.general.at(i) != other.registers.general.at(i);
   const auto words = one.stack->ReadArray<uint64_t>(one.registers.sp(), kComparedStackWords);
   const auto others = other.stack->ReadArray<uint64_t>(other.registers.sp(), kComparedStackWords);
   for (size_t i = 0; i < std::min(words.size(), others.size()); ++i)
-    changes[Architecture::kRegisterCount + i] = words[i] != others[i];
+    changes[OwnArchitecture::kRegisterCount + i] = words[i] != others[i];
   return changes;
 }
 

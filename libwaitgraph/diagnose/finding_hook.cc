@@ -22,9 +22,9 @@ absl::Status FindingHook::Start(const Snapshot& snapshot, const Finding& finding
   if (command_.empty()) return absl::OkStatus();
   const UniqueFd input = MemoryFile(RenderFindingJson(snapshot, finding));
   const std::optional<pid_t> pid =
-      input
-          ? Spawn({"/bin/sh", "-c", command_}, {input.get(), STDERR_FILENO, STDERR_FILENO, folder_})
-          : std::nullopt;
+      input ? Spawn({"/bin/sh", "-c", R"(cd "${0:-.}" && exec /bin/sh -c "$1")", folder_, command_},
+                    {input.get(), STDERR_FILENO, STDERR_FILENO})
+            : std::nullopt;
   if (!pid) {
     return absl::UnavailableError(
         fmt::format("cannot start the --on-finding command ({})", std::strerror(errno)));

@@ -6,19 +6,30 @@
 
 #include "libwaitgraph/symbols/elf_image.h"
 #include "libwaitgraph/util/file.h"
+#include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
 namespace {
 
-bool IsStatic(const std::string& file) {
+// Null if it is no ELF file, or if the shim could be loaded into it.
+std::optional<BlindSpot> ExplainByFormat(const std::string& file, const std::string& name) {
   const UniqueFd fd = OpenRegularFile(file);
   const UniqueElf elf = fd ? OpenElf(fd.get()) : nullptr;
-  if (elf == nullptr) return false;
+  if (elf == nullptr) return std::nullopt;
+  if (gelf_getclass(elf.get()) == ELFCLASS32)
+    return BlindSpot{.kind = BlindSpotKind::kOtherLibc, .name = name, .detail = "32 bits"};
   GElf_Phdr segment;
   for (int i = 0; gelf_getphdr(elf.get(), i, &segment) != nullptr; ++i) {
-    if (segment.p_type == PT_INTERP) return false;
+    if (segment.p_type != PT_INTERP) continue;
+    const Elf_Data* loader = elf_getdata_rawchunk(elf.get(), static_cast<int64_t>(segment.p_offset),
+                                                  segment.p_filesz, ELF_T_BYTE);
+    if (loader == nullptr ||
+        !Contains({static_cast<const char*>(loader->d_buf), loader->d_size}, "ld-musl")) {
+      return std::nullopt;
+    }
+    return BlindSpot{.kind = BlindSpotKind::kOtherLibc, .name = name, .detail = "musl"};
   }
-  return true;
+  return BlindSpot{BlindSpotKind::kStaticProgram, name};
 }
 
 bool GainsPrivileges(const std::string& file) {
@@ -30,7 +41,7 @@ bool GainsPrivileges(const std::string& file) {
 }  // namespace
 
 BlindSpot ExplainMissingShim(const std::string& file, const std::string& name) {
-  if (IsStatic(file)) return {BlindSpotKind::kStaticProgram, name};
+  if (std::optional<BlindSpot> gap = ExplainByFormat(file, name)) return *std::move(gap);
   if (GainsPrivileges(file)) return {BlindSpotKind::kPrivilegedProgram, name};
   return {BlindSpotKind::kNoLedger, name};
 }

@@ -42,9 +42,8 @@ OrderSearchResult SearchOrdersOf(Target& target, OrderCollector& orders,
                                  const HistoryOptions& options) {
   for (const ledger::Object& lock : target.ledger->HandedOverLocks()) orders.Distrust(lock);
   orders.ExpandBatches();
-  OrderSearchResult cycles;
-  if (target.ledger->CanTrustOwners())
-    cycles = SearchOrders(orders.history(), options.lists_ruled_out);
+  orders.DistrustKinds(target.ledger->UntrustedKinds());
+  OrderSearchResult cycles = SearchOrders(orders.history(), options.lists_ruled_out);
   if (orders.is_over_budget()) {
     target.blind_spots.push_back({.kind = BlindSpotKind::kTooManyOrders,
                                   .name = target.name,

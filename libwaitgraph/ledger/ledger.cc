@@ -298,10 +298,13 @@ std::vector<ledger::Object> Ledger::HandedOverLocks() const {
   return locks;
 }
 
-bool Ledger::CanTrustOwners() const {
+uint64_t Ledger::UntrustedKinds() const {
+  if (const auto kinds = RootField<uint64_t>(offsetof(Root, untrusted_kinds))) return kinds;
   const auto count = RootField<uint64_t>(offsetof(Root, handed_over_count));
   const bool has_more = RootField<uint64_t>(offsetof(Root, more_handed_over)) != 0;
-  return count <= ledger::kHandedOverLocks + (has_more ? ledger::kMoreHandedOverLocks : 0);
+  return count <= ledger::kHandedOverLocks + (has_more ? ledger::kMoreHandedOverLocks : 0)
+             ? 0
+             : UINT64_MAX;
 }
 
 uint64_t Ledger::DroppedCount() const { return RootField<uint64_t>(offsetof(Root, dropped)); }

@@ -26,6 +26,9 @@ class Memory {
   // Returns how many leading bytes could be read.
   virtual size_t ReadSome(Address address, std::span<std::byte> into) const = 0;
 
+  // Of the process, if that may not be this machine's.
+  virtual std::optional<uint16_t> ElfMachine() const { return std::nullopt; }
+
   template <typename T>
   requires std::is_trivially_copyable_v<T> std::optional<T> Read(Address address)
   const {

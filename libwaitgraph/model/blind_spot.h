@@ -16,6 +16,7 @@ inline constexpr uint32_t kHidesNoFinding = 1;
 #define WAITGRAPH_BLIND_SPOT_KINDS(ROW) \
   ROW(kStaticProgram, "static-program")               /* name */ \
   ROW(kPrivilegedProgram, "privileged-program")       /* name */ \
+  ROW(kOtherLibc, "other-libc")                       /* name, detail: what it is built for */ \
   ROW(kNoLedger, "no-ledger")                         /* name */ \
   ROW(kMonitorNotReached, "monitor-not-reached")      /* name */ \
   ROW(kOutlivedCommand, "outlived-command")           /* count of processes */ \
@@ -37,6 +38,7 @@ inline constexpr uint32_t kHidesNoFinding = 1;
   ROW(kUnlistedModules, "unlisted-modules", kHidesNoFinding) /* name, pid */ \
   ROW(kForgottenHolders, "forgotten-holders")         /* name, pid */ \
   ROW(kMissingFunction, "missing-function")           /* name, pid */ \
+  ROW(kUnknownLibrary, "unknown-library")             /* name, pid */ \
   ROW(kUntrustedOwners, "untrusted-owners")           /* name, pid */ \
   ROW(kTooManyObjects, "too-many-objects")            /* name, pid, count, limit */ \
   ROW(kTooManyOrders, "too-many-orders")              /* name, pid, limit in bytes */ \

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <poll.h>
 #include <sys/random.h>
 #include <sys/socket.h>
@@ -14,7 +15,10 @@
 #include <cstring>
 #include <thread>
 
+#include "libwaitgraph/diagnose/missing_shim.h"
 #include "libwaitgraph/diagnose/reporter.h"
+#include "libwaitgraph/util/file.h"
+#include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
 namespace {
@@ -56,6 +60,7 @@ struct Received {
   bool is_genuine = false;
   protocol::Request request{};
   protocol::StartKey start = 0;
+  pid_t pid = 0;
   UniqueFd file;
 };
 
@@ -69,7 +74,7 @@ Received Receive(int connection, std::string_view secret) {
                 .msg_controllen = CMSG_LEN(sizeof(int))};
   const ssize_t size = recvmsg(connection, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
   if (size < 0) return {.error = errno};
-  Received received{.request = message.request, .start = message.start};
+  Received received{.request = message.request, .start = message.start, .pid = message.pid};
   if (const cmsghdr* rights = CMSG_FIRSTHDR(&header);
       rights != nullptr && rights->cmsg_type == SCM_RIGHTS) {
     int fd = -1;
@@ -88,6 +93,7 @@ bool AccountsFor(const BlindSpot& gap, const std::string& program) {
       return true;
     case BlindSpotKind::kStaticProgram:
     case BlindSpotKind::kPrivilegedProgram:
+    case BlindSpotKind::kOtherLibc:
     case BlindSpotKind::kNoLedger:
     case BlindSpotKind::kMonitorNotReached:
       return protocol::KeyOfStart(0, gap.name) == protocol::KeyOfStart(0, program);
@@ -186,6 +192,8 @@ void Listener::Take(UniqueFd connection) {
   if (getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) != 0) {
     return NoteLoss(0, errno);
   }
+  // gVisor gives whoever asks its own credentials.
+  if (peer.pid == getpid() && received.pid != 0) peer.pid = received.pid;
   if (peer.pid <= 0) return NoteLoss(0, ESRCH);  // It is outside our PID namespace.
   Call call{.request = received.request, .pid = peer.pid};
   if (call.request == protocol::Request::kChunk) {
@@ -268,14 +276,15 @@ void Listener::NoteUnrecordedStarts(Reporter& reporter, bool stays) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
     Collect();
   }
-  std::set<std::string> names = board_.UnansweredStarts();
-  if (names.empty()) return;
-  for (const BlindSpot& known : reporter.Merged().snapshot.blind_spots) {
-    std::erase_if(names, [&](const std::string& name) { return AccountsFor(known, name); });
-  }
-  while (names.size() > kMaxNames) names.erase(std::prev(names.end()));
-  for (const std::string& name : names) {
-    reporter.Note({BlindSpotKind::kNoLedger, name}, /*printed=*/false);
+  size_t count = 0;
+  for (const auto& [path, was_signalled] : board_.UnansweredStarts()) {
+    const std::string name(BaseName(path));
+    const auto accounts_for_it = [&](const BlindSpot& known) { return AccountsFor(known, name); };
+    if (std::ranges::any_of(reporter.Merged().snapshot.blind_spots, accounts_for_it)) continue;
+    const BlindSpot gap = ExplainMissingShim(FindInPath(path), name);
+    if (was_signalled && gap.kind == BlindSpotKind::kNoLedger) continue;
+    reporter.Note(gap, /*printed=*/false);
+    if (++count == kMaxNames) break;
   }
 }
 

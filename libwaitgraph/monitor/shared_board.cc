@@ -55,14 +55,17 @@ void SharedBoard::TakeBackStart(protocol::StartKey key) {
   if (board_ && key != 0) board_->starts.TakeBack(key);
 }
 
-std::set<std::string> SharedBoard::UnansweredStarts() const {
-  std::set<std::string> names;
-  if (!board_) return names;
+std::map<std::string, bool> SharedBoard::UnansweredStarts() const {
+  std::map<std::string, bool> paths;
+  if (!board_) return paths;
   const std::span<protocol::StartKey> keys = board_->starts.Used();
   for (size_t i = 0; i < keys.size(); ++i) {
-    if (std::atomic_ref(keys[i]).load() != 0) names.insert(TextOf(board_->starts.names[i]));
+    const protocol::StartKey key = std::atomic_ref(keys[i]);
+    if (key == 0) continue;
+    paths.try_emplace(TextOf(board_->starts.paths[i]), true).first->second &=
+        board_->starts.WasSignalled(key);
   }
-  return names;
+  return paths;
 }
 
 protocol::Board* SharedBoard::TakeFirstExit() {

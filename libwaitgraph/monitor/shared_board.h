@@ -2,8 +2,8 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,8 +33,9 @@ class SharedBoard {
 
   void TakeBackStart(protocol::StartKey key);
 
-  // The names of the programs that were about to start, and whose shim has not been heard from.
-  std::set<std::string> UnansweredStarts() const;
+  // The programs that were about to start, and whose shim has not been heard from: by path, whether
+  // each such process was sent a signal.
+  std::map<std::string, bool> UnansweredStarts() const;
 
   // Once, after the first process has posted its exit: where to put the reply. Otherwise null.
   protocol::Board* TakeFirstExit();

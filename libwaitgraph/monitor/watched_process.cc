@@ -100,7 +100,7 @@ bool WatchedProcess::CatchUp(size_t budget) {
   for (const uint64_t last = log_entries_ + kWholeLog; DrainLog(budget) && log_entries_ < last;)
     continue;
   uint64_t records = log_entries_ + ledger_.DroppedCount() + ledger_.Gaps() +
-                     ledger_.QueuedStepCount() + (ledger_.CanTrustOwners() ? 0 : 1);
+                     ledger_.QueuedStepCount() + ledger_.UntrustedKinds();
   for (const LedgerIncident& recorded : ledger_.Incidents()) records += recorded.incident.count;
   return std::exchange(records_caught_up_, records) != records;
 }

@@ -4,8 +4,7 @@
 #include <elf.h>
 
 #include <optional>
-#include <span>
-#include <vector>
+#include <string_view>
 
 #include "libwaitgraph/model/ids.h"
 #include "libwaitgraph/platform/system_call.h"
@@ -14,7 +13,6 @@ namespace waitgraph {
 
 struct Aarch64 {
   static constexpr uint16_t kElfMachine = EM_AARCH64;
-  static constexpr bool kReadsCores = false;
 
   static constexpr size_t kFramePointer = 29;
   static constexpr size_t kStackPointer = 31;
@@ -22,7 +20,6 @@ struct Aarch64 {
   static constexpr size_t kFirstArgument = 0;
   static constexpr uint64_t kCalleeSaved = 0x3ff8'0000;
 
-  static constexpr uint64_t kAddressBits = (uint64_t{1} << 48) - 1;  // A signature may be above.
   static constexpr std::optional<uint64_t> kCallerAboveFramePointer = std::nullopt;
 
   struct KernelRegisters {
@@ -33,16 +30,16 @@ struct Aarch64 {
     Address Pc() const { return Address{pc}; }
     std::array<uint64_t, kRegisterCount> ByDwarfNumber() const { return general; }
 
-    // A core keeps these two in other notes.
-    static Address ThreadPointer() { return {}; }
-    static std::optional<SystemCall> InterruptedCall() { return std::nullopt; }
+    static Address ThreadPointer() { return {}; }  // A core keeps it in another note.
+
+    // Only if the pc is at kSystemCallInstruction, or the call has returned EINTR just after one.
+    std::optional<SystemCall> InterruptedCall() const {
+      return SystemCall{static_cast<long>(general[8]),
+                        {general[0], general[1], general[2], general[3], general[4], general[5]}};
+    }
   };
 
-  // Calls are not decoded, so a hold's stack ends with its trail.
-  static std::vector<Address> FindCalls(std::span<const uint8_t> /*code*/, Address /*start*/,
-                                        Address /*callee*/) {
-    return {};
-  }
+  static constexpr std::string_view kSystemCallInstruction{"\x01\x00\x00\xd4", 4};
 };
 
 }  // namespace waitgraph

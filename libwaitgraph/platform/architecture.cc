@@ -2,23 +2,32 @@
 
 #include <sys/user.h>
 
-#include <algorithm>
-
 namespace waitgraph {
+namespace {
 
-static_assert(sizeof(Architecture::KernelRegisters) == sizeof(user_regs_struct));
+template <typename Architecture>
+constexpr Conventions kConventionsOf{Architecture::kElfMachine,
+                                     Architecture::kFramePointer,
+                                     Architecture::kStackPointer,
+                                     Architecture::kRegisterCount,
+                                     Architecture::kFirstArgument,
+                                     Architecture::kCalleeSaved,
+                                     Architecture::kCallerAboveFramePointer};
 
-Registers Registers::At(Address pc, Address sp, std::optional<uint64_t> fp) {
-  Registers registers{pc};
-  registers.general[Architecture::kStackPointer] = Raw(sp);
-  registers.general[Architecture::kFramePointer] = fp;
-  return registers;
+}  // namespace
+
+static_assert(sizeof(OwnArchitecture::KernelRegisters) == sizeof(user_regs_struct));
+
+const Conventions& ConventionsOf(const Memory* memory) {
+  const std::optional<uint16_t> machine = memory != nullptr ? memory->ElfMachine() : std::nullopt;
+  return machine.value_or(OwnArchitecture::kElfMachine) == EM_X86_64 ? kConventionsOf<X86>
+                                                                     : kConventionsOf<Aarch64>;
 }
 
-Registers Registers::From(const Architecture::KernelRegisters& kernel) {
-  Registers registers{kernel.Pc()};
-  std::ranges::copy(kernel.ByDwarfNumber(), registers.general.begin());
-  return registers;
+std::optional<uint64_t> Registers::ByNumber(size_t number, const Conventions& conventions) const {
+  if (number == conventions.frame_pointer) return frame_pointer;
+  if (number != conventions.stack_pointer) return general.at(number);
+  return stack_pointer != Address{} ? std::optional(Raw(stack_pointer)) : std::nullopt;
 }
 
 }  // namespace waitgraph

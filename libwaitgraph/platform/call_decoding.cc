@@ -4,8 +4,6 @@
 #include <array>
 #include <cstring>
 
-#include "libwaitgraph/platform/architecture.h"
-
 namespace waitgraph {
 namespace {
 
@@ -88,28 +86,28 @@ std::optional<Address> Aarch64Slot(CodeSpan code, Address start) {
                  uint64_t{load >> 10 & 0xfff} * sizeof(Address)};
 }
 
-constexpr bool kIsX86 = std::is_same_v<Architecture, X86>;
-
 }  // namespace
 
-std::vector<PossibleCall> PossibleCallsIn(CodeSpan code, Address start) {
-  return kIsX86 ? X86Calls(code, start) : Aarch64Calls(code, start);
+std::vector<PossibleCall> PossibleCallsIn(const Conventions& machine, CodeSpan code,
+                                          Address start) {
+  return machine.is_x86() ? X86Calls(code, start) : Aarch64Calls(code, start);
 }
 
-std::optional<Address> SlotOfStub(CodeSpan code, Address start) {
-  return kIsX86 ? X86Slot(code, start) : Aarch64Slot(code, start);
+std::optional<Address> SlotOfStub(const Conventions& machine, CodeSpan code, Address start) {
+  return machine.is_x86() ? X86Slot(code, start) : Aarch64Slot(code, start);
 }
 
 std::optional<Address> CalleeBefore(const Memory& memory, Address end) {
-  constexpr size_t kCallSize = kIsX86 ? 6 : 4;
-  const Address start = end - kCallSize;
+  const Conventions& machine = ConventionsOf(&memory);
+  const size_t call_size = machine.is_x86() ? 6 : 4;
+  const Address start = end - call_size;
   for (const PossibleCall& call :
-       PossibleCallsIn(memory.ReadArray<uint8_t>(start, kCallSize), start)) {
+       PossibleCallsIn(machine, memory.ReadArray<uint8_t>(start, call_size), start)) {
     if (call.is_jump || call.pc + 1 != end) continue;
     const std::optional<Address> slot =
         call.is_through_slot
             ? call.target
-            : SlotOfStub(memory.ReadArray<uint8_t>(call.target, kStubSize), call.target);
+            : SlotOfStub(machine, memory.ReadArray<uint8_t>(call.target, kStubSize), call.target);
     return slot ? memory.Read<Address>(*slot) : call.target;
   }
   return std::nullopt;

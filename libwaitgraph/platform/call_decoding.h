@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "libwaitgraph/model/address_space.h"
+#include "libwaitgraph/platform/architecture.h"
 
 namespace waitgraph {
 
@@ -19,12 +19,14 @@ struct PossibleCall {
 };
 
 // `code` is loaded at `start`. A result is a real call only if it leads to the start of a function.
-std::vector<PossibleCall> PossibleCallsIn(std::span<const uint8_t> code, Address start);
+std::vector<PossibleCall> PossibleCallsIn(const Conventions& machine, std::span<const uint8_t> code,
+                                          Address start);
 
 inline constexpr size_t kStubSize = 16;
 
 // If `code` starts with a linker's stub, where the address that it jumps to is stored.
-std::optional<Address> SlotOfStub(std::span<const uint8_t> code, Address start);
+std::optional<Address> SlotOfStub(const Conventions& machine, std::span<const uint8_t> code,
+                                  Address start);
 
 // What the call that returns to `end` has called, through any stub of the linker's. Null for a call
 // through a register, or code that cannot be read.

@@ -7,7 +7,7 @@
 namespace waitgraph {
 namespace {
 
-constexpr bool kDecodesCode = Architecture::kElfMachine == EM_X86_64;
+constexpr bool kDecodesCode = OwnArchitecture::kElfMachine == EM_X86_64;
 
 // Reads on from one place in the code. Beyond its end there are zeroes.
 class CodeCursor {

@@ -3,13 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "libwaitgraph/platform/architecture.h"
-
 namespace waitgraph {
 
 std::optional<uint64_t> LeastFrameSize(std::span<const uint8_t> code) {
-  // Elsewhere the unwind tables go by the stack pointer.
-  if (Architecture::kElfMachine != EM_X86_64) return std::nullopt;
   constexpr uint8_t kSetFramePointer[] = {0x48, 0x89, 0xe5};  // mov %rsp, %rbp
   constexpr uint8_t kWide = 0x48;
   constexpr uint8_t kWithByte = 0x83;

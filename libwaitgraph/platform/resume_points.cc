@@ -58,7 +58,7 @@ std::optional<uint32_t> ConstantIn(CodeBytes code, size_t at, unsigned number) {
 std::optional<uint32_t> FindResumeNumber(CodeBytes body) {
   constexpr uint8_t kLoad16Bits[] = {0x0f, 0xb7};
   constexpr size_t kReach = 96;
-  if (Architecture::kElfMachine != EM_X86_64 || body.size() < kLongestMove) return std::nullopt;
+  if (body.size() < kLongestMove) return std::nullopt;
   const CodeBytes start = body.first(std::min(kReach, body.size() - kLongestMove));
   const auto load =
       std::search(start.begin(), start.end(), std::begin(kLoad16Bits), std::end(kLoad16Bits));

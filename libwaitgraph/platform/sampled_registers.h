@@ -9,19 +9,20 @@ namespace waitgraph {
 
 // The general ones and the pc, as bits in the order of <asm/perf_regs.h>.
 inline constexpr uint64_t kSampledRegisters =
-    Architecture::kElfMachine == EM_X86_64 ? 0xff'01ff : 0x1'ffff'ffff;
-inline constexpr size_t kSampledRegisterCount = Architecture::kRegisterCount + 1;
+    OwnArchitecture::kElfMachine == EM_X86_64 ? 0xff'01ff : 0x1'ffff'ffff;
+inline constexpr size_t kSampledRegisterCount = OwnArchitecture::kRegisterCount + 1;
 
 inline Registers RegistersOfSample(std::span<const uint64_t, kSampledRegisterCount> values) {
-  constexpr bool kIsX86 = Architecture::kElfMachine == EM_X86_64;
+  constexpr bool kIsX86 = OwnArchitecture::kElfMachine == EM_X86_64;
   constexpr std::array<uint8_t, 8> kFirstEight = {0, 3, 2, 1, 4, 5, 6, 7};
-  Registers registers{Address{kIsX86 ? values[kFirstEight.size()] : values.back()}};
-  for (size_t number = 0; number < registers.general.size(); ++number) {
+  std::array<uint64_t, OwnArchitecture::kRegisterCount> general{};
+  for (size_t number = 0; number < general.size(); ++number) {
     size_t place = number;
     if (kIsX86) place = number < kFirstEight.size() ? kFirstEight.at(number) : number + 1;
-    registers.general.at(number) = values[place];
+    general.at(number) = values[place];
   }
-  return registers;
+  return Registers::From<OwnArchitecture>(
+      Address{kIsX86 ? values[kFirstEight.size()] : values.back()}, general);
 }
 
 }  // namespace waitgraph

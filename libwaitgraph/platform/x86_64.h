@@ -16,7 +16,6 @@ namespace waitgraph {
 
 struct X86 {
   static constexpr uint16_t kElfMachine = EM_X86_64;
-  static constexpr bool kReadsCores = true;
 
   // By DWARF number.
   static constexpr size_t kFramePointer = 6;
@@ -24,9 +23,6 @@ struct X86 {
   static constexpr size_t kRegisterCount = 16;
   static constexpr size_t kFirstArgument = 5;
   static constexpr uint64_t kCalleeSaved = 0xf048;  // A bit for each, without the stack pointer.
-
-  // The bits of a saved return address that are the address.
-  static constexpr uint64_t kAddressBits = (uint64_t{1} << 48) - 1;
 
   // Where a function keeps a frame pointer, its unwind tables put the caller's stack pointer this
   // far above that. Null if they go by the stack pointer even so.

@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 #include <filesystem>
 
+#include "libwaitgraph/platform/foreign_calls.h"
 #include "libwaitgraph/symbols/elf_image.h"
 #include "libwaitgraph/util/file.h"
 
@@ -18,8 +18,8 @@ namespace {
 
 class CoreMemory final : public Memory {
  public:
-  CoreMemory(UniqueFd fd, std::vector<GElf_Phdr> segments)
-      : fd_(std::move(fd)), segments_(std::move(segments)) {
+  CoreMemory(UniqueFd fd, std::vector<GElf_Phdr> segments, uint16_t machine)
+      : fd_(std::move(fd)), segments_(std::move(segments)), machine_(machine) {
     std::ranges::sort(segments_, {}, &GElf_Phdr::p_vaddr);
   }
 
@@ -41,9 +41,12 @@ class CoreMemory final : public Memory {
     return done;
   }
 
+  std::optional<uint16_t> ElfMachine() const override { return machine_; }
+
  private:
   UniqueFd fd_;
   std::vector<GElf_Phdr> segments_;
+  uint16_t machine_;
 };
 
 // A core does not say which mappings were shared, but those that only sharing gives a name.
@@ -53,7 +56,7 @@ bool LooksShared(std::string_view path) {
 
 class NoteReader {
  public:
-  explicit NoteReader(CoreContents& core) : core_(core) {}
+  NoteReader(CoreContents& core, uint16_t machine) : core_(core), machine_(machine) {}
 
   void Read(Elf* elf, const GElf_Phdr& segment, uint64_t file_size) {
     if (segment.p_offset >= file_size) return;
@@ -68,7 +71,8 @@ class NoteReader {
       if (note.n_namesz != sizeof("CORE") || std::memcmp(bytes + name, "CORE", sizeof("CORE")) != 0)
         continue;
       const CopiedMemory contents(Address{}, {bytes + body, bytes + body + note.n_descsz});
-      if (note.n_type == NT_PRSTATUS) ReadThread(contents);
+      if (note.n_type == NT_PRSTATUS)
+        machine_ == EM_X86_64 ? ReadThread<X86>(contents) : ReadThread<Aarch64>(contents);
       if (note.n_type == NT_PRPSINFO) ReadProcess(contents);
       if (note.n_type == NT_AUXV) ReadAuxiliaryVector(contents, note.n_descsz);
       if (note.n_type == NT_FILE) ReadFiles(contents, note.n_descsz);
@@ -76,17 +80,22 @@ class NoteReader {
   }
 
  private:
+  // Only the registers in this note differ between the architectures.
+  template <typename Architecture>
   void ReadThread(const Memory& note) {
-    const auto status = note.Read<elf_prstatus>(Address{});
-    if (!status) return;
-    const auto kernel = std::bit_cast<Architecture::KernelRegisters>(status->pr_reg);
-    const std::optional<SystemCall> call = kernel.InterruptedCall();
-    core_.threads.push_back({.tid = status->pr_pid,
-                             .inner_tid = status->pr_pid,
-                             .state = call ? RunState::kSleeping : RunState::kRunning,
-                             .call = call,
-                             .registers = Registers::From(kernel)});
-    core_.thread_pointers[status->pr_pid] = kernel.ThreadPointer();
+    const auto tid = note.Read<pid_t>(Address{offsetof(elf_prstatus, pr_pid)});
+    const auto kernel =
+        note.Read<typename Architecture::KernelRegisters>(Address{offsetof(elf_prstatus, pr_reg)});
+    if (!tid || !kernel) return;
+    std::optional<SystemCall> call = kernel->InterruptedCall();
+    if (call) call->number = OwnCallNumber(machine_, call->number);
+    core_.threads.push_back(
+        {.tid = *tid,
+         .inner_tid = *tid,
+         .state = call ? RunState::kSleeping : RunState::kRunning,
+         .call = call,
+         .registers = Registers::From<Architecture>(kernel->Pc(), kernel->ByDwarfNumber())});
+    core_.thread_pointers[*tid] = kernel->ThreadPointer();
   }
 
   void ReadProcess(const Memory& note) {
@@ -135,6 +144,7 @@ class NoteReader {
   }
 
   CoreContents& core_;
+  uint16_t machine_;
 };
 
 absl::Status CheckHeader(Elf* elf) {
@@ -148,13 +158,11 @@ absl::Status CheckHeader(Elf* elf) {
         "is a program or library, not a core file; make a core with gcore PID, and name its "
         "program with --exe");
   }
-  if (!Architecture::kReadsCores)
-    return absl::UnimplementedError(
-        "is a core file, and waitgraph reads those only on x86-64; try gdb");
-  if (header.e_machine != Architecture::kElfMachine || header.e_ident[EI_CLASS] != ELFCLASS64) {
+  if ((header.e_machine != EM_X86_64 && header.e_machine != EM_AARCH64) ||
+      header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB) {
     return absl::UnimplementedError(
         fmt::format("is a core of another architecture (ELF machine {}), and waitgraph reads "
-                    "x86-64 only; try gdb-multiarch",
+                    "x86-64 and aarch64 only; try gdb-multiarch",
                     header.e_machine));
   }
   return absl::OkStatus();
@@ -182,7 +190,8 @@ absl::StatusOr<std::unique_ptr<CoreProcess>> OpenCore(const std::string& path,
   const auto file_size = static_cast<uint64_t>(lseek(fd.get(), 0, SEEK_END));
 
   CoreContents core{.files = {.root = RootOf(options), .executable = options.executable}};
-  NoteReader notes(core);
+  const uint16_t machine = elf64_getehdr(elf.get())->e_machine;
+  NoteReader notes(core, machine);
   std::vector<GElf_Phdr> loaded;
   uint64_t whole_size = 0;
   GElf_Phdr segment;
@@ -205,7 +214,7 @@ absl::StatusOr<std::unique_ptr<CoreProcess>> OpenCore(const std::string& path,
                                 .count = file_size,
                                 .limit = whole_size});
   }
-  core.memory = std::make_shared<CoreMemory>(std::move(fd), std::move(loaded));
+  core.memory = std::make_shared<CoreMemory>(std::move(fd), std::move(loaded), machine);
   core.is_whole = whole_size <= file_size;
   std::ranges::sort(core.threads, {}, &ThreadFacts::tid);
   std::ranges::sort(core.mappings, {}, &Mapping::end);

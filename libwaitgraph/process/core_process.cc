@@ -15,6 +15,23 @@ CoreProcess::CoreProcess(CoreContents core)
     if (thread.tid == facts().pid) thread.name = facts().name;
   }
   if (!files_.executable.empty()) CheckGivenProgram();
+  if (!ConventionsOf(memory().get()).is_x86()) ConfirmCalls();
+}
+
+// On aarch64 the registers do not say whether a thread is in a call. Before the kernel dumps or
+// stops one that is, it sets it back to make the call again, or ends the call with EINTR.
+void CoreProcess::ConfirmCalls() {
+  const std::unique_ptr<Symbolizer> code =
+      OpenLoadedFiles(*this, files_, {.wants_debug_file = [](std::string_view) { return false; }});
+  constexpr std::string_view kCall = Aarch64::kSystemCallInstruction;
+  for (ThreadFacts& thread : basics().threads) {
+    if (!thread.call || !thread.registers) continue;
+    const Address pc = thread.registers->pc;
+    const bool has_ended = static_cast<int64_t>(thread.call->arguments[0]) == -EINTR;
+    if (code->ConstantsAt(has_ended ? pc - kCall.size() : pc).starts_with(kCall)) continue;
+    thread.call.reset();
+    thread.state = RunState::kRunning;
+  }
 }
 
 void CoreProcess::CheckGivenProgram() {

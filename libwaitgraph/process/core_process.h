@@ -43,6 +43,7 @@ class CoreProcess final : public ProcessView {
  private:
   std::vector<Mapping> ReadMappings() const override { return saved_mappings_; }
   void CheckGivenProgram();
+  void ConfirmCalls();
 
   std::map<pid_t, Address> thread_pointers_;
   std::vector<Mapping> saved_mappings_;

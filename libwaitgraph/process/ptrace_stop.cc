@@ -20,7 +20,7 @@ constexpr auto kSpinTime = std::chrono::microseconds(200);
 void StopAndVisit(pid_t tid, const StopVisitor& visit) {
   if (ptrace(PTRACE_SEIZE, tid, nullptr, nullptr) != 0) return;
   ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr);
-  Architecture::KernelRegisters kernel{};
+  OwnArchitecture::KernelRegisters kernel{};
   iovec destination{&kernel, sizeof(kernel)};
   for (const auto start = std::chrono::steady_clock::now();
        ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &destination) != 0;) {
@@ -29,7 +29,7 @@ void StopAndVisit(pid_t tid, const StopVisitor& visit) {
     if (waited > kSpinTime) std::this_thread::sleep_for(kSpinTime);
     sched_yield();
   }
-  visit(Registers::From(kernel));
+  visit(Registers::From<OwnArchitecture>(kernel.Pc(), kernel.ByDwarfNumber()));
   // If a signal got there first, the thread has stopped for that, and must still receive it.
   siginfo_t cause{};
   const bool stopped_for_signal = ptrace(PTRACE_GETSIGINFO, tid, nullptr, &cause) == 0 &&

@@ -46,7 +46,8 @@ class Planner {
     std::vector<CycleEdge> edges = FindEdges();
     if (edges.size() < 2 || edges.front().inner == nullptr) return;
     const bool needs_counting = std::ranges::any_of(edges, [](const CycleEdge& edge) {
-      return edge.outer->count > kManyPasses && edge.outer->has_other_objects;
+      return edge.outer_count > kManyPasses ||
+             (edge.outer->count > kManyPasses && edge.outer->has_other_objects);
     });
     if (needs_counting) AddCycle(edges, /*counts=*/true);
     AddCycle(edges, /*counts=*/false);
@@ -118,7 +119,10 @@ class Planner {
       const Passage& inner = profile_.passages[it.inner];
       if (it.outer_lock == address(holding) && it.inner_lock == address(took) &&
           profile_.threads[inner.thread].tid == snapshot_.actors[took.actor].tid) {
-        return {&profile_.passages[it.outer], &inner, it.outer_count, it.inner_count};
+        const Passage& outer = profile_.passages[it.outer];
+        return {&outer, &inner,
+                profile_.PassAtPoint(outer, it.outer_count, it.outer_turn, it.time_us),
+                profile_.PassAtPoint(inner, it.inner_count, it.inner_turn, it.time_us)};
       }
     }
     // A condition wait takes its mutex back with no call to lock it.

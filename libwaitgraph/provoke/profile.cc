@@ -130,6 +130,27 @@ Route RouteOf(PointKind kind, uint8_t held, Stack stack) {
   return route;
 }
 
+uint32_t Profile::PassAtPoint(const Passage& passage, uint32_t count, uint32_t turn,
+                              uint64_t time_us) const {
+  const HoldPoint point = DistinctPoint(*passage.route);
+  bool is_turn_exact = true;
+  for (const Passage& other : passages) {
+    if (&other == &passage || other.thread != passage.thread || other.route == nullptr ||
+        other.route->point.kind != point.kind || other.route->point.held != point.held ||
+        other.first_us > time_us) {
+      continue;
+    }
+    const bool is_over = other.last_us <= time_us;
+    if (other.route->IsAt(point)) {
+      count += is_over ? other.count : 0;
+    } else {
+      turn -= std::min(turn, other.count);
+      is_turn_exact &= is_over;
+    }
+  }
+  return is_turn_exact ? std::max(turn, count) : count;
+}
+
 HoldPoint Profile::DistinctPoint(const Route& route) const {
   const HoldPoint site = route.Site();
   const bool is_shared = std::ranges::any_of(passages, [&](const Passage& other) {

@@ -60,6 +60,11 @@ struct Profile {
 
   // The site alone, unless the run has reached that from several callers.
   HoldPoint DistinctPoint(const Route& route) const;
+
+  // A recipe counts the passes of a source line, of which a compiler may have made several copies.
+  // `count` and `turn` are as in a stage::Nesting.
+  uint32_t PassAtPoint(const Passage& passage, uint32_t count, uint32_t turn,
+                       uint64_t time_us) const;
 };
 
 // `output` is the run's stdout, in which GoogleTest announces its cases.

@@ -9,8 +9,6 @@ namespace {
 
 using stage::Event;
 
-constexpr size_t kMostHoldsWithGates = 4;
-
 // By their positions among the events.
 struct Window {
   size_t begin;

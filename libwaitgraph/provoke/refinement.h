@@ -8,6 +8,8 @@
 
 namespace waitgraph {
 
+inline constexpr size_t kMostHoldsWithGates = 4;
+
 // Those that say most come first, and the plan itself last. `profile` is of the run that struck.
 std::vector<Recipe> ExactRecipes(const Recipe& plan, const Profile& profile);
 

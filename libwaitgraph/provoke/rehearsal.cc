@@ -32,7 +32,8 @@ Rehearsed Rehearsal::Settle(const TrialResult& first, Rehearsed best, uint32_t t
 void Rehearsal::Shrink(Rehearsed& best, uint64_t times) {
   for (size_t hold = 0; hold < best.recipe.holds.size();) {
     Rehearsed smaller{WithoutHold(best.recipe, hold)};
-    if (!IsGate(best.recipe, hold) && !smaller.recipe.holds.empty() &&
+    const bool is_too_long = best.recipe.holds.size() > kMostHoldsWithGates;
+    if ((is_too_long || !IsGate(best.recipe, hold)) && !smaller.recipe.holds.empty() &&
         Replay(smaller, times, /*demands_all=*/true)) {
       best = std::move(smaller);
     } else {

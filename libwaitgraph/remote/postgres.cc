@@ -10,6 +10,7 @@
 #include <mutex>
 #include <utility>
 
+#include "libwaitgraph/util/optional_library.h"
 #include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
@@ -48,8 +49,35 @@ FROM pg_stat_activity a LEFT JOIN locks w ON w.pid = a.pid AND NOT w.granted
 WHERE a.pid <> pg_backend_pid() AND a.datname IS NOT NULL;
 COMMIT)";
 
+struct Libpq {
+  OptionalLibrary library{{"libpq.so.5"},
+                          "PostgreSQL is read through libpq, so install libpq5 or libpq"};
+  WAITGRAPH_IMPORT(PQclear);
+  WAITGRAPH_IMPORT(PQconnectdbParams);
+  WAITGRAPH_IMPORT(PQconninfoFree);
+  WAITGRAPH_IMPORT(PQconninfoParse);
+  WAITGRAPH_IMPORT(PQconsumeInput);
+  WAITGRAPH_IMPORT(PQerrorMessage);
+  WAITGRAPH_IMPORT(PQfinish);
+  WAITGRAPH_IMPORT(PQgetResult);
+  WAITGRAPH_IMPORT(PQgetvalue);
+  WAITGRAPH_IMPORT(PQisBusy);
+  WAITGRAPH_IMPORT(PQntuples);
+  WAITGRAPH_IMPORT(PQresultErrorMessage);
+  WAITGRAPH_IMPORT(PQresultStatus);
+  WAITGRAPH_IMPORT(PQsendQuery);
+  WAITGRAPH_IMPORT(PQsetNoticeProcessor);
+  WAITGRAPH_IMPORT(PQsocket);
+  WAITGRAPH_IMPORT(PQstatus);
+};
+
+const Libpq& Pq() {
+  static const Libpq libpq;
+  return libpq;
+}
+
 DatabaseSession SessionAt(const PGresult* result, int row) {
-  const auto field = [&](int column) { return std::string(PQgetvalue(result, row, column)); };
+  const auto field = [&](int column) { return std::string(Pq().PQgetvalue(result, row, column)); };
   DatabaseSession session{.backend = ParseNumber<int32_t>(field(0)).value_or(0),
                           .database = field(1),
                           .application = field(2),
@@ -67,40 +95,41 @@ DatabaseSession SessionAt(const PGresult* result, int row) {
 class PostgresConnection {
  public:
   absl::StatusOr<DatabaseSessions> Read(const std::string& conninfo, bool wants_queries) {
+    if (!Pq().library.status().ok()) return Pq().library.status();
     if (connection_ == nullptr) {
       // The user's own settings come later, and so prevail.
       const std::array<const char*, 4> keys{"connect_timeout", "fallback_application_name",
                                             "dbname", nullptr};
       const std::array<const char*, 4> values{"2", "waitgraph", conninfo.c_str(), nullptr};
-      connection_.reset(PQconnectdbParams(keys.data(), values.data(), 1));
-      PQsetNoticeProcessor(
+      connection_.reset(Pq().PQconnectdbParams(keys.data(), values.data(), 1));
+      Pq().PQsetNoticeProcessor(
           connection_.get(), [](void*, const char*) {}, nullptr);
     }
     const std::string query = fmt::format(kQuery, wants_queries ? "a.query" : "''");
-    if (PQstatus(connection_.get()) != CONNECTION_OK ||
-        PQsendQuery(connection_.get(), query.c_str()) == 0) {
-      return Drop(PQerrorMessage(connection_.get()));
+    if (Pq().PQstatus(connection_.get()) != CONNECTION_OK ||
+        Pq().PQsendQuery(connection_.get(), query.c_str()) == 0) {
+      return Drop(Pq().PQerrorMessage(connection_.get()));
     }
     DatabaseSessions sessions;
     while (AwaitResult()) {
-      const std::unique_ptr<PGresult, decltype(&PQclear)> result(PQgetResult(connection_.get()),
-                                                                 PQclear);
+      const std::unique_ptr<PGresult, decltype(&PQclear)> result(
+          Pq().PQgetResult(connection_.get()), Pq().PQclear);
       if (result == nullptr) return sessions;
-      if (PQresultStatus(result.get()) == PGRES_FATAL_ERROR)
-        return Drop(PQresultErrorMessage(result.get()));
-      for (int row = 0; row < PQntuples(result.get()); ++row)
+      if (Pq().PQresultStatus(result.get()) == PGRES_FATAL_ERROR)
+        return Drop(Pq().PQresultErrorMessage(result.get()));
+      for (int row = 0; row < Pq().PQntuples(result.get()); ++row)
         sessions.push_back(SessionAt(result.get(), row));
     }
-    const char* reason = PQerrorMessage(connection_.get());
+    const char* reason = Pq().PQerrorMessage(connection_.get());
     return Drop(*reason != '\0' ? reason : "no answer in time");
   }
 
  private:
   // A statement timeout does not help if the server, or the way to it, has stopped.
   bool AwaitResult() const {
-    while (PQisBusy(connection_.get()) != 0) {
-      pollfd socket{PQsocket(connection_.get()), POLLIN, 0};
-      if (poll(&socket, 1, kReplyTimeoutMs) <= 0 || PQconsumeInput(connection_.get()) == 0)
+    while (Pq().PQisBusy(connection_.get()) != 0) {
+      pollfd socket{Pq().PQsocket(connection_.get()), POLLIN, 0};
+      if (poll(&socket, 1, kReplyTimeoutMs) <= 0 || Pq().PQconsumeInput(connection_.get()) == 0)
         return false;
     }
     return true;
@@ -113,7 +142,7 @@ class PostgresConnection {
     return status;
   }
 
-  std::unique_ptr<PGconn, decltype(&PQfinish)> connection_{nullptr, PQfinish};
+  std::unique_ptr<PGconn, decltype(&PQfinish)> connection_{nullptr, Pq().PQfinish};
 };
 
 bool HidesABlocker(const DatabaseSessions& sessions) {
@@ -125,8 +154,9 @@ bool HidesABlocker(const DatabaseSessions& sessions) {
 }  // namespace
 
 absl::Status CheckConninfo(const std::string& conninfo) {
-  PQconninfoOption* options = PQconninfoParse(conninfo.c_str(), nullptr);
-  PQconninfoFree(options);
+  if (!Pq().library.status().ok()) return Pq().library.status();
+  PQconninfoOption* options = Pq().PQconninfoParse(conninfo.c_str(), nullptr);
+  Pq().PQconninfoFree(options);
   if (options != nullptr) return absl::OkStatus();
   return absl::InvalidArgumentError(
       "that is not a PostgreSQL connection string; write \"host=HOST dbname=NAME user=USER\" or "

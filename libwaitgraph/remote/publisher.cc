@@ -28,8 +28,7 @@ absl::Status SetKey(RedisClient& redis, const std::string& key, const std::strin
   if (value.size() > kMaxPublicationSize) return absl::OutOfRangeError("a record is over 8 MiB");
   const auto replies = redis.Run({{"SET", key, value, "PX", std::to_string(expiry.count())}});
   if (!replies.ok()) return replies.status();
-  return replies->front().is_error ? absl::UnavailableError(replies->front().text)
-                                   : absl::OkStatus();
+  return RefusalIn(replies->front());
 }
 
 }  // namespace

@@ -17,7 +17,9 @@ absl::StatusOr<std::set<std::string>> ListKeys(RedisClient& redis, const std::st
     const auto replies = redis.Run({{"SCAN", cursor, "MATCH", pattern, "COUNT", "10000"}});
     if (!replies.ok()) return replies.status();
     const RedisReply& page = replies->front();
-    if (page.elements.size() != 2) return absl::UnavailableError(page.text);
+    if (page.is_error) return RefusalIn(page);
+    if (page.elements.size() != 2)
+      return absl::UnavailableError("it does not answer as Redis does");
     cursor = page.elements[0].text;
     for (const RedisReply& key : page.elements[1].elements) keys.insert(key.text);
   } while (cursor != "0" && keys.size() < kMaxKeys);
@@ -44,6 +46,10 @@ absl::StatusOr<std::vector<ClusterRecord>> FetchRecords(RedisClient& redis, bool
     }
     const auto replies = redis.Run(commands);
     if (!replies.ok()) return replies.status();
+    for (const RedisReply& reply : *replies) {
+      // A key of another type is somebody's malformed record, and no fault of the server's.
+      if (reply.is_error && !reply.text.starts_with("WRONGTYPE")) return RefusalIn(reply);
+    }
     for (size_t i = 0; i < count; ++i) {
       constexpr int64_t kNoSuchKey = -2;
       const int64_t left = (*replies)[2 * i].number;

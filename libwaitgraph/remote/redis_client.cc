@@ -3,13 +3,13 @@
 #include <absl/strings/str_replace.h>
 #include <fcntl.h>
 #include <hiredis/hiredis.h>
-#include <openssl/err.h>
-#include <openssl/ssl.h>
 #include <sys/socket.h>
 
 #include <array>
 #include <chrono>
 #include <cstring>
+
+#include "libwaitgraph/remote/openssl.h"
 
 namespace waitgraph {
 namespace {
@@ -18,11 +18,21 @@ constexpr timeval kTimeout{1, 0};  // For connecting, and for each read or write
 constexpr auto kLongestExchange = std::chrono::seconds(20);
 constexpr size_t kMaxReceived = size_t{1} << 30;
 
+const OpenSsl& Ssl() { return OpenSsl::Get(); }
+
 RedisReply Convert(const redisReply& raw) {
   RedisReply reply{.is_error = raw.type == REDIS_REPLY_ERROR, .number = raw.integer};
   if (raw.str != nullptr) reply.text.assign(raw.str, raw.len);
   for (size_t i = 0; i < raw.elements; ++i) reply.elements.push_back(Convert(*raw.element[i]));
   return reply;
+}
+
+// The answer to HELLO is names and values in turn.
+bool IsClusterMode(const RedisReply& hello) {
+  for (size_t i = 0; i + 1 < hello.elements.size(); i += 2) {
+    if (hello.elements[i].text == "mode") return hello.elements[i + 1].text == "cluster";
+  }
+  return false;
 }
 
 }  // namespace
@@ -34,6 +44,8 @@ class RedisClient::Connection {
   struct Deleter {
     void operator()(auto* pointer) const { free(pointer); }
   };
+
+  static void FreeTls(SSL* tls) { Ssl().SSL_free(tls); }
 
  public:
   absl::Status Open(const RedisUrl& url) {
@@ -89,33 +101,37 @@ class RedisClient::Connection {
   }
 
   absl::Status Secure(const RedisUrl& url) {
+    if (!Ssl().library.status().ok()) return Ssl().library.status();
     ClearErrors();
-    const std::unique_ptr<SSL_CTX, Deleter<SSL_CTX_free>> settings(
-        SSL_CTX_new(TLS_client_method()));
+    const std::unique_ptr<SSL_CTX, decltype(Ssl().SSL_CTX_free)> settings(
+        Ssl().SSL_CTX_new(Ssl().TLS_client_method()), Ssl().SSL_CTX_free);
     if (settings == nullptr) return Failure();
-    SSL_CTX_set_verify(settings.get(), SSL_VERIFY_PEER, nullptr);
-    SSL_CTX_set_default_passwd_cb(settings.get(),
-                                  [](char*, int, int, void*) { return 0; });  // No prompt.
+    Ssl().SSL_CTX_set_verify(settings.get(), SSL_VERIFY_PEER, nullptr);
+    Ssl().SSL_CTX_set_default_passwd_cb(settings.get(),
+                                        [](char*, int, int, void*) { return 0; });  // No prompt.
     const std::string& key = url.key_file.empty() ? url.certificate_file : url.key_file;
     const bool trusts =
-        (url.ca_file.empty()
-             ? SSL_CTX_set_default_verify_paths(settings.get())
-             : SSL_CTX_load_verify_locations(settings.get(), url.ca_file.c_str(), nullptr)) == 1;
+        (url.ca_file.empty() ? Ssl().SSL_CTX_set_default_verify_paths(settings.get())
+                             : Ssl().SSL_CTX_load_verify_locations(
+                                   settings.get(), url.ca_file.c_str(), nullptr)) == 1;
     const bool identifies =
         url.certificate_file.empty() ||
-        (SSL_CTX_use_certificate_chain_file(settings.get(), url.certificate_file.c_str()) == 1 &&
-         SSL_CTX_use_PrivateKey_file(settings.get(), key.c_str(), SSL_FILETYPE_PEM) == 1);
+        (Ssl().SSL_CTX_use_certificate_chain_file(settings.get(), url.certificate_file.c_str()) ==
+             1 &&
+         Ssl().SSL_CTX_use_PrivateKey_file(settings.get(), key.c_str(), SSL_FILETYPE_PEM) == 1);
     if (!trusts || !identifies)
       return absl::UnavailableError("a certificate or key file cannot be read");
-    tls_.reset(SSL_new(settings.get()));
+    tls_.reset(Ssl().SSL_new(settings.get()));
     if (tls_ == nullptr) return Failure();
-    const bool is_address =
-        X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls_.get()), url.host.c_str()) == 1;
-    const bool is_named =
-        is_address || (SSL_set1_host(tls_.get(), url.host.c_str()) == 1 &&
-                       SSL_set_tlsext_host_name(tls_.get(), url.host.c_str()) == 1);
+    const bool is_address = Ssl().X509_VERIFY_PARAM_set1_ip_asc(Ssl().SSL_get0_param(tls_.get()),
+                                                                url.host.c_str()) == 1;
+    const bool is_named = is_address || (Ssl().SSL_set1_host(tls_.get(), url.host.c_str()) == 1 &&
+                                         Ssl().SSL_ctrl(tls_.get(), SSL_CTRL_SET_TLSEXT_HOSTNAME,
+                                                        TLSEXT_NAMETYPE_host_name,
+                                                        const_cast<char*>(url.host.c_str())) == 1);
     ClearErrors();
-    return is_named && SSL_set_fd(tls_.get(), context_->fd) == 1 && SSL_connect(tls_.get()) == 1
+    return is_named && Ssl().SSL_set_fd(tls_.get(), context_->fd) == 1 &&
+                   Ssl().SSL_connect(tls_.get()) == 1
                ? absl::OkStatus()
                : Failure();
   }
@@ -123,9 +139,10 @@ class RedisClient::Connection {
   bool Send(std::string_view bytes) {
     while (!bytes.empty()) {
       ClearErrors();
-      const ssize_t size = tls_ != nullptr
-                               ? SSL_write(tls_.get(), bytes.data(), static_cast<int>(bytes.size()))
-                               : send(context_->fd, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+      const ssize_t size =
+          tls_ != nullptr
+              ? Ssl().SSL_write(tls_.get(), bytes.data(), static_cast<int>(bytes.size()))
+              : send(context_->fd, bytes.data(), bytes.size(), MSG_NOSIGNAL);
       if (size <= 0) return false;
       bytes.remove_prefix(static_cast<size_t>(size));
     }
@@ -136,7 +153,7 @@ class RedisClient::Connection {
   size_t Receive() {
     std::array<char, 65536> buffer;
     ClearErrors();
-    const ssize_t size = tls_ != nullptr ? SSL_read(tls_.get(), buffer.data(), buffer.size())
+    const ssize_t size = tls_ != nullptr ? Ssl().SSL_read(tls_.get(), buffer.data(), buffer.size())
                                          : recv(context_->fd, buffer.data(), buffer.size(), 0);
     if (size <= 0) return 0;
     redisReaderFeed(context_->reader, buffer.data(), static_cast<size_t>(size));
@@ -144,17 +161,18 @@ class RedisClient::Connection {
   }
 
   void ClearErrors() const {
-    if (tls_ != nullptr) ERR_clear_error();
+    if (tls_ != nullptr) Ssl().ERR_clear_error();
     errno = 0;
   }
 
   absl::Status Failure() const {
     const int error = errno;
     if (tls_ != nullptr) {
-      if (const long result = SSL_get_verify_result(tls_.get()); result != X509_V_OK) {
-        return absl::UnavailableError(std::string("TLS: ") + X509_verify_cert_error_string(result));
+      if (const long result = Ssl().SSL_get_verify_result(tls_.get()); result != X509_V_OK) {
+        return absl::UnavailableError(std::string("TLS: ") +
+                                      Ssl().X509_verify_cert_error_string(result));
       }
-      if (const char* reason = ERR_reason_error_string(ERR_peek_error())) {
+      if (const char* reason = Ssl().ERR_reason_error_string(Ssl().ERR_peek_error())) {
         return absl::UnavailableError(std::string("TLS: ") + reason);
       }
     }
@@ -163,8 +181,17 @@ class RedisClient::Connection {
   }
 
   std::unique_ptr<redisContext, Deleter<redisFree>> context_;
-  std::unique_ptr<SSL, Deleter<SSL_free>> tls_;
+  std::unique_ptr<SSL, Deleter<FreeTls>> tls_;
 };
+
+absl::Status RefusalIn(const RedisReply& reply) {
+  if (!reply.is_error) return absl::OkStatus();
+  return absl::PermissionDeniedError(
+      reply.text +
+      (reply.text.starts_with("NOPERM")
+           ? "; grant ~waitgraph:* with +set to publish, and +scan +pttl +getrange to read"
+           : ""));
+}
 
 RedisClient::RedisClient(RedisUrl url) : url_(std::move(url)) {}
 RedisClient::~RedisClient() = default;
@@ -178,8 +205,14 @@ absl::Status RedisClient::Connect() {
                                          : RedisCommand{"AUTH", url_.user, url_.password});
   }
   if (url_.database != 0) greeting.push_back({"SELECT", std::to_string(url_.database)});
-  const auto replies = connection->Exchange(greeting);
+  greeting.push_back({"HELLO", "2"});  // It needs no right. Before Redis 6 it is unknown.
+  auto replies = connection->Exchange(greeting);
   if (!replies.ok()) return replies.status();
+  if (IsClusterMode(replies->back())) {
+    return absl::FailedPreconditionError(
+        "it is a node of a Redis Cluster, which waitgraph does not support; use a single server");
+  }
+  replies->pop_back();
   for (const RedisReply& reply : *replies) {
     // A server that does not know a command repeats its arguments.
     if (reply.is_error)

@@ -20,6 +20,9 @@ struct RedisReply {
   std::vector<RedisReply> elements;
 };
 
+// Fine unless the reply is an error.
+absl::Status RefusalIn(const RedisReply& reply);
+
 class RedisClient {
  public:
   explicit RedisClient(RedisUrl url);

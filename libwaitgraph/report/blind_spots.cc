@@ -17,6 +17,9 @@ std::string_view SentenceFor(BlindSpotKind kind) {
     case BlindSpotKind::kPrivilegedProgram:
       return "{name} is setuid or has capabilities, so it ignores LD_PRELOAD and its locks are not "
              "recorded; run a copy without them";
+    case BlindSpotKind::kOtherLibc:
+      return "{name} is built for {detail}, so the shim cannot enter it and its locks are not "
+             "recorded; build it for 64-bit glibc to have them checked";
     case BlindSpotKind::kNoLedger:
       return "{name} sent no ledger, so its locks are not recorded; keep LD_PRELOAD and "
              "WAITGRAPH_MONITOR in its environment, and check that it is neither static nor "
@@ -75,9 +78,12 @@ std::string_view SentenceFor(BlindSpotKind kind) {
     case BlindSpotKind::kMissingFunction:
       return "{process} called a framework's function that no loaded library defines, and the call "
              "did nothing";
+    case BlindSpotKind::kUnknownLibrary:
+      return "{process} uses a release of Qt or abseil with lock functions that waitgraph does not "
+             "know, so those locks are left alone and their order is not checked";
     case BlindSpotKind::kUntrustedOwners:
-      return "{process} often releases locks on other threads than took them, so no owner is "
-             "trusted";
+      return "{process} often releases locks on other threads than took them, so no owner of that "
+             "type of lock is trusted";
     case BlindSpotKind::kTooManyObjects:
       return "{process} has {count} tracked objects in use or shutting down, and only the oldest "
              "{limit} are shown";

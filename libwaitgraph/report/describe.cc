@@ -1,6 +1,7 @@
 #include "libwaitgraph/report/describe.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,7 @@
 #include "libwaitgraph/report/formats.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "libwaitgraph/report/dot.h"
 #include "libwaitgraph/report/html.h"

@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <filesystem>
 #include <map>
@@ -121,14 +122,18 @@ class SarifWriter {
         {"ruleIndex", rule_index},
         {"level", finding.severity == Severity::kHint ? "note" : NameOf(finding.severity)},
         {"message", Message(text)},
-        {"partialFingerprints", {{"waitgraph/v1", ToValidUtf8(finding.fingerprint)}}},
+        {"partialFingerprints",
+         // GitHub follows a result by the second alone.
+         {{"waitgraph/v1", ToValidUtf8(finding.fingerprint)},
+          {"primaryLocationLineHash", ToValidUtf8(finding.fingerprint) + ":1"}}},
         {"occurrenceCount", std::max<uint64_t>(finding.count, 1)},
         {"properties",
          {{"confidence", SavedNameOf(finding.unknowns, "confidence", finding.confidence)}}}};
     if (finding.is_new) result["baselineState"] = *finding.is_new ? "new" : "unchanged";
     for (const std::string& test : finding.tests)
       result["properties"]["tests"].push_back(ToValidUtf8(test));
-    if (const Frame* place = MainPlace(finding)) result["locations"].push_back(Location(*place));
+    const Frame* place = MainPlace(finding);
+    result["locations"].push_back(Location(place != nullptr ? *place : Frame()));
     for (const Paragraph& paragraph : GroupParagraphs(snapshot_, finding.facts)) {
       const std::string head =
           DescribeSubject(snapshot_, paragraph, false) + " " + DescribeHead(snapshot_, paragraph);
@@ -175,9 +180,12 @@ class SarifWriter {
     } else if (!file.empty()) {
       location["physicalLocation"]["artifactLocation"] = {
           {"uri", (file.starts_with('/') ? "file://" : "") + EncodedPath(file)}};
+    } else {
+      location["physicalLocation"]["artifactLocation"] = {{"uri", "."}, {"uriBaseId", "SRCROOT"}};
     }
-    if (!frame.file.empty() && frame.line > 0)
-      location["physicalLocation"]["region"] = {{"startLine", frame.line}};
+    // GitHub refuses a location without a file, and shows none without a line.
+    location["physicalLocation"]["region"] = {
+        {"startLine", frame.file.empty() ? 1 : std::max(frame.line, 1)}};
     if (!frame.function.empty()) {
       location["logicalLocations"].push_back(
           {{"fullyQualifiedName", ToPrintable(frame.function)}, {"kind", "function"}});
@@ -220,7 +228,14 @@ std::string RenderSarif(const Report& report, const RenderOptions& options) {
     const auto [position, is_new] = positions.try_emplace(name, positions.size());
     if (is_new)
       run["tool"]["driver"]["rules"].push_back(
-          {{"id", name}, {"shortDescription", Message(MeaningOf(kind))}});
+          {{"id", name},
+           {"shortDescription", Message(MeaningOf(kind))},
+           {"fullDescription",
+            Message(fmt::format("{}, as seen while the program ran.", MeaningOf(kind)))},
+           {"help", Message(fmt::format("The result's message ends with a fix, and its related "
+                                        "locations show each thread's part. The manual's "
+                                        "findings.md explains {}.",
+                                        name))}});
     return position->second;
   };
   for (const auto& kind : NamesOf(FindingKind())) declare(kind.name, kind.value);

@@ -1,6 +1,7 @@
 #include "libwaitgraph/report/triage.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-// glibc 2.31 and later. Nothing here needs its debug symbols, and whatever fails a check has no
+// glibc 2.28 and later. Nothing here needs its debug symbols, and whatever fails a check has no
 // owner.
 #include <linux/futex.h>
 
@@ -7,6 +7,7 @@
 #include "libwaitgraph/runtimes/call_table.h"
 #include "libwaitgraph/runtimes/glibc_layouts.h"
 #include "libwaitgraph/runtimes/runtimes.h"
+#include "libwaitgraph/symbols/frame_pointer.h"
 #include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
@@ -23,10 +24,25 @@ std::optional<pid_t> MutexOwner(const Memory& memory, Address mutex) {
   return fields->word != 0 ? fields->owner : 0;
 }
 
+const ThreadLayout& ThreadLayoutIn(const Memory& memory) {
+  return ConventionsOf(&memory).is_x86() ? kX86ThreadLayout : kAarch64ThreadLayout;
+}
+
+// On x86-64 a descriptor points to itself. Elsewhere only its place in the list of threads, which
+// comes just before the tid, vouches for it.
+bool IsDescriptor(const Memory& memory, Address handle) {
+  if (ConventionsOf(&memory).is_x86()) {
+    const std::optional<ThreadHeader> header = memory.Read<ThreadHeader>(handle);
+    return header && header->control_block == handle && header->self == handle;
+  }
+  const Address links = handle + kAarch64ThreadLayout.tid_offset - 2 * sizeof(Address);
+  const std::optional<Address> next = memory.Read<Address>(links);
+  return next && next != links && memory.Read<Address>(*next + sizeof(Address)) == links;
+}
+
 std::optional<pid_t> TidOf(const Memory& memory, Address handle) {
-  const std::optional<ThreadHeader> header = memory.Read<ThreadHeader>(handle);
-  if (!header || header->control_block != handle || header->self != handle) return std::nullopt;
-  const pid_t tid = memory.Read<pid_t>(handle + kThreadLayout.tid_offset).value_or(0);
+  if (!IsDescriptor(memory, handle)) return std::nullopt;
+  const pid_t tid = memory.Read<pid_t>(handle + ThreadLayoutIn(memory).tid_offset).value_or(0);
   return tid > 0 && tid <= kLargestTid ? std::optional(tid) : std::nullopt;
 }
 
@@ -78,13 +94,19 @@ class FutexDecoder {
     const std::string_view file = home != nullptr ? BaseName(home->path) : "";
     const bool is_glibc_file = file.starts_with("libc.so") || file.starts_with("libc-2.") ||
                                file.starts_with("libpthread");
-    const bool is_glibc_code = home != nullptr && sleeper != "syscall" &&
+    const bool is_glibc_code = home != nullptr && !Contains(home->path, "musl") &&
+                               sleeper != "syscall" &&
                                (is_glibc_file || Contains(sleeper, "__lll_") ||
                                 Contains(sleeper, "__futex_") || Contains(sleeper, "pthread_"));
     if (!is_glibc_code) return false;
     // In a static program, the user's functions are in the same file.
     const bool has_users_code = !is_glibc_file && !scene_.runtimes.IsFoundation(file);
-    for (const Address pc : symbolizer.Unwind(*thread_.registers, memory_, kFramesInsideLibc).pcs) {
+    Registers registers = *thread_.registers;
+    Backtrace trace = symbolizer.Unwind(registers, memory_, kFramesInsideLibc);
+    // Some systems build libc with frame pointers.
+    if (symbolizer.ModuleAt(trace.pcs.back()) == home)
+      trace = UnwindSleeper(symbolizer, registers, memory_, memory_, kFramesInsideLibc);
+    for (const Address pc : trace.pcs) {
       const std::string& function = symbolizer.FunctionAt(pc);
       const bool is_users = has_users_code &&
                             !scene_.runtimes.IsLibraryFrame({.function = function}) &&
@@ -107,9 +129,10 @@ class FutexDecoder {
   // thread's descriptor, where no other shared futex is.
   std::optional<RuntimeWait> AsJoin() {
     if (futex_.is_private) return std::nullopt;
-    Address handle{(Raw(futex_.word) - kThreadLayout.tid_offset) / kDescriptorAlignment *
+    const ThreadLayout& layout = ThreadLayoutIn(memory_);
+    Address handle{(Raw(futex_.word) - layout.tid_offset) / kDescriptorAlignment *
                    kDescriptorAlignment};
-    for (; Raw(futex_.word) - Raw(handle) < kThreadLayout.largest_size;
+    for (; Raw(futex_.word) - Raw(handle) < layout.largest_size;
          handle = handle - kDescriptorAlignment) {
       if (const std::optional<pid_t> tid = TidOf(memory_, handle)) {
         return RuntimeWait{ResourceKind::kThreadExit, handle, *tid};
@@ -220,10 +243,11 @@ class FutexDecoder {
   }
 
   Address CondvarAddress() const {
-    const std::string_view version =
-        scene_.symbols().TextAfter(kVersionBanner, thread_.registers->pc);
-    return CondvarAround(futex_.word,
-                         CondvarLayoutOf(ParseNumber<int>(version.substr(0, 2)).value_or(0)));
+    const Address longer = CondvarAround(futex_.word, kCondvarLayouts[0]);
+    const std::optional<LongCondvar> fields = memory_.Read<LongCondvar>(longer);
+    return fields && fields->IsConsistent(Raw(futex_.word) % 8 / sizeof(uint32_t))
+               ? longer
+               : CondvarAround(futex_.word, kCondvarLayouts[1]);
   }
 
   const Scene& scene_;

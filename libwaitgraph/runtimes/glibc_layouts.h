@@ -58,7 +58,7 @@ struct ThreadHeader {
   Address self;
 };
 
-inline constexpr uint64_t kDescriptorAlignment = 64;
+inline constexpr uint64_t kDescriptorAlignment = 16;
 
 // The rest of struct pthread, which has been the same in every release so far.
 struct ThreadLayout {
@@ -66,31 +66,37 @@ struct ThreadLayout {
   uint64_t largest_size;
 };
 
-inline constexpr ThreadLayout kThreadLayout{0x2d0, 0xa00};
-
-// In libc's file, before the minor version.
-inline constexpr std::string_view kVersionBanner = "release version 2.";
+inline constexpr ThreadLayout kX86ThreadLayout{0x2d0, 0xa00};
+inline constexpr ThreadLayout kAarch64ThreadLayout{0xd0, 0x800};
 
 struct CondvarLayout {
-  int since_minor_version;
   uint64_t futexes_offset;  // Of the first of its two.
 };
 
-// Oldest first.
-inline constexpr std::array kCondvarLayouts = {
-    CondvarLayout{0, 40},
-    CondvarLayout{41, 32},
-};
+// The second came with 2.41, and then to the branches of older releases.
+inline constexpr std::array kCondvarLayouts = {CondvarLayout{40}, CondvarLayout{32}};
 
 // The two counts of waiters that a signal may sleep on.
-inline constexpr CondvarLayout kCondvarReferences{0, 16};
+inline constexpr CondvarLayout kCondvarReferences{16};
 
-constexpr CondvarLayout CondvarLayoutOf(int minor_version) {
-  CondvarLayout latest = kCondvarLayouts.front();
-  for (const CondvarLayout& row : kCondvarLayouts) {
-    if (row.since_minor_version <= minor_version) latest = row;
+// The first of those layouts, up to its futexes. Each number has flags in its low bits.
+struct LongCondvar {
+  uint64_t waiters_ever;
+  uint64_t first_group_start;
+  std::array<uint32_t, 2> references;
+  std::array<int32_t, 2> sizes;
+  uint32_t first_group_size;
+  uint32_t waiters;
+
+  // Whether its counts agree with each other, and with a thread that sleeps in `group`.
+  constexpr bool IsConsistent(size_t group) const {
+    const uint64_t present = waiters >> 3;
+    const uint64_t in_groups = (waiters_ever >> 1) - (first_group_start >> 1) +
+                               static_cast<uint64_t>(int64_t{sizes.at(waiters_ever & 1)});
+    return references.at(group) >> 1 > 0 &&
+           uint64_t{references[0] >> 1} + (references[1] >> 1) <= present && in_groups > 0 &&
+           in_groups <= present + (first_group_size >> 2);
   }
-  return latest;
-}
+};
 
 }  // namespace waitgraph::glibc

@@ -26,6 +26,7 @@ namespace waitgraph {
   RUNTIME(LibdispatchRuntime)       \
   RUNTIME(LibeventRuntime)          \
   RUNTIME(LibuvRuntime)             \
+  RUNTIME(MuslRuntime)              \
   RUNTIME(OpenMpRuntime)            \
   RUNTIME(PocoRuntime)              \
   RUNTIME(QtRuntime)                \

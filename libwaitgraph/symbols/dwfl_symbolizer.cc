@@ -15,6 +15,7 @@
 #include "libwaitgraph/symbols/module_contents.h"
 #include "libwaitgraph/symbols/module_file.h"
 #include "libwaitgraph/symbols/names.h"
+#include "libwaitgraph/symbols/untabled_code.h"
 #include "libwaitgraph/symbols/unwinder.h"
 #include "libwaitgraph/util/file.h"
 #include "libwaitgraph/util/text.h"
@@ -36,7 +37,9 @@ class DwflSymbolizer final : public Symbolizer {
  public:
   DwflSymbolizer(std::vector<Module> modules, const Memory* memory, std::string_view root,
                  const DebugFileFilter& wants_debug_file)
-      : debug_path_(DebugPath(root)),
+      : memory_(memory),
+        conventions_(ConventionsOf(memory)),
+        debug_path_(DebugPath(root)),
         debug_path_pointer_(debug_path_.data()),
         callbacks_(ModuleFileCallbacks(&debug_path_pointer_)),
         dwfl_(dwfl_begin(&callbacks_), dwfl_end) {
@@ -59,10 +62,20 @@ class DwflSymbolizer final : public Symbolizer {
       if (user_data != nullptr) *user_data = &file;
     }
     dwfl_report_end(dwfl, nullptr, nullptr);
-    unwinder_.emplace(dwfl);
+    unwinder_.emplace(dwfl, conventions_);
+  }
+
+  const Conventions& conventions() const override { return conventions_; }
+
+  bool HasUnwindTables(Address pc) override {
+    return ModuleAt(pc) != nullptr && unwinder_->HasTables(pc);
   }
 
   Backtrace Unwind(const Registers& registers, const Memory& stack, size_t max_frames) override {
+    if (memory_ != nullptr && max_frames > 1 && !HasUnwindTables(registers.pc)) {
+      if (auto trace = UnwindUntabled(*this, registers, stack, *memory_, max_frames))
+        return *std::move(trace);
+    }
     return unwinder_->Unwind(registers, stack, max_frames);
   }
 
@@ -74,7 +87,7 @@ class DwflSymbolizer final : public Symbolizer {
   bool KeepsFramePointer(Address pc) override { return unwinder_->KeepsFramePointer(pc); }
 
   std::optional<uint64_t> FrameSizeAt(Address pc) override {
-    return unwinder_->CallerOffsetFrom(Architecture::kStackPointer, pc);
+    return unwinder_->CallerOffsetFrom(conventions_.stack_pointer, pc);
   }
 
   std::pair<Address, uint64_t> FunctionAround(Address pc) override {
@@ -208,19 +221,6 @@ class DwflSymbolizer final : public Symbolizer {
     return ReadOnlyBytesAt(HandleAt(address), address);
   }
 
-  std::string_view TextAfter(std::string_view marker, Address address) override {
-    Dwfl_Module* handle = HandleAt(address);
-    const auto [entry, is_new] = texts_.try_emplace({handle, std::string(marker)});
-    if (!is_new) return entry->second;
-    Dwarf_Addr bias = 0;
-    size_t size = 0;
-    const char* bytes = elf_rawfile(dwfl_module_getelf(handle, &bias), &size);
-    const std::string_view contents = bytes != nullptr ? std::string_view(bytes, size) : "";
-    const size_t at = contents.find(marker);
-    if (at != std::string_view::npos) entry->second = contents.substr(at + marker.size());
-    return entry->second;
-  }
-
   std::vector<BlindSpot> Problems() const override {
     std::vector<BlindSpot> problems;
     for (const auto& [end, file] : files_) {
@@ -261,6 +261,8 @@ class DwflSymbolizer final : public Symbolizer {
     return file != nullptr ? file->handle : nullptr;
   }
 
+  const Memory* memory_;
+  const Conventions& conventions_;
   std::string debug_path_;
   char* debug_path_pointer_;
   Dwfl_Callbacks callbacks_;
@@ -273,7 +275,6 @@ class DwflSymbolizer final : public Symbolizer {
   std::map<std::pair<Dwarf*, std::string>, CodeByLine> code_of_files_;
   std::map<Dwfl_Module*, Imports> imports_;
   std::unordered_map<Address, std::string> functions_;
-  std::map<std::pair<Dwfl_Module*, std::string>, std::string_view> texts_;
 };
 
 }  // namespace

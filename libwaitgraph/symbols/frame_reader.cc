@@ -54,10 +54,11 @@ class FrameInputs final : public Inputs {
     return kept;
   }
 
+  const Conventions& machine() const { return walk_->symbolizer.conventions(); }
   uint64_t Bias() const override { return place().function.bias; }
 
   std::optional<uint64_t> Register(size_t number) const override {
-    if (number >= Architecture::kRegisterCount || lookups_ > kMaxLookups) return std::nullopt;
+    if (number >= machine().register_count || lookups_ > kMaxLookups) return std::nullopt;
     return IsPast() ? PastRegister(number) : PresentRegister(number);
   }
 
@@ -77,7 +78,7 @@ class FrameInputs final : public Inputs {
     if (index_ + 1 < walk_->trace.sps.size()) return Raw(walk_->trace.sps[index_ + 1]);
     // The walk may have ended here for want of a return address.
     const Address pc = walk_->trace.pcs[index_];
-    for (const size_t number : {Architecture::kStackPointer, Architecture::kFramePointer}) {
+    for (const size_t number : {machine().stack_pointer, machine().frame_pointer}) {
       const std::optional<uint64_t> offset = walk_->unwinder.CallerOffsetFrom(number, pc);
       if (const auto base = offset ? PresentRegister(number) : std::nullopt) return *base + *offset;
     }
@@ -145,7 +146,7 @@ class FrameInputs final : public Inputs {
 
   // It is where the nearest callee has saved it or, if none has, still in the register.
   std::optional<uint64_t> PresentRegister(size_t number) const {
-    if (number == Architecture::kStackPointer) return Raw(walk_->trace.sps[index_]);
+    if (number == machine().stack_pointer) return Raw(walk_->trace.sps[index_]);
     for (size_t callee = index_; callee-- > 0;) {
       const SavedRegisters& saved = walk_->unwinder.SavedAt(walk_->trace.pcs[callee]);
       if (const auto rule = saved.find(number); rule != saved.end()) {
@@ -154,16 +155,16 @@ class FrameInputs final : public Inputs {
         if (where.empty()) return std::nullopt;
         return where[0].address ? walk_->memory.Read<uint64_t>(*where[0].address) : where[0].bits;
       }
-      if ((Architecture::kCalleeSaved & RegisterBit(number)) == 0) return std::nullopt;
+      if ((machine().callee_saved & RegisterBit(number)) == 0) return std::nullopt;
     }
-    return walk_->innermost.general.at(number);
+    return walk_->innermost.ByNumber(number, machine());
   }
 
   std::optional<uint64_t> PastRegister(size_t number) const {
     const Address now = walk_->trace.pcs[index_];
     const std::optional<uint64_t> offset = walk_->unwinder.CallerOffsetFrom(number, pc_);
     if (const auto caller = offset ? CallersStackPointer() : std::nullopt) return *caller - *offset;
-    if (are_registers_kept_ && (Architecture::kCalleeSaved & RegisterBit(number)) != 0)
+    if (are_registers_kept_ && (machine().callee_saved & RegisterBit(number)) != 0)
       return PresentRegister(number);
     const FrameInputs present = Lookup(index_);
     for (const Scope& scope : walk_->scopes.PlaceAt(now).scopes) {
@@ -248,10 +249,10 @@ std::optional<CallInFrame> DescribeCall(const FrameInputs& frame, const CallInCo
                                              : code.import;
     call.is_current = code.pc == frame.pc();
     call.first_argument = [at = frame.At(code.pc)] {
-      return at.Argument(Architecture::kFirstArgument);
+      return at.Argument(at.machine().first_argument);
     };
     call.first_argument_if_kept = [at = frame.At(code.pc).WithRegistersKept()] {
-      return at.Argument(Architecture::kFirstArgument);
+      return at.Argument(at.machine().first_argument);
     };
     const std::vector<Scope>& callee = walk.scopes.PlaceAt(code.callee).scopes;
     if (!callee.empty()) DescribeCallee(frame, callee.front(), /*is_inlined=*/false, call);
@@ -295,11 +296,12 @@ LiveStack ReadLiveStack(const Registers& registers, const Memory& memory, Symbol
                         Unwinder& unwinder, dwarf::ScopeIndex& scopes, size_t max_frames) {
   const auto walk = std::make_shared<const dwarf::Walk>(
       dwarf::Walk{registers, memory, symbolizer, unwinder, scopes,
-                  unwinder.Unwind(registers, memory, max_frames)});
+                  symbolizer.Unwind(registers, memory, max_frames)});
   const Backtrace& trace = walk->trace;
-  uint64_t unknown = Architecture::kCalleeSaved;
-  for (size_t number = 0; number < Architecture::kRegisterCount; ++number) {
-    if (registers.general.at(number)) unknown &= ~dwarf::RegisterBit(number);
+  const Conventions& machine = symbolizer.conventions();
+  uint64_t unknown = machine.callee_saved;
+  for (size_t number = 0; number < machine.register_count; ++number) {
+    if (registers.ByNumber(number, machine)) unknown &= ~dwarf::RegisterBit(number);
   }
   LiveStack stack{.is_complete = trace.is_complete};
   for (size_t i = 0; i < trace.pcs.size(); ++i) {

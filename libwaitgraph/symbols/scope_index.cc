@@ -112,7 +112,8 @@ const std::vector<CallInCode>& ScopeIndex::CallsIn(Address pc, size_t depth, con
   }
   for (const auto& [start, end] : RangesOf(scope)) {
     const Address first{start + bias};
-    for (const PossibleCall& call : PossibleCallsIn(CodeAt(first, end - start), first)) {
+    for (const PossibleCall& call :
+         PossibleCallsIn(symbolizer_.conventions(), CodeAt(first, end - start), first)) {
       const auto inlined = inlined_starts.upper_bound(Raw(call.pc));
       if (inlined != inlined_starts.end() && inlined->second <= Raw(call.pc)) continue;
       if (call.is_jump || symbolizer_.ModuleAt(call.target) != symbolizer_.ModuleAt(first))
@@ -121,7 +122,8 @@ const std::vector<CallInCode>& ScopeIndex::CallsIn(Address pc, size_t depth, con
           call.is_through_slot ? memory.Read<Address>(call.target) : call.target;
       if (const auto callee = target ? FunctionCalledAt(*target, memory) : std::nullopt) {
         calls.push_back({call.pc, *callee});
-      } else if (const auto slot = SlotOfStub(CodeAt(call.target, kStubSize), call.target)) {
+      } else if (const auto slot = SlotOfStub(symbolizer_.conventions(),
+                                              CodeAt(call.target, kStubSize), call.target)) {
         calls.push_back({.pc = call.pc, .import = symbolizer_.ImportAt(*slot)});
       }
     }
@@ -151,7 +153,8 @@ std::optional<Address> ScopeIndex::FunctionCalledAt(Address target, const Memory
     return size != 0 && start == address;
   };
   if (starts_function(target)) return target;
-  const std::optional<Address> slot = SlotOfStub(CodeAt(target, kStubSize), target);
+  const std::optional<Address> slot =
+      SlotOfStub(symbolizer_.conventions(), CodeAt(target, kStubSize), target);
   const std::optional<Address> bound = slot ? memory.Read<Address>(*slot) : std::nullopt;
   return bound && starts_function(*bound) ? bound : std::nullopt;
 }

@@ -41,6 +41,10 @@ class Symbolizer {
   Symbolizer& operator=(const Symbolizer&) = delete;
   virtual ~Symbolizer() = default;
 
+  virtual const Conventions& conventions() const { return ConventionsOf(nullptr); }
+
+  virtual bool HasUnwindTables(Address /*pc*/) { return true; }
+
   virtual Backtrace Unwind(const Registers& registers, const Memory& stack, size_t max_frames) = 0;
 
   // The same walk, with each frame's variables. `memory` should be more than the stack, so that
@@ -102,10 +106,6 @@ class Symbolizer {
   // A module's code or read-only data from `address` on, out of its file, since a core leaves that
   // out.
   virtual std::string_view ConstantsAt(Address address) = 0;
-
-  // What follows the first `marker` in the file of the module at `address`, which is how a library
-  // tells its version. Empty if there is none. Each file is searched once.
-  virtual std::string_view TextAfter(std::string_view marker, Address address) = 0;
 
   // Files that were needed but are missing or of another build.
   virtual std::vector<BlindSpot> Problems() const = 0;

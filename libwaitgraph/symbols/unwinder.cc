@@ -29,19 +29,38 @@ FrameRules RulesAt(Dwfl* dwfl, Address pc) {
 }
 
 // libdwfl takes the architecture from an ELF file, and no module's file is sure to exist.
+template <uint16_t kMachine>
 Elf* ArchitectureSample() {
   static Elf64_Ehdr header = {
       .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
       .e_type = ET_DYN,
-      .e_machine = Architecture::kElfMachine,
+      .e_machine = kMachine,
       .e_version = EV_CURRENT};
   static Elf* const sample = elf_memory(reinterpret_cast<char*>(&header), sizeof(header));
   return sample;
 }
 
+// A walk needs only addresses, and libdw takes a signature for part of one.
+uint64_t WithoutSignature(uint64_t word, const Conventions& machine) {
+  return machine.is_x86() ? word : word & kAddressBits;
+}
+
+// musl calls a program's code from few places but the start of a thread.
+bool IsMuslsStart(Dwfl* dwfl, Address pc) {
+  Dwfl_Module* module = dwfl_addrmodule(dwfl, Raw(pc));
+  if (module == nullptr) return false;
+  const char* file =
+      dwfl_module_info(module, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
+  if (std::strstr(file, "musl") != nullptr) return true;
+  const char* function = dwfl_module_addrname(module, Raw(pc));
+  const std::string_view name = function != nullptr ? function : "";
+  return name == "start" || name == "start_c11" || name == "libc_start_main_stage2";
+}
+
 }  // namespace
 
-Unwinder::Unwinder(Dwfl* dwfl) : dwfl_(dwfl) {
+Unwinder::Unwinder(Dwfl* dwfl, const Conventions& conventions)
+    : dwfl_(dwfl), conventions_(conventions) {
   static constexpr Dwfl_Thread_Callbacks kCallbacks = {
       .next_thread = [](Dwfl*, void*, void**) { return 0; },
       .get_thread =
@@ -56,15 +75,20 @@ Unwinder::Unwinder(Dwfl* dwfl) : dwfl_(dwfl) {
       .set_initial_registers =
           [](Dwfl_Thread* thread, void* self) {
             const Registers& registers = *static_cast<Unwinder*>(self)->registers_;
-            int number = 0;
-            for (const std::optional<uint64_t>& value : registers.general) {
-              if (value) dwfl_thread_state_registers(thread, number, 1, &*value);
-              ++number;
+            const Conventions& machine = static_cast<Unwinder*>(self)->conventions_;
+            for (size_t number = 0; number < machine.register_count; ++number) {
+              const std::optional<uint64_t> value = registers.ByNumber(number, machine);
+              if (!value) continue;
+              const uint64_t word = WithoutSignature(*value, machine);
+              dwfl_thread_state_registers(thread, static_cast<int>(number), 1, &word);
             }
             dwfl_thread_state_register_pc(thread, Raw(registers.pc));
             return true;
           }};
-  dwfl_attach_state(dwfl, ArchitectureSample(), kOnlyThread, &kCallbacks, this);
+  dwfl_attach_state(
+      dwfl,
+      conventions.is_x86() ? ArchitectureSample<EM_X86_64>() : ArchitectureSample<EM_AARCH64>(),
+      kOnlyThread, &kCallbacks, this);
 }
 
 Backtrace Unwinder::Unwind(const Registers& registers, const Memory& stack, size_t max_frames) {
@@ -74,15 +98,16 @@ Backtrace Unwinder::Unwind(const Registers& registers, const Memory& stack, size
   struct Walk {
     Backtrace trace;
     size_t max_frames;
+    unsigned stack_pointer;
     bool was_exact = false;
-  } walk{{}, max_frames};
+  } walk{{}, max_frames, static_cast<unsigned>(conventions_.stack_pointer)};
   const auto visit = [](Dwfl_Frame* frame, void* raw_walk) -> int {
-    auto& [trace, limit, was_exact] = *static_cast<Walk*>(raw_walk);
+    auto& [trace, limit, stack_pointer, was_exact] = *static_cast<Walk*>(raw_walk);
     Dwarf_Addr pc = 0;
     bool is_exact = false;
     if (!dwfl_frame_pc(frame, &pc, &is_exact) || pc == 0) return DWARF_CB_ABORT;
     Dwarf_Word sp = 0;
-    dwfl_frame_reg(frame, Architecture::kStackPointer, &sp);
+    dwfl_frame_reg(frame, stack_pointer, &sp);
     // libdwfl calls both a signal frame and the frame beyond it exact.
     if (is_exact && was_exact && trace.pcs.size() > 1)
       trace.interrupted.push_back(trace.pcs.size());
@@ -109,10 +134,16 @@ std::optional<uint64_t> Unwinder::CallerOffsetFrom(size_t register_number, Addre
   return is_used ? std::optional(operations->number2) : std::nullopt;
 }
 
+bool Unwinder::HasTables(Address pc) {
+  const auto [entry, is_new] = has_tables_.try_emplace(pc);
+  if (is_new) entry->second = RulesAt(dwfl_, pc) != nullptr;
+  return entry->second;
+}
+
 bool Unwinder::KeepsFramePointer(Address pc) const {
-  if (Architecture::kCallerAboveFramePointer) {
-    return CallerOffsetFrom(Architecture::kFramePointer, pc) ==
-           Architecture::kCallerAboveFramePointer;
+  if (conventions_.caller_above_frame_pointer) {
+    return CallerOffsetFrom(conventions_.frame_pointer, pc) ==
+           conventions_.caller_above_frame_pointer;
   }
   // These tables show only that the frame pointer was saved.
   const FrameRules rules = RulesAt(dwfl_, pc);
@@ -120,8 +151,8 @@ bool Unwinder::KeepsFramePointer(Address pc) const {
   Dwarf_Op* operations = nullptr;
   size_t count = 0;
   return rules != nullptr &&
-         dwarf_frame_register(rules.get(), Architecture::kFramePointer, scratch.data(), &operations,
-                              &count) == 0 &&
+         dwarf_frame_register(rules.get(), static_cast<int>(conventions_.frame_pointer),
+                              scratch.data(), &operations, &count) == 0 &&
          count > 0;
 }
 
@@ -129,7 +160,7 @@ const SavedRegisters& Unwinder::SavedAt(Address pc) {
   const auto [entry, is_new] = saved_.try_emplace(pc);
   if (!is_new) return entry->second;
   const FrameRules rules = RulesAt(dwfl_, pc);
-  for (size_t number = 0; number < Architecture::kRegisterCount; ++number) {
+  for (size_t number = 0; number < conventions_.register_count; ++number) {
     std::array<Dwarf_Op, 3> scratch{};
     Dwarf_Op* operations = nullptr;
     size_t count = 0;
@@ -145,7 +176,7 @@ const SavedRegisters& Unwinder::SavedAt(Address pc) {
 
 bool Unwinder::IsOutermost(Address pc) const {
   const FrameRules rules = RulesAt(dwfl_, pc);
-  if (rules == nullptr) return false;
+  if (rules == nullptr) return IsMuslsStart(dwfl_, pc);
   const int return_register = dwarf_frame_info(rules.get(), nullptr, nullptr, nullptr);
   std::array<Dwarf_Op, 3> scratch{};
   Dwarf_Op* operations = nullptr;
@@ -163,7 +194,7 @@ bool Unwinder::ReadWord(Address address, Dwarf_Word& word) {
     offset = 0;
   }
   if (window_.empty()) return false;
-  word = window_[offset / sizeof(word)];
+  word = WithoutSignature(window_[offset / sizeof(word)], conventions_);
   return true;
 }
 

@@ -17,7 +17,7 @@ using SavedRegisters = std::map<size_t, std::vector<Dwarf_Op>>;
 class Unwinder {
  public:
   // `dwfl` must not be used after this is gone.
-  explicit Unwinder(Dwfl* dwfl);
+  Unwinder(Dwfl* dwfl, const Conventions& conventions);
   Unwinder(const Unwinder&) = delete;
   Unwinder& operator=(const Unwinder&) = delete;
 
@@ -26,6 +26,7 @@ class Unwinder {
   // What to add to a register to get the caller's stack pointer, if the tables use that register.
   std::optional<uint64_t> CallerOffsetFrom(size_t register_number, Address pc) const;
 
+  bool HasTables(Address pc);
   bool KeepsFramePointer(Address pc) const;
 
   // libdwfl's own walk loses %rbx in any function that leaves it alone, so values are worked out
@@ -37,11 +38,13 @@ class Unwinder {
   bool IsOutermost(Address pc) const;
 
   Dwfl* dwfl_;
+  const Conventions& conventions_;
   const Registers* registers_ = nullptr;
   const Memory* stack_ = nullptr;
   Address window_start_{};  // Reading a live process word by word would be slow.
   std::vector<uint64_t> window_;
   std::unordered_map<Address, SavedRegisters> saved_;
+  std::unordered_map<Address, bool> has_tables_;
 };
 
 }  // namespace waitgraph

@@ -13,6 +13,8 @@
 #include <climits>
 #include <memory>
 
+#include "libwaitgraph/util/text.h"
+
 namespace waitgraph {
 
 UniqueFd::~UniqueFd() {
@@ -82,6 +84,16 @@ std::optional<std::vector<int>> ListNumbers(const std::string& directory) {
   }
   std::ranges::sort(numbers);
   return numbers;
+}
+
+std::string FindInPath(const std::string& name) {
+  const char* path = std::getenv("PATH");
+  if (Contains(name, "/") || path == nullptr) return name;
+  for (const std::string_view folder : Split(path, ":")) {
+    std::string file = fmt::format("{}/{}", folder, name);
+    if (access(file.c_str(), X_OK) == 0) return file;
+  }
+  return name;
 }
 
 }  // namespace waitgraph

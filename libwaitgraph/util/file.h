@@ -41,4 +41,7 @@ bool WriteAll(int fd, std::string_view data);
 // The entries whose names are numbers, as in /proc, in rising order.
 std::optional<std::vector<int>> ListNumbers(const std::string& directory);
 
+// The file that running `name` would execute.
+std::string FindInPath(const std::string& name);
+
 }  // namespace waitgraph

@@ -34,8 +34,6 @@ std::optional<pid_t> Spawn(const std::vector<std::string>& command, const SpawnO
   posix_spawn_file_actions_adddup2(&actions, options.input, STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, options.output, STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, options.errors, STDERR_FILENO);
-  if (!options.folder.empty())
-    posix_spawn_file_actions_addchdir_np(&actions, options.folder.c_str());
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   sigset_t signals;

@@ -19,7 +19,6 @@ struct SpawnOptions {
   int input;
   int output;
   int errors;
-  std::string folder;  // Empty for the current one.
 };
 
 // Searches PATH. The program gets default signals, and no preload. On failure, errno says why.

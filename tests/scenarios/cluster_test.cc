@@ -103,6 +103,23 @@ TEST(Cluster, TakesPasswordsAndShowsNone) {
   }
 }
 
+TEST(Cluster, NeedsOnlyTheListedRightsAndSaysWhichIsMissing) {
+  const Redis redis({"--user",    "host",   "on", ">a", "~waitgraph:*", "+set",  //
+                     "--user",    "reader", "on", ">b", "~waitgraph:*", "+scan", "+pttl",
+                     "+getrange",  //
+                     "--user",    "lister", "on", ">c", "~waitgraph:*", "+scan", "+pttl"});
+  const Command orders(Publishing("redis://host:a@" + redis.Where(), {"cat"}));
+  ASSERT_TRUE(AwaitHosts(redis, 1));
+  EXPECT_EQ(ShowCluster("redis://reader:b@" + redis.Where()).status, 0);
+  ExpectRefusal(Execute({kCli, "cluster", "redis://lister:c@" + redis.Where()}), "NOPERM",
+                "+getrange");
+}
+
+TEST(Cluster, RefusesRedisClusterByName) {
+  const Redis redis({"--cluster-enabled", "yes", "--cluster-port", FreePort()});
+  ExpectRefusal(Execute({kCli, "cluster", redis.Url()}), "Redis Cluster", "single server");
+}
+
 TEST(Cluster, SpeaksTlsAndChecksTheServer) {
   ASSERT_EQ(Shell("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 "
                   "-keyout key.pem -out cert.pem "

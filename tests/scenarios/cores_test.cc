@@ -84,10 +84,10 @@ TEST(Core, RefusesOtherElfFiles) {
   const Elf64_Ehdr header{
       .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
       .e_type = ET_CORE,
-      .e_machine = EM_AARCH64,
+      .e_machine = EM_RISCV,
       .e_version = EV_CURRENT};
-  Save("arm", {reinterpret_cast<const char*>(&header), sizeof(header)});
-  ExpectRefusal(Execute({kCli, "show", "arm"}), "another architecture", "gdb-multiarch");
+  Save("riscv", {reinterpret_cast<const char*>(&header), sizeof(header)});
+  ExpectRefusal(Execute({kCli, "show", "riscv"}), "another architecture", "gdb-multiarch");
   Save("stub", ELFMAG);
   ExpectRefusal(Execute({kCli, "show", "stub"}), "too short", "copy it again");
 }

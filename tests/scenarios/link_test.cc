@@ -1,6 +1,7 @@
 // The way from the program to the monitor: each failure on it recovers, or leaves a gap.
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -150,6 +151,15 @@ TEST(Link, AShortLivedProgramWithoutTheShimLeavesAGap) {
     EXPECT_EQ(strict.status, 125);
     EXPECT_THAT(strict.err, HasSubstr("true sent no ledger"));
   }
+}
+
+TEST(Link, AProgramThatIsKilledWhileItLoadsLeavesNoGap) {
+  // The loader blocks in opening the pipe, and has done so once the pipe's other end opens.
+  const Outcome outcome = Watch({"sh", "-c",
+                                 "mkfifo slow.so; LD_PRELOAD=$LD_PRELOAD:./slow.so /bin/true & "
+                                 "exec 3>slow.so; kill $!; wait"});
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_THAT(outcome.report.snapshot.blind_spots, IsEmpty());
 }
 
 TEST(Link, ProgramsThatStartWithTheShimOrNotAtAllLeaveNoGap) {

@@ -106,7 +106,7 @@ TEST_P(WithLibrary, OnEitherSideOfTheShim) {
 
 INSTANTIATE_TEST_SUITE_P(NoHarm, WithLibrary,
                          testing::Values("libjemalloc.so.2", "libtcmalloc_minimal.so.4",
-                                         "libmimalloc.so.2",
+                                         "libmimalloc.so",
                                          kPrograms + std::string("libearly_and_late.so")));
 
 TEST(NoHarm, InSanitizedPrograms) {

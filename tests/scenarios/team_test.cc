@@ -111,6 +111,11 @@ nlohmann::json SarifResult(const Words& options) {
   EXPECT_EQ(
       run.at("tool").at("driver").at("rules").at(result.at("ruleIndex").get<size_t>()).at("id"),
       result.at("ruleId"));
+  for (const nlohmann::json& rule : run.at("tool").at("driver").at("rules")) {
+    for (const char* needed_by_github : {"shortDescription", "fullDescription", "help"})
+      EXPECT_NE(rule.at(needed_by_github).at("text"), "");
+  }
+  EXPECT_NE(result.at("partialFingerprints").at("primaryLocationLineHash"), "");
   return result;
 }
 

@@ -2,6 +2,7 @@
 #include "libwaitgraph/model/verdict.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/syscall.h>
 
 #include <csignal>

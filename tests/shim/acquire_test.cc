@@ -111,6 +111,14 @@ TEST_F(Sequence, SeesAHandOverOnlyInAFamilyThatAllowsIt) {
   EXPECT_EQ(LedgerRoot().handed_over[0].address, AsWord(&word_));
 }
 
+TEST_F(Sequence, DistrustsOnlyTheFamilyThatIsHandedOverTooOften) {
+  std::vector<int> words(2 * ledger::kMoreHandedOverLocks, 1);
+  for (int& word : words) Release(OpaqueLock(kPassable, &word), kCaller);
+  constexpr LockFamily kOther{.kind = ledger::Kind::kQtMutex, .any_thread_releases = true};
+  Release(OpaqueLock(kOther, &word_), kCaller);
+  EXPECT_EQ(LedgerRoot().untrusted_kinds, ledger::BitOfKind(kPassable.kind));
+}
+
 TEST_F(Sequence, KeepsTrustInAFreeLockThatIsReleased) {
   word_ = 0;
   Release(OpaqueLock(kPassable, &word_), kCaller);

@@ -18,7 +18,7 @@ class IncidentDecoder {
         executors_(executors),
         process_(process),
         handed_over_(builder.target(process).ledger->HandedOverLocks()),
-        trusts_owners_(builder.target(process).ledger->CanTrustOwners()) {}
+        untrusted_kinds_(builder.target(process).ledger->UntrustedKinds()) {}
 
   void Decode(const LedgerIncident& recorded) {
     const ledger::Incident& incident = recorded.incident;
@@ -161,7 +161,8 @@ class IncidentDecoder {
   }
 
   bool IsReliable(const ledger::Object& lock) const {
-    return trusts_owners_ && std::ranges::none_of(handed_over_, [&](const ledger::Object& known) {
+    return (untrusted_kinds_ & ledger::BitOfKind(lock.kind)) == 0 &&
+           std::ranges::none_of(handed_over_, [&](const ledger::Object& known) {
              return known.address == lock.address && known.generation == lock.generation;
            });
   }
@@ -194,7 +195,7 @@ class IncidentDecoder {
   ExecutorTable& executors_;
   ProcessId process_;
   std::vector<ledger::Object> handed_over_;
-  bool trusts_owners_;
+  uint64_t untrusted_kinds_;
   std::optional<std::vector<LedgerThread>> threads_;  // Read when first needed.
 };
 

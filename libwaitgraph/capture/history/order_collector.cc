@@ -214,6 +214,11 @@ void OrderCollector::Distrust(const ledger::Object& lock) {
   if (known != lock_ids_.end()) history_.locks[known->second].has_known_owner = false;
 }
 
+void OrderCollector::DistrustKinds(uint64_t kinds) {
+  for (auto& lock : history_.locks)
+    lock.has_known_owner &= (kinds & ledger::BitOfKind(lock.kind)) == 0;
+}
+
 ledger::ThreadName OrderCollector::NameOf(uint32_t serial) const {
   const auto known = names_.find(serial);
   return known != names_.end() ? known->second : ledger::ThreadName{serial};

@@ -27,6 +27,7 @@ class OrderCollector {
 
   // The lock was released by a thread that had not taken it.
   void Distrust(const ledger::Object& lock);
+  void DistrustKinds(uint64_t kinds);
 
   const OrderHistory& history() const { return history_; }
   size_t BytesUsed() const;

@@ -69,7 +69,8 @@ std::optional<CallIndex::Call> CallIndex::Identify(const PossibleCall& branch) {
     const auto [start, size] = symbolizer.FunctionAround(branch.target);
     if (size != 0 && start != branch.target) return std::nullopt;
     if (size != 0) return Call{branch.pc, symbolizer.FunctionAt(start), start};
-    slot = SlotOfStub(CodeFrom(branch.target, kStubSize).bytes, branch.target);
+    slot = SlotOfStub(target_.symbolizer().conventions(), CodeFrom(branch.target, kStubSize).bytes,
+                      branch.target);
   }
   std::string callee = slot ? symbolizer.ImportAt(*slot) : "";
   return callee.empty() ? std::nullopt : std::optional(Call{branch.pc, std::move(callee)});
@@ -79,7 +80,8 @@ const std::vector<CallIndex::Call>& CallIndex::CallsAround(Address pc) {
   const auto [entry, is_new] = calls_.try_emplace(target_.symbolizer().FunctionAround(pc).first);
   if (!is_new) return entry->second;
   const Code code = CodeAround(pc);
-  for (const PossibleCall& branch : PossibleCallsIn(code.bytes, code.start)) {
+  for (const PossibleCall& branch :
+       PossibleCallsIn(target_.symbolizer().conventions(), code.bytes, code.start)) {
     ++branches_read_;
     if (std::optional<Call> call = Identify(branch)) entry->second.push_back(*std::move(call));
   }
@@ -97,7 +99,7 @@ bool CallIndex::MayCall(Address pc, bool (*is_sought)(std::string_view), int dep
 CallIndex::LockUse CallIndex::UseOf(Address pc, int depth) {
   const uint64_t size = target_.symbolizer().FunctionAround(pc).second;
   if (size == 0 || size > kMaxFunctionSize || branches_read_ > kMaxBranchesRead ||
-      Architecture::kElfMachine != EM_X86_64) {
+      !target_.symbolizer().conventions().is_x86()) {
     return LockUse::kUnknown;
   }
   bool takes = false;

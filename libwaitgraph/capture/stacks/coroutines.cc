@@ -89,7 +89,7 @@ class CoroutineWalk {
       return std::nullopt;
     std::vector<uint8_t> code = memory_.ReadArray<uint8_t>(*body, length);
     const std::optional<uint32_t> field = FindResumeNumber(code);
-    if (!field || *field >= *size) return std::nullopt;
+    if (!field || !symbolizer_.conventions().is_x86() || *field >= *size) return std::nullopt;
     return CoroutineFrame{start, *size, *body, std::move(code), *field};
   }
 

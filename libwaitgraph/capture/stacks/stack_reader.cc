@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "libwaitgraph/capture/stacks/coroutines.h"
-#include "libwaitgraph/capture/stacks/frame_pointer.h"
 #include "libwaitgraph/model/sites.h"
+#include "libwaitgraph/symbols/frame_pointer.h"
 
 namespace waitgraph {
 namespace {
@@ -45,7 +45,7 @@ RawStack FromTrail(Symbolizer& symbolizer, const ledger::Site& site) {
     // A word is a return address only if the function before it really keeps a frame pointer.
     for (const uint64_t word : site.trail) {
       if (word == 0 || !symbolizer.KeepsFramePointer(raw.pcs.back())) break;
-      raw.pcs.push_back(Address{(word & Architecture::kAddressBits) - 1});
+      raw.pcs.push_back(Address{(word & kAddressBits) - 1});
     }
   }
   raw.is_cut_short = false;
@@ -73,7 +73,9 @@ std::optional<Address> SoleCall(Symbolizer& symbolizer, const Memory& memory, Ad
   const auto [start, size] = symbolizer.FunctionAround(caller);
   const std::vector<uint8_t> code =
       memory.ReadArray<uint8_t>(start, std::min<uint64_t>(size, 1 << 20));
-  const std::vector<Address> calls = Architecture::FindCalls(code, start, callee);
+  const std::vector<Address> calls = symbolizer.conventions().is_x86()
+                                         ? X86::FindCalls(code, start, callee)
+                                         : std::vector<Address>();
   return calls.size() == 1 ? std::optional(calls.front()) : std::nullopt;
 }
 

@@ -1,16 +1,19 @@
 #include "libwaitgraph/capture/waits/futex_waits.h"
 
+#include "libwaitgraph/symbols/frame_pointer.h"
+
 namespace waitgraph {
 namespace {
 
 std::optional<ResourceKind> KindFromCallers(Target& target, const ThreadState& thread) {
   const ledger::Wait* wait = RecordedWait(thread);
   // Unlike the kernel, the ledger has the frame pointer.
-  const std::optional<Registers> registers =
+  std::optional<Registers> registers =
       wait != nullptr && wait->is_scope == 0 ? RegistersAt(wait->site) : thread.registers;
   if (!registers) return std::nullopt;
   Symbolizer& symbolizer = target.symbolizer();
-  const Backtrace callers = symbolizer.Unwind(*registers, *target.memory, kFramesThatNameAFutex);
+  const Backtrace callers =
+      UnwindSleeper(symbolizer, *registers, *target.memory, *target.memory, kFramesThatNameAFutex);
   for (const Address pc : callers.pcs) {
     if (const auto kind = target.runtimes->KindAwaitedIn(symbolizer.FunctionAt(pc))) return kind;
   }

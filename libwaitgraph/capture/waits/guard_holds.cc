@@ -9,6 +9,7 @@
 #include "libwaitgraph/capture/guards/held_guards.h"
 #include "libwaitgraph/capture/guards/lock_attempt.h"
 #include "libwaitgraph/runtimes/scoped_names.h"
+#include "libwaitgraph/symbols/frame_pointer.h"
 #include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
@@ -77,12 +78,13 @@ class GuardHolds {
   bool SymbolsShowALock(const Subject& waiter) {
     constexpr size_t kFrames = 12;
     const ledger::Wait* wait = RecordedWait(waiter.thread);
-    const std::optional<Registers> registers =
+    std::optional<Registers> registers =
         wait != nullptr && wait->is_scope == 0 ? RegistersAt(wait->site) : waiter.thread.registers;
     if (!registers) return false;
     Symbolizer& symbolizer = target_.symbolizer();
     return std::ranges::any_of(
-        symbolizer.Unwind(*registers, *target_.memory, kFrames).pcs, [&](Address pc) {
+        UnwindSleeper(symbolizer, *registers, *target_.memory, *target_.memory, kFrames).pcs,
+        [&](Address pc) {
           const std::string& function = symbolizer.FunctionAt(pc);
           const LockFunction* row = catalog_.FunctionRow(function);
           if (row != nullptr) return row->role != LockFunction::Role::kWaitsWithout;
@@ -129,7 +131,7 @@ class GuardHolds {
       });
     }
     // A wait for a condition is in the same functions as a wait for the lock.
-    if (holders.empty() || IsHandedOver(holders.front().guard->lock.start)) return;
+    if (holders.empty() || IsHandedOver(holders.front().guard->lock.start, seen_kind)) return;
 
     const ResourceKind kind =
         is_seen ? seen_kind
@@ -220,8 +222,8 @@ class GuardHolds {
     }
   }
 
-  bool IsHandedOver(Address lock) const {
-    return target_.ledger && (!target_.ledger->CanTrustOwners() ||
+  bool IsHandedOver(Address lock, ResourceKind kind) const {
+    return target_.ledger && ((target_.ledger->UntrustedKinds() & ledger::BitOfKind(kind)) != 0 ||
                               std::ranges::count(target_.ledger->HandedOverLocks(), Raw(lock),
                                                  &ledger::Object::address) > 0);
   }

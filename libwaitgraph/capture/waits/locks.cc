@@ -27,7 +27,7 @@ LockTable::LockTable(CaptureBuilder& builder, bool searches_machine)
   for (const ProcessId process : builder.target_ids()) {
     const std::optional<Ledger>& ledger = builder.target(process).ledger;
     handed_over_.push_back(ledger ? ledger->HandedOverLocks() : std::vector<ledger::Object>());
-    trusts_owners_.push_back(!ledger || ledger->CanTrustOwners());
+    untrusted_kinds_.push_back(ledger ? ledger->UntrustedKinds() : 0);
   }
   for (const Subject& subject : builder.subjects()) {
     if (!subject.thread.recorded) continue;
@@ -46,7 +46,7 @@ LockTable::LockTable(CaptureBuilder& builder, bool searches_machine)
 }
 
 bool LockTable::IsHandedOver(ProcessId process, const ledger::Object& lock) const {
-  return !trusts_owners_[Index(process)] ||
+  return (untrusted_kinds_[Index(process)] & ledger::BitOfKind(lock.kind)) != 0 ||
          std::ranges::any_of(handed_over_[Index(process)], [&](const ledger::Object& known) {
            return known.address == lock.address && MayBeSameLock(known, lock);
          });

@@ -49,7 +49,7 @@ class LockTable {
   absl::flat_hash_map<Place, std::vector<Recorded>> holds_;
   std::vector<Place> places_;  // The keys of `holds_`, in an order that is the same on every run.
   std::vector<std::vector<ledger::Object>> handed_over_;  // By ProcessId.
-  std::vector<bool> trusts_owners_;
+  std::vector<uint64_t> untrusted_kinds_;
 };
 
 }  // namespace waitgraph

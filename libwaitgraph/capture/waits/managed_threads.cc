@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "libwaitgraph/symbols/frame_pointer.h"
+
 namespace waitgraph {
 namespace {
 
@@ -17,9 +19,11 @@ const Scheduler* SchedulerAmongLibraries(const Target& target) {
 const Scheduler* SchedulerAboveLibc(Target& target, const ThreadState& thread) {
   constexpr size_t kFramesInLibcAndShim = 12;
   const ledger::Wait* wait = RecordedWait(thread);
-  const Registers registers = wait != nullptr ? RegistersAt(wait->site) : *thread.registers;
+  Registers registers = wait != nullptr ? RegistersAt(wait->site) : *thread.registers;
   Symbolizer& symbols = target.symbolizer();
-  for (const Address pc : symbols.Unwind(registers, *target.memory, kFramesInLibcAndShim).pcs) {
+  for (const Address pc :
+       UnwindSleeper(symbols, registers, *target.memory, *target.memory, kFramesInLibcAndShim)
+           .pcs) {
     const Module* module = symbols.ModuleAt(pc);
     if (module == nullptr) break;
     if (!target.runtimes->IsFoundation(module->path))

@@ -82,6 +82,10 @@ add_framework(asio asio.cc Boost::headers)
 add_framework(abseil abseil.cc absl::synchronization)
 add_framework(postgres postgres.cc PkgConfig::clients)
 add_framework(openmp openmp.cc gomp)
+add_library(newer_qt SHARED newer_qt.cc)
+target_compile_definitions(newer_qt PRIVATE IS_LIBRARY)
+add_scenarios(newer-qt O0 newer_qt.cc)
+target_link_libraries(scenarios-newer-qt PRIVATE newer_qt)
 
 # scripts/test puts libdispatch there, since Debian has no package of it.
 find_library(dispatch_library dispatch HINTS ${PROJECT_BINARY_DIR}/libdispatch)

@@ -69,17 +69,9 @@ class FakeSymbols::Reader final : public Symbolizer {
     return std::nullopt;
   }
 
-  bool HasSection(std::string_view name, Address module) override {
-    return all_.files_[FramesAt(module).front().module].find(name) != std::string::npos;
-  }
+  bool HasSection(std::string_view /*name*/, Address /*module*/) override { return false; }
 
   std::string_view ConstantsAt(Address /*address*/) override { return ""; }
-
-  std::string_view TextAfter(std::string_view marker, Address address) override {
-    const std::string_view text = all_.files_[FramesAt(address).front().module];
-    const size_t at = text.find(marker);
-    return at != std::string_view::npos ? text.substr(at + marker.size()) : "";
-  }
 
   std::vector<BlindSpot> Problems() const override { return {}; }
 

@@ -34,10 +34,6 @@ class FakeSymbols {
   // What unwinding from `sp` gives.
   void SetStack(Address sp, const Calls& calls);
 
-  void SetFileContents(const std::string& module, std::string text) {
-    files_[module] = std::move(text);
-  }
-
   // The result must not outlive this.
   std::unique_ptr<Symbolizer> Open();
   int times_opened() const { return times_opened_; }
@@ -55,7 +51,6 @@ class FakeSymbols {
   std::deque<Module> modules_;
   std::map<Address, Symbol> symbols_;  // By their starts.
   std::map<Address, std::vector<Address>> stacks_;
-  std::map<std::string, std::string> files_;
   int times_opened_ = 0;
 };
 

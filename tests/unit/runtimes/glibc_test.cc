@@ -171,16 +171,18 @@ TEST_F(Glibc, OnceFlagBelongsToTheOneThreadThatRunsItsInitialiser) {
   EXPECT_EQ(MainSleepsOn(Private(flag, 1)), "once");
 }
 
-TEST_F(Glibc, CondvarStartsWhereItsReleaseHasIt) {
-  const Address condvar = process_.Allocate(sizeof(pthread_cond_t));
-  for (const auto& [banner, offset] : {std::pair{"stable release version 2.36.", 44},
-                                       {"stable release version 2.41.", 32},
-                                       {"no banner", 40}}) {
-    process_.symbols.SetFileContents(kLibcPath, banner);
+TEST_F(Glibc, CondvarStartsWhereItsMemoryShows) {
+  // Of 8 waiters so far, 7 have been signalled and 1 sleeps in the second group.
+  using Words = std::array<uint32_t, 12>;
+  constexpr Words kLong{8 << 1 | 1, 0, 6 << 1 | 1, 0, 0, 1 << 1, 0, 0, 1 << 2, 1 << 3, 0, 0};
+  constexpr Words kShort{8 << 1 | 1, 0, 6, 0, 0, 0, 1 << 2, 1 << 3, 0, 0, 0, 0};
+  for (const auto& [words, offset] : {std::pair{kLong, 44}, {kShort, 36}}) {
+    const Address condvar = process_.Allocate(sizeof(uint64_t) + sizeof(words)) + sizeof(uint64_t);
+    process_.memory->Write(condvar, words);
     EXPECT_EQ(
         MainSleepsOn(Private(condvar + static_cast<uint64_t>(offset), 0), "pthread_cond_wait"),
         "condvar");
-    EXPECT_EQ(Awaited(), condvar) << banner;
+    EXPECT_EQ(Awaited(), condvar) << offset;
   }
 }
 

@@ -1,4 +1,4 @@
-#include "libwaitgraph/capture/stacks/frame_pointer.h"
+#include "libwaitgraph/symbols/frame_pointer.h"
 
 #include <algorithm>
 
@@ -90,8 +90,8 @@ class FramePointerSearch {
 Backtrace UnwindSleeper(Symbolizer& symbolizer, Registers& registers, const Memory& stack,
                         const Memory& code, size_t max_frames) {
   Backtrace trace = symbolizer.Unwind(registers, stack, max_frames);
-  std::optional<uint64_t>& frame_pointer = registers.general[Architecture::kFramePointer];
-  if (trace.is_complete || frame_pointer || !Architecture::kCallerAboveFramePointer ||
+  std::optional<uint64_t>& frame_pointer = registers.frame_pointer;
+  if (trace.is_complete || frame_pointer || !symbolizer.conventions().caller_above_frame_pointer ||
       trace.pcs.size() >= max_frames || !symbolizer.KeepsFramePointer(trace.pcs.back()))
     return trace;
   const std::optional<Address> found = FramePointerSearch(symbolizer, code, trace).Find(stack);
