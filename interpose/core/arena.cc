@@ -20,7 +20,7 @@ using ledger::ChunkHeader;
 constexpr size_t kFirstChunkSize = size_t{128} << 10;
 constexpr size_t kLargestChunkSize = size_t{16} << 20;
 constexpr size_t kHistoryCap = size_t{256} << 20;
-constexpr size_t kLiveStateCap = size_t{1} << 30;
+constexpr size_t kTotalCap = size_t{1} << 30;
 constexpr size_t kMaxChunks = 1024;
 constexpr size_t kCacheLine = 64;
 static_assert(sizeof(ChunkHeader) % kCacheLine == 0);
@@ -29,6 +29,7 @@ constexpr int kRetryAfter = 256;
 
 struct Arena {
   ChunkHeader* current;
+  size_t history_size;
   ShortLock growth;  // Guards the rest.
   uint64_t nonce;
   size_t total_size;
@@ -114,9 +115,9 @@ void* AllocateInCurrentChunk(size_t size) {
   }
 }
 
-void* AllocateInNewChunk(size_t size, Purpose purpose) {
+void* AllocateInNewChunk(size_t size) {
   const size_t total = arena.total_size;
-  if (total >= (purpose == Purpose::kHistory ? kHistoryCap : kLiveStateCap)) return nullptr;
+  if (total >= kTotalCap) return nullptr;
   if (arena.backoff > 0 && arena.backoff-- > 0) return nullptr;
   ChunkHeader* chunk = AddChunk(sizeof(ChunkHeader) + size, std::min(total, kLargestChunkSize));
   if (chunk != nullptr) return chunk + 1;
@@ -131,7 +132,7 @@ bool CreateLedger() {
   DetachInheritedChunks();
   arena.nonce = Mix(NowUs(), RandomWord());
   ledger_root = nullptr;
-  arena.total_size = arena.chunk_count = 0;
+  arena.total_size = arena.history_size = arena.chunk_count = 0;
   arena.backoff = 0;
   arena.growth = {};
 
@@ -150,13 +151,18 @@ bool CreateLedger() {
 
 void* Allocate(size_t size, Purpose purpose) {
   size = RoundUp(size, kCacheLine);
+  if (purpose == Purpose::kHistory && Load(arena.history_size) >= kHistoryCap) {
+    CountDrop();
+    return nullptr;
+  }
   void* memory = AllocateInCurrentChunk(size);
   if (memory == nullptr && arena.growth.Acquire()) {
     memory = AllocateInCurrentChunk(size);
-    if (memory == nullptr) memory = AllocateInNewChunk(size, purpose);
+    if (memory == nullptr) memory = AllocateInNewChunk(size);
     EndGrowth();
   }
   if (memory == nullptr) CountDrop();
+  if (memory != nullptr && purpose == Purpose::kHistory) Add(arena.history_size, size);
   return memory;
 }
 

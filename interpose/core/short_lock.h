@@ -15,7 +15,7 @@ class ShortLock {
  public:
   bool Acquire() {
     if ((Load(is_lost_) || !CompareAndSwap(state_, kFree, kHeld)) && !Await()) return false;
-    Store(holder_, thread_state.tid);
+    Store(holder_, thread_state.tid != 0 ? thread_state.tid : OwnTid());
     Store(turn_, turn_ + 1);
     return true;
   }
