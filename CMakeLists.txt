@@ -2,6 +2,10 @@ cmake_minimum_required(VERSION 3.25)
 project(waitgraph VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "Explains hangs in Linux programs: who waits for whom, and where")
 
+if(POLICY CMP0167)
+  cmake_policy(SET CMP0167 NEW)  # Boost's own CMake package.
+endif()
+
 option(WAITGRAPH_BUILD_EXAMPLES "Build the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(WAITGRAPH_BUILD_TESTS "Build the tests, which need more packages: see scripts/test" OFF)
 option(WAITGRAPH_BUILD_FUZZERS "With the tests and Clang, also build the fuzzers: see scripts/check-builds" OFF)

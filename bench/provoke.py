@@ -14,10 +14,14 @@ from measure import BUILD, CLI, WATCH, print_table, run
 
 PROGRAM = str(BUILD / "tests/scenarios/programs/scenarios-rare-O2")
 PREDICTED = ["inversion", "inversion_beside_heartbeat", "inversion_among_many", "ring_of_three"]
-RARE = [*PREDICTED, "second_read_behind_writer", "two_delays", "call_under_lock", "stop_flag_without_mutex",
-        "close_after_last_item", "one_signal_for_two_kinds", "last_owner_on_worker", "fork_beside_a_lock",
-        "post_after_stop", "work_after_close"]
-CORRECT = ["ordered_by_a_pipe", "ordered_by_polling", "pool_with_calls", "channel_closed_under_lock"]
+RARE = [
+    *PREDICTED, "second_read_behind_writer", "two_delays", "call_under_lock",
+    "stop_flag_without_mutex", "close_after_last_item", "one_signal_for_two_kinds",
+    "last_owner_on_worker", "fork_beside_a_lock", "post_after_stop", "work_after_close",
+]
+CORRECT = [
+    "ordered_by_a_pipe", "ordered_by_polling", "pool_with_calls", "channel_closed_under_lock",
+]
 FINDINGS = 66
 
 
@@ -39,7 +43,8 @@ def busy_machine() -> Iterator[None]:
 
 
 def strikes(scenario: str, recipe: str, times: int) -> str:
-    command = [CLI, "run", "--grace", "0", "--fail-on", "error", "--recipe", recipe, "--", PROGRAM, scenario]
+    command = [CLI, "run", "--grace", "0", "--fail-on", "error", "--recipe", recipe]
+    command += ["--", PROGRAM, scenario]
     return f"{sum(run(command).status == FINDINGS for _ in range(times))} of {times}"
 
 
@@ -51,13 +56,16 @@ def rare_row(scenario: str, replays: int) -> list[str]:
     idle = strikes(scenario, recipe, replays)
     with busy_machine():
         busy = strikes(scenario, recipe, replays)
-    return [scenario, str(report["provoke"]["runs"]), str(len(report["findings"][0].get("recipe_steps", []))), idle, busy]
+    holds = len(report["findings"][0].get("recipe_steps", []))
+    return [scenario, str(report["provoke"]["runs"]), str(holds), idle, busy]
 
 
 def first_steered_runs() -> list[str]:
     """The unsteered run is the first of the two."""
-    reports = [search([PROGRAM, scenario], "--runs", "2", "--seed", str(seed)) for scenario in PREDICTED for seed in range(10)]
-    return ["A real cycle hangs in the first steered run", f"{sum(bool(it['findings']) for it in reports)} of {len(reports)}"]
+    reports = [search([PROGRAM, scenario], "--runs", "2", "--seed", str(seed))
+               for scenario in PREDICTED for seed in range(10)]
+    hung = sum(bool(it["findings"]) for it in reports)
+    return ["A real cycle hangs in the first steered run", f"{hung} of {len(reports)}"]
 
 
 def correct_programs(least_runs: int) -> Iterator[list[str]]:
@@ -88,7 +96,8 @@ def steered_time(name: str, command: Sequence[str]) -> list[str]:
         for _ in range(21):
             run([*WATCH, *stamped], keeps_output=False)
         plain = median_gap(starts)
-    return [f"A steered run of {name}, which takes {plain / 1e6:.0f} ms under `run`", f"{steered / plain:.2f} times that"]
+    return [f"A steered run of {name}, which takes {plain / 1e6:.0f} ms under `run`",
+            f"{steered / plain:.2f} times that"]
 
 
 def measures(rounds: int) -> Iterator[list[str]]:
@@ -99,7 +108,8 @@ def measures(rounds: int) -> Iterator[list[str]]:
 
 
 def provoke(rounds: int) -> None:
-    subprocess.run(["cmake", "--build", BUILD, "--target", "scenarios-rare-O2"], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(["cmake", "--build", BUILD, "--target", "scenarios-rare-O2"],
+                   check=True, stdout=subprocess.DEVNULL)
     print_table(["Program", "Runs", "Holds", "Replays", "Beside four busy loops"],
                 (rare_row(scenario, 3 * rounds) for scenario in RARE))
     print_table(["Measure", "Measured"], measures(rounds))

@@ -13,7 +13,11 @@ target_link_libraries(waitgraph_settings INTERFACE
   nlohmann_json::nlohmann_json Threads::Threads)
 
 # For code that spends its time in the kernel or in other folders. It compiles a quarter faster.
+# From 13 on, GCC would refuse the precompiled header for it.
 function(optimise_lightly)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+    return()
+  endif()
   foreach(target ${ARGN})
     target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
   endforeach()

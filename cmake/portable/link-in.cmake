@@ -19,8 +19,9 @@ foreach(name dw elf z lzma bz2 zstd hiredis)
 endforeach()
 target_link_libraries(waitgraph_linked_in
   INTERFACE $<LINK_LIBRARY:WHOLE_ARCHIVE,waitgraph_newer_glibc> waitgraph_old_glibc)
-target_link_options(waitgraph_linked_in
-  INTERFACE -static-libstdc++ -static-libgcc LINKER:--no-undefined LINKER:--as-needed)
+# An exception that leaves the library must be unwound by its caller's libgcc.
+target_link_options(waitgraph_linked_in INTERFACE -static-libstdc++ LINKER:--no-undefined
+  LINKER:--as-needed $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-static-libgcc>)
 
 set(fmt_target fmt::fmt-header-only)
 set(libdw_target waitgraph_linked_in)

@@ -463,6 +463,7 @@ struct Root {
   uint32_t lost_thread_count;
   uint32_t fork_site;        // Kept only with lost threads.
   uint64_t untrusted_kinds;  // Each BitOfKind that has had too many hand-overs.
+  uint64_t kinds_with_hidden_lifetimes;
 };
 
 // --- The log: each thread's lock orders, as a stream that the monitor consumes ---

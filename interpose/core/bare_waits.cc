@@ -48,12 +48,13 @@ void ConditionWait::Finish(bool timed_out) const {
 }
 
 OpaqueConditionWait::OpaqueConditionWait(const void* condition, const void* lock,
-                                         const Caller& caller)
+                                         const Caller& caller, const ledger::Object& wanted)
     : lock_(lock) {
   const Recording recording;
   if (!recording) return;
   WaitRequest request{.object = ObjectAt(condition, ledger::Kind::kCondvar), .is_scope = true};
-  if (ledger::Hold* hold = FindHold(recording, lock)) {
+  request.mutex = wanted;
+  if (ledger::Hold* hold = wanted.address == 0 ? FindHold(recording, lock) : nullptr) {
     hold->lock.state = ledger::HoldState::kSuspended;
     request.mutex = hold->lock;
   }

@@ -48,7 +48,9 @@ class ConditionWait {
 // On another library's condition, which does the same with `lock`. It is a scope, and no evidence.
 class OpaqueConditionWait {
  public:
-  OpaqueConditionWait(const void* condition, const void* lock, const Caller& caller);
+  // `wanted` is that lock, for a wait that begins without it.
+  OpaqueConditionWait(const void* condition, const void* lock, const Caller& caller,
+                      const ledger::Object& wanted = {});
   void Finish(bool timed_out) const;
 
  private:

@@ -50,4 +50,12 @@ LibraryCheck::State CheckLibrary(LibraryCheck& library) {
   return state;
 }
 
+void NoteHiddenLifetimes(ledger::Kind kind, bool are_hidden) {
+  if (ledger_root == nullptr) return;
+  const std::atomic_ref kinds(ledger_root->kinds_with_hidden_lifetimes);
+  const uint64_t bit = ledger::BitOfKind(kind);
+  if (((kinds.load(std::memory_order_relaxed) & bit) != 0) != are_hidden)
+    are_hidden ? kinds.fetch_or(bit) : kinds.fetch_and(~bit);
+}
+
 }  // namespace waitgraph::shim

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 
+#include "interpose/abi/ledger.h"
 #include "interpose/platform/atomics.h"
 
 namespace waitgraph::shim {
@@ -15,11 +16,15 @@ struct LibraryCheck {
   const char* anchor;                     // A function that finds the library.
   std::array<const char*, 3> classes;     // How the symbols of their functions start.
   const char* internal_suffix = nullptr;  // Of functions that only wrapped ones call.
+  bool hides_lifetimes = false;           // Its locks are destroyed by inline code.
   State state = kUnchecked;
 };
 
 // Reads the library's exports, and notes a gap if it is only partly known.
 LibraryCheck::State CheckLibrary(LibraryCheck& library);
+
+// Tells the ledger whether two locks of this kind at one address may look like one.
+void NoteHiddenLifetimes(ledger::Kind kind, bool are_hidden = true);
 
 WG_INLINE bool IsPartlyKnown(LibraryCheck& library) {
   const LibraryCheck::State state = Load(library.state);

@@ -6,14 +6,17 @@
 namespace waitgraph::shim {
 namespace {
 
-// These take the lock even if they time out. Their wait is for a condition, which has no owner.
+// These take the lock even if they time out. Their wait is for a condition, and then for the lock.
 template <typename Function, typename... Args>
 bool LockWhen(const LockFamily& family, Function& real, int mode, const Caller& caller, void* lock,
               Args... args) {
   if (IsLeftAlone(family)) return real(lock, args...);
   const OpaqueLock mutex(family, lock);
   AnnounceAcquire(mutex, caller);
-  const bool result = real(lock, args...);
+  const bool result =
+      SleepIn(
+          OpaqueConditionWait(lock, lock, caller, mutex.Identify(mode)),
+          [&] { return real(lock, args...); }, [](long /*result*/) { return false; }) != 0;
   const Recording recording;
   // One form may call another through its wrapper.
   if (recording && FindHold(recording, lock) == nullptr)

@@ -2,7 +2,8 @@
 // and the destructor is inline.
 
 constinit LibraryCheck library{.anchor = WG_ABSL WG_UNLOCK,
-                               .classes = {WG_ABSL "5Mutex", WG_ABSL "7CondVar"}};
+                               .classes = {WG_ABSL "5Mutex", WG_ABSL "7CondVar"},
+                               .hides_lifetimes = true};
 constexpr LockFamily kAbsl{.kind = ledger::Kind::kAbslMutex, .library = &library};
 
 WG_WRAP_LOCK(Lock, WG_ABSL WG_LOCK, kAbsl, 0)
@@ -11,8 +12,16 @@ WG_WRAP_TRY_LOCK(bool, TryLock, WG_ABSL WG_TRY_LOCK, kAbsl, 0)
 WG_WRAP_TRY_LOCK(bool, ReaderTryLock, WG_ABSL WG_READER_TRY_LOCK, kAbsl, ledger::kShared)
 WG_WRAP_UNLOCK(Unlock, WG_ABSL WG_UNLOCK, kAbsl)
 WG_WRAP_UNLOCK(ReaderUnlock, WG_ABSL WG_READER_UNLOCK, kAbsl)
-WG_WRAP_DESTROY(Destroy, WG_ABSL "5Mutex4DtorEv", kAbsl)
 WG_WRAP_RELEASE
+
+// Only code that is built with assertions calls it.
+WG_WRAP(void, Destroy, WG_ABSL "5Mutex4DtorEv", (void* lock)) {
+  if (IsLeftAlone(kAbsl)) return real_Destroy(lock);
+  Store(library.hides_lifetimes, false);
+  NoteHiddenLifetimes(kAbsl.kind, false);
+  EndLifetime(OpaqueLock(kAbsl, lock), IncidentKind::kDestroyedInUse, ThisCaller());
+  real_Destroy(lock);
+}
 
 WG_WRAP(bool, When,
         WG_ABSL

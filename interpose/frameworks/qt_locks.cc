@@ -20,6 +20,13 @@ constexpr int kRead = ledger::kShared;
 bool IsForever(int milliseconds) { return milliseconds < 0; }
 bool IsForever(TwoWords deadline) { return deadline.first == INT64_MAX; }
 
+// The releases that take a deadline also have ~QReadWriteLock inline.
+void NoteRelease(const LockFamily& /*family*/, int /*milliseconds*/) {}
+void NoteRelease(const LockFamily& family, TwoWords /*deadline*/) {
+  if (family.library == &qt_rwlocks && !Load(qt_rwlocks.hides_lifetimes))
+    Store(qt_rwlocks.hides_lifetimes, true);
+}
+
 }  // namespace
 
 WG_WRAP_LOCK(QLock, "_ZN6QMutex4lockEv", kQMutex, 0)
@@ -36,12 +43,12 @@ WG_WRAP_TRY_LOCK(bool, QTryWrite, "_ZN14QReadWriteLock15tryLockForWriteEv", kQRw
 WG_WRAP_UNLOCK(QRwUnlock, "_ZN14QReadWriteLock6unlockEv", kQRwlock)
 WG_WRAP_DESTROY(QRwDestroy, "_ZN14QReadWriteLockD1Ev", kQRwlock)
 
-#define WG_LOCK_WITHIN(Name, symbol, Timeout, family, mode)                               \
-  WG_WRAP(bool, Name, symbol, (void* lock, Timeout timeout)) {                            \
-    const int patience = IsForever(timeout) ? 0 : ledger::kGivesUp;                       \
-    const auto take = [=] { return real_##Name(lock, timeout); };                         \
-    if (IsLeftAlone(family)) return take();                                               \
-    return Acquire(OpaqueLock(family, lock), (mode) | patience, ThisCaller(), take) != 0; \
+#define WG_LOCK_WITHIN(Name, symbol, Timeout, family, mode)         \
+  WG_WRAP(bool, Name, symbol, (void* lock, Timeout timeout)) {      \
+    const int patience = IsForever(timeout) ? 0 : ledger::kGivesUp; \
+    NoteRelease(family, timeout);                                   \
+    return LockOnce(family, lock, (mode) | patience, ThisCaller(),  \
+                    [=] { return real_##Name(lock, timeout); });    \
   }
 WG_LOCK_WITHIN(QLockWithin, "_ZN6QMutex7tryLockEi", int, kQMutex, 0)
 WG_LOCK_WITHIN(QRecursiveWithin, "_ZN15QRecursiveMutex7tryLockEi", int, kQMutex, 0)

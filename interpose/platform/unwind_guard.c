@@ -12,6 +12,8 @@ static void LeaveGuard(const struct Guard* guard) {
 }
 
 long CallWithUnwindGuard(long (*call)(void*), void (*on_unwind)(void*), void* context) {
+  // Saves every register that callers keep variables in, so that reading those needs no stop.
+  __builtin_unwind_init();
   struct Guard guard __attribute__((cleanup(LeaveGuard))) = {on_unwind, context};
   const long result = call(context);
   guard.on_unwind = NULL;

@@ -160,6 +160,9 @@ std::optional<Doubt> DoubtAbout(const Snapshot& snapshot, const Finding& finding
   if (LiesInSystemCode(snapshot, finding)) return Doubt::kInSystemCode;
   if (RestsOnGuessedCall(snapshot, finding)) return Doubt::kGuessedCall;
   if (finding.particulars.has_one_worker) return Doubt::kOneWorkerOnly;
+  if (std::ranges::any_of(finding.particulars.locks,
+                          [&](ResourceId lock) { return snapshot.resources[lock].may_be_several; }))
+    return Doubt::kReusedAddress;
   return std::nullopt;
 }
 

@@ -49,7 +49,10 @@ absl::StatusOr<Report> ClusterWatch::Look(bool with_orders) {
 BlindSpot ClusterWatch::Unreadable(const absl::Status& reason) const {
   return {.kind = BlindSpotKind::kClusterUnreadable,
           .name = redis_.url().Where(),
-          .detail = std::string(reason.message())};
+          .detail = std::string(reason.message()) +
+                    (absl::IsUnavailable(reason)
+                         ? "; check that it is up, and the URL's password and TLS settings"
+                         : "")};
 }
 
 absl::StatusOr<Report> ClusterWatch::Dump() {

@@ -3,6 +3,7 @@
 #include <gelf.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
+#include <unistd.h>
 
 #include "libwaitgraph/symbols/elf_image.h"
 #include "libwaitgraph/util/file.h"
@@ -32,6 +33,17 @@ std::optional<BlindSpot> ExplainByFormat(const std::string& file, const std::str
   return BlindSpot{BlindSpotKind::kStaticProgram, name};
 }
 
+// The program that runs a script. Any other file runs itself.
+std::string InterpreterOf(const std::string& file) {
+  std::string start(256, '\0');
+  const UniqueFd fd = OpenRegularFile(file);
+  start.resize(
+      static_cast<size_t>(std::max<ssize_t>(read(fd.get(), start.data(), start.size()), 0)));
+  const std::vector<std::string_view> words =
+      Words(std::string_view(start).substr(std::min<size_t>(start.size(), 2)));
+  return start.starts_with("#!") && !words.empty() ? std::string(words.front()) : file;
+}
+
 bool GainsPrivileges(const std::string& file) {
   struct stat info {};
   return (stat(file.c_str(), &info) == 0 && (info.st_mode & (S_ISUID | S_ISGID)) != 0) ||
@@ -41,7 +53,8 @@ bool GainsPrivileges(const std::string& file) {
 }  // namespace
 
 BlindSpot ExplainMissingShim(const std::string& file, const std::string& name) {
-  if (std::optional<BlindSpot> gap = ExplainByFormat(file, name)) return *std::move(gap);
+  if (std::optional<BlindSpot> gap = ExplainByFormat(InterpreterOf(file), name))
+    return *std::move(gap);
   if (GainsPrivileges(file)) return {BlindSpotKind::kPrivilegedProgram, name};
   return {BlindSpotKind::kNoLedger, name};
 }

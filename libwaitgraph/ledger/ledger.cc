@@ -298,6 +298,10 @@ std::vector<ledger::Object> Ledger::HandedOverLocks() const {
   return locks;
 }
 
+uint64_t Ledger::KindsWithHiddenLifetimes() const {
+  return RootField<uint64_t>(offsetof(Root, kinds_with_hidden_lifetimes));
+}
+
 uint64_t Ledger::UntrustedKinds() const {
   if (const auto kinds = RootField<uint64_t>(offsetof(Root, untrusted_kinds))) return kinds;
   const auto count = RootField<uint64_t>(offsetof(Root, handed_over_count));

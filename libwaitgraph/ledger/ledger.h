@@ -127,6 +127,7 @@ class Ledger {
   std::vector<ledger::FormerServer> FormerServers() const;
   uint32_t FormerIdleSite(size_t position) const;  // Of that one among them, or 0.
   std::vector<ledger::Object> HandedOverLocks() const;
+  uint64_t KindsWithHiddenLifetimes() const;
   uint64_t UntrustedKinds() const;  // A ledger::BitOfKind for each whose owners prove nothing.
   uint64_t DroppedCount() const;
   uint64_t Gaps() const;  // Bits of ledger::Gap.

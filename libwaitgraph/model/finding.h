@@ -42,6 +42,7 @@ enum class Doubt : uint8_t {
   kInSystemCode,   // None of it is the user's to fix.
   kGuessedCall,    // An inferred call, with no source lines and no sign that it needs the lock.
   kOneWorkerOnly,  // One worker of a pool took both orders.
+  kReusedAddress,  // What seems one lock may have been several.
 };
 
 // What a rule's words refer to. Each rule sets those that it needs. They are not saved, and

@@ -114,6 +114,7 @@ struct Resource {
   std::vector<ActorId>
       signallers;                 // The living threads that may have signalled it, or may hold it.
   bool knows_signallers = false;  // No other has.
+  bool may_be_several = false;    // Of locks that had its address in turn. This is not saved.
 };
 
 // clang-format off

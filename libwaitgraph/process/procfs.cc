@@ -1,6 +1,8 @@
 #include "libwaitgraph/process/procfs.h"
 
 #include <fmt/format.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -83,6 +85,14 @@ void ParseSystemCall(std::string_view text, ThreadFacts& thread) {
   SystemCall& call = thread.call.emplace();
   call.number = ParseNumber<long>(words[0]).value_or(-1);
   for (size_t i = 0; i < call.arguments.size(); ++i) call.arguments.at(i) = hex(i + 1);
+#ifdef SYS_poll
+  // A stop hides which call it is. Of those that it can be, only poll has -1 for "no timeout" here.
+  const bool is_futex = (static_cast<int>(call.arguments[1]) & FUTEX_CMD_MASK) == FUTEX_WAIT ||
+                        (static_cast<int>(call.arguments[1]) & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
+  if (call.number == SYS_restart_syscall && static_cast<int32_t>(call.arguments[2]) == -1 &&
+      !is_futex)
+    call.number = SYS_poll;
+#endif
 }
 
 std::vector<Mapping> ParseMappings(std::string_view text) {

@@ -215,12 +215,12 @@ void Agenda::Add(Plan plan) {
   std::array<uint32_t, 1> lot{};
   std::seed_seq(words.begin(), words.end()).generate(lot.begin(), lot.end());
   const int rank = plan.rank;
-  plans_.try_emplace({rank, lot[0], std::move(key)}, std::move(plan));
+  plans_[{rank, lot[0], std::move(key)}] = std::move(plan);
 }
 
 void Agenda::AddUrgent(Plan plan) {
   planned_.insert(KeyOfRecipe(plan.recipe));
-  plans_.try_emplace({-1, urgent_count_++, ""}, std::move(plan));
+  plans_[{-1, urgent_count_++, ""}] = std::move(plan);
 }
 
 std::optional<Plan> Agenda::Next() {

@@ -144,7 +144,8 @@ class Planner {
                             : CycleEdge{PassageAt(facts_[i], PointKind::kLock)});
       if (edges.back().outer == nullptr) return {};
     }
-    std::ranges::stable_partition(edges, [](const CycleEdge& it) { return it.inner != nullptr; });
+    std::stable_partition(edges.begin(), edges.end(),
+                          [](const CycleEdge& it) { return it.inner != nullptr; });
     return edges;
   }
 

@@ -17,7 +17,7 @@ bool Runner::Start(Recipe recipe, SharedStage::Purpose purpose) {
   absl::StatusOr<std::unique_ptr<Trial>> trial = Trial::Start(setup_, std::move(recipe), purpose);
   failure_ = trial.status();
   if (trial.ok()) trials_.push_back(*std::move(trial));
-  return trial.ok();
+  return failure_.ok();
 }
 
 void Runner::Pause(Clock::time_point deadline) {

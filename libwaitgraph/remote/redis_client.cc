@@ -186,11 +186,11 @@ class RedisClient::Connection {
 
 absl::Status RefusalIn(const RedisReply& reply) {
   if (!reply.is_error) return absl::OkStatus();
-  return absl::PermissionDeniedError(
-      reply.text +
-      (reply.text.starts_with("NOPERM")
-           ? "; grant ~waitgraph:* with +set to publish, and +scan +pttl +getrange to read"
-           : ""));
+  std::string advice;
+  if (reply.text.starts_with("NOAUTH")) advice = "; give a password in the URL or in REDISCLI_AUTH";
+  if (reply.text.starts_with("NOPERM"))
+    advice = "; grant ~waitgraph:* with +set to publish, and +scan +pttl +getrange to read";
+  return absl::PermissionDeniedError(reply.text + advice);
 }
 
 RedisClient::RedisClient(RedisUrl url) : url_(std::move(url)) {}

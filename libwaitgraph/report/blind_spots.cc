@@ -13,7 +13,7 @@ std::string_view SentenceFor(BlindSpotKind kind) {
   switch (kind) {
     case BlindSpotKind::kStaticProgram:
       return "{name} is statically linked, so it ignores LD_PRELOAD and its locks are not "
-             "recorded; link it dynamically";
+             "recorded; link it dynamically, with glibc";
     case BlindSpotKind::kPrivilegedProgram:
       return "{name} is setuid or has capabilities, so it ignores LD_PRELOAD and its locks are not "
              "recorded; run a copy without them";
@@ -140,8 +140,7 @@ std::string_view SentenceFor(BlindSpotKind kind) {
     case BlindSpotKind::kPublicationTooSlow:
       return "Redis at {name} was too slow to take the last publication";
     case BlindSpotKind::kClusterUnreadable:
-      return "cannot read Redis at {name} ({detail}); check that it is up, and the URL's password "
-             "and TLS settings";
+      return "cannot read Redis at {name}: {detail}";
     case BlindSpotKind::kNoHosts:
       return "no host is publishing now; start the services with waitgraph run --publish";
     case BlindSpotKind::kSilentHost:

@@ -97,6 +97,9 @@ std::string_view DescribeDoubt(Doubt doubt) {
     case Doubt::kOneWorkerOnly:
       return "Only a hint: one worker of a pool took both orders. It can deadlock if two workers "
              "run those tasks at once.";
+    case Doubt::kReusedAddress:
+      return "Only a hint: this library destroys its locks unseen, so the two sides may have taken "
+             "different locks that had one address in turn.";
   }
   return "";
 }

@@ -10,6 +10,7 @@ namespace waitgraph {
 // `registers.pc` has no tables. The second frame is the start of the function that was called, and
 // those between the two are left out. `code` is the process's memory.
 std::optional<Backtrace> UnwindUntabled(Symbolizer& symbolizer, const Registers& registers,
-                                        const Memory& stack, const Memory& code, size_t max_frames);
+                                        const Memory& stack, const Memory& memory,
+                                        size_t max_frames);
 
 }  // namespace waitgraph

@@ -3,6 +3,7 @@
 #include <absl/strings/numbers.h>
 #include <dirent.h>
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>

@@ -29,6 +29,7 @@ class OptionalLibrary {
 }  // namespace waitgraph
 
 // A member that points to the function of that name, in a struct whose first member is `library`.
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define WAITGRAPH_IMPORT(name) \
   decltype(&::name) name = reinterpret_cast<decltype(&::name)>(library.Find(#name))
+// NOLINTEND(bugprone-macro-parentheses)

@@ -99,6 +99,7 @@ INSTANTIATE_TEST_SUITE_P(
         {"correct", "", {}, "dispatch"},
 
         {"absl_inversion", "deadlock", {"absl::Mutex metrics_mutex", "!suspected"}, "abseil"},
+        {"inversion_in_lock_when", "deadlock", {"absl::Mutex metrics_mutex"}, "abseil"},
         {"correct", "", {}, "abseil"},
         {"lock_and_critical_section",
          "deadlock",

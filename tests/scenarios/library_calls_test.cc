@@ -19,7 +19,7 @@ std::vector<Expectation> LibraryCallCases() {
     UnderLockIn("poco_pool_joined_under_lock", "Poco::ThreadPool::joinAll", "cxx_calls"),
     UnderLockIn("poco_thread_joined_under_lock", "Poco::Thread::join", "cxx_calls"),
     UnderLockIn("boost_thread_joined_under_lock", "boost::thread::join", "cxx_calls"),
-    UnderLockIn("tbb_tasks_awaited_under_lock", "tbb::detail::d1::task_group_base::wait", "cxx_calls"),
+    {"tbb_tasks_awaited_under_lock", "deadlock", {"::task_group_base::wait for", "UpdateState", "state_mu"}, "cxx_calls"},
     UnderLockIn("full_logger_under_lock", "spdlog::logger::log", "cxx_calls"),
     UnderLockIn("stop_callback_destroyed_under_lock", "std::stop_callback::~stop_callback", "cxx_calls"),
     UnderLockIn("shutdown_under_lock", "grpc::ServerInterface::Shutdown", "grpc"),

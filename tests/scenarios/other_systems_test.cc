@@ -23,6 +23,9 @@ TEST(OtherSystems, AMuslProgramRunsAsItDoesNatively) {
   Compile({"musl-gcc"}, "hangs.c", "alpine");
   const Words child{"sh", "-c", "./alpine passes; exit $?"};
   ExpectNativeRun(Watch({"./alpine", "passes"}), "alpine is built for musl");
+  Save("script", "#!" + Scratch() + "/alpine passes\n");
+  Shell("chmod +x script");
+  ExpectNativeRun(Watch({"./script"}), "script is built for musl");
   ExpectNativeRun(Watch(child), "alpine is built for musl");
   ExpectNativeRun(WatchPreloaded(child), "alpine is built for musl");
 }
@@ -45,6 +48,7 @@ TEST(OtherSystems, AttachNamesTheOwnersOnMusl) {
     ExpectReport(AttachUntil(program, "joining"),
                  {.kind = "deadlock",
                   .mentions = {"mutex ledger", "mutex audit", "Deposit", "Reconcile", "hangs.c:"}});
+    ExpectReport(ShowCoreOf(program), {.kind = "deadlock", .mentions = {"joining", "hangs.c:"}});
   }
 }
 
@@ -62,6 +66,17 @@ TEST(OtherSystems, ALibraryThatIsOnlyPartlyKnownIsLeftAlone) {
   ExpectReport(outcome,
                {.kind = "deadlock", .mentions = {"those locks are left alone", "!suspected"}});
   EXPECT_THAT(outcome.report.hints, IsEmpty());
+}
+
+TEST(OtherSystems, OneFormOfALockThatCallsAnotherTakesItOnce) {
+  ExpectReport(Watch(Scenario("both_orders_of_globals", "qt-6.8")),
+               {.kind = "lock-order", .mentions = {"!while holding QReadWriteLock 0x", "!times"}});
+}
+
+TEST(OtherSystems, AnOrderOfLocksThatAreDestroyedUnseenIsAHint) {
+  const Outcome outcome = Watch(Scenario("both_orders_of_locals", "qt-6.8"), {"--strict"});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.err, HasSubstr("destroys its locks unseen"));
 }
 
 }  // namespace

@@ -73,7 +73,7 @@ TEST_F(WithPostgres, AttachReadsItAndEndsNoSession) {
                               "second_connection"});
   AwaitBlockedSession();
   ExpectReport(Attach({program.id()}),
-               {.mentions = {"waits for the reply of session", "give --postgres"}});
+               {.mentions = {"for the reply of session", "give --postgres"}});
   ExpectReport(Attach({program.id(), "--postgres", postgres_.Conninfo()}), {.kind = "deadlock"});
   postgres_.Sql("CREATE ROLE viewer LOGIN");
   EXPECT_THAT(Attach({program.id(), "--postgres", postgres_.Conninfo() + " user=viewer"}).out,

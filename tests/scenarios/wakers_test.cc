@@ -24,10 +24,6 @@ INSTANTIATE_TEST_SUITE_P(
          {"\"logger\"", "left behind by fork", "@forked_job"},
          "wakers"},
         {"child_needs_openmp_team", "dead-executor", {"RunTeam", "@forked_job"}, "wakers"},
-        {"shared_condition_loses_waiter",
-         "abandoned-lock",
-         {"was killed", "@shared_wait"},
-         "wakers"},
         {"child_starts_worker_of_its_own", "", {"!suspected"}, "wakers"},
         {"idle_threads_of_every_past", "", {"!suspected"}, "wakers"},
     }),
@@ -83,6 +79,14 @@ TEST(Bystanders, LeaveAFindingAsItIsWithAndWithoutTheShim) {
   const Command program(WithBystanders(scenario));
   ASSERT_TRUE(AwaitThreadsIn(program.pid(), SYS_futex, 3));
   ExpectReport(Attach({program.id()}), {.kind = "deadlock", .mentions = {"@token_awaited"}});
+}
+
+// From glibc 2.41 on it hangs in the destruction, which stays a suspicion.
+TEST(Wakers, ASharedConditionVariableLosesAWaiter) {
+  Command run(RunWithReport() + Scenario("shared_condition_loses_waiter", "wakers"));
+  EXPECT_TRUE(run.Prints("[abandoned-lock"));
+  EXPECT_TRUE(run.Prints("was killed"));
+  EXPECT_TRUE(run.Prints(LineOf("shared_wait")));
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Tries the tarball in /opt/waitgraph on /opt/hangs, as whoever runs this. It needs only BusyBox.
-# Takes the commands to try, of run, orphan, attach and core.
+# Takes the commands to try, of run, orphan, attach, library and core.
 PATH=/opt/waitgraph/bin:$PATH
 cd "$(mktemp -d)" || exit
 failures=0
@@ -32,6 +32,10 @@ for command in "$@"; do
       expect 66 "stall" waitgraph run --timeout 3 -- sleep 1000
       ;;
     orphan) expect 66 "joining" waitgraph run -- sh -c '/opt/hangs orphans | cat' ;;
+    library)
+      expect 0 "found deadlock" /opt/summarise report.json
+      expect 0 "error: missing.json" /opt/summarise missing.json
+      ;;
     attach)
       start_deadlock
       expect 66 "joining" waitgraph attach $!

@@ -45,7 +45,8 @@ Victim ChooseVictim(const Snapshot& snapshot, const WaitGraph& graph, const Knot
     return std::tuple(is_thread(id), held_locks[Index(id)],
                       snapshot.actors[id].waited_ms.value_or(0));
   });
-  candidates.resize(std::min(candidates.size(), kMaxCandidates));
+  if (candidates.size() > kMaxCandidates)
+    candidates.erase(candidates.begin() + kMaxCandidates, candidates.end());
   const auto freeing =
       std::ranges::find_if(candidates, [&](ActorId id) { return FreesAll(graph, knot, id); });
   const ActorId chosen = freeing != candidates.end() ? *freeing : candidates.front();

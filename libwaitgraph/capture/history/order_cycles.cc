@@ -7,7 +7,12 @@ void AddOrderCycles(CaptureBuilder& builder, ProcessId process, const OrderColle
   const OrderHistory& history = orders.history();
   const auto resource_of = [&](const OrderHistory::Nesting& nesting) {
     const OrderHistory::Lock& lock = history.locks[nesting.lock];
-    return builder.ResourceAt(process, lock.kind, lock.address, lock.generation).id;
+    const ResourceId id = builder.ResourceAt(process, lock.kind, lock.address, lock.generation).id;
+    Target& target = builder.target(process);
+    builder[id].may_be_several =
+        (target.ledger->KindsWithHiddenLifetimes() & ledger::BitOfKind(lock.kind)) != 0 &&
+        target.symbolizer().ModuleAt(lock.address) == nullptr;
+    return id;
   };
   const auto edge_of = [&](const OrderHistory::Acquisition& acquisition) {
     const uint32_t serial = history.segments[acquisition.segment].thread;

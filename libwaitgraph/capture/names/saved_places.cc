@@ -1,7 +1,6 @@
 #include "libwaitgraph/capture/names/saved_places.h"
 
-#include <absl/strings/escaping.h>
-
+#include <boost/algorithm/hex.hpp>
 #include <map>
 
 #include "libwaitgraph/capture/names/source_names.h"
@@ -10,6 +9,15 @@
 
 namespace waitgraph {
 namespace {
+
+// Empty for what is not hex.
+std::string BytesOfHex(const std::string& hex) {
+  try {
+    return boost::algorithm::unhex(hex);
+  } catch (const boost::algorithm::hex_decode_error&) {
+    return "";
+  }
+}
 
 // Each module that a snapshot mentions.
 class SavedModules {
@@ -28,7 +36,7 @@ class SavedModules {
       module.emplace(
           Module{.path = place.module,
                  .sources = {search_.executable, search_.root + place.module, place.module},
-                 .build_id = absl::HexStringToBytes(place.build_id)},
+                 .build_id = BytesOfHex(place.build_id)},
           search_.root, /*wants_debug_file=*/true);
     }
     const std::optional<Address> address = module->AddressOf(place.offset);

@@ -86,6 +86,10 @@ add_library(newer_qt SHARED newer_qt.cc)
 target_compile_definitions(newer_qt PRIVATE IS_LIBRARY)
 add_scenarios(newer-qt O0 newer_qt.cc)
 target_link_libraries(scenarios-newer-qt PRIVATE newer_qt)
+add_library(qt_6_8 SHARED qt_6_8.cc)
+target_compile_definitions(qt_6_8 PRIVATE IS_LIBRARY)
+add_scenarios(qt-6.8 O0 qt_6_8.cc)
+target_link_libraries(scenarios-qt-6.8 PRIVATE qt_6_8)
 
 # scripts/test puts libdispatch there, since Debian has no package of it.
 find_library(dispatch_library dispatch HINTS ${PROJECT_BINARY_DIR}/libdispatch)

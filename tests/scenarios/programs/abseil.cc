@@ -11,6 +11,13 @@ SCENARIO(absl_inversion) {
   Invert([] { metrics_mutex.Lock(); }, [] { channel_mutex.Lock(); });
 }
 
+SCENARIO(inversion_in_lock_when) {
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+  static const bool kIsReady = true;
+  Invert([] { metrics_mutex.LockWhen(absl::Condition(&kIsReady)); },
+         [] { channel_mutex.LockWhen(absl::Condition(&kIsReady)); });
+}
+
 SCENARIO(correct) {
   bool is_done = false;
   absl::CondVar changed;

@@ -85,6 +85,9 @@ SCENARIO(blocking_call_by_name_to_itself) {
   const Threads threads;
   QTimer timer;
   QMetaObject::invokeMethod(&timer, "stop", Qt::BlockingQueuedConnection);
+  // Newer releases refuse that, and still hang in this.
+  QMetaObject::invokeMethod(
+      &timer, [] {}, Qt::BlockingQueuedConnection);
 }
 
 SCENARIO(blocking_signal_needs_held_lock) {

@@ -218,6 +218,7 @@ void Worker::Loop() {
 int main(int argc, char** argv) {
   // The tests attach from a sibling process, which Yama would forbid.
   prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+  setenv("LC_ALL", "C.UTF-8", 0);  // Qt would complain of any other.
   Check(argc >= 2 && Scenarios().contains(argv[1]), "the argument names a scenario");
   Scenarios().at(argv[1])();
 }

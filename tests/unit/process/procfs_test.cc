@@ -25,6 +25,16 @@ TEST(Procfs, SyscallGivesTheCallAndTwoRegisters) {
   EXPECT_EQ(thread.registers.value_or(Registers{}).pc, Address{0x401000});
 }
 
+#ifdef __x86_64__
+TEST(Procfs, APollWithNoTimeoutIsStillOneAfterAStop) {
+  ThreadFacts thread;
+  ParseSystemCall("219 0x7ffd00 0x1 0xffffffff 0x0 0x0 0x0 0x7ffc00 0x401000\n", thread);
+  EXPECT_EQ(thread.call, (SystemCall{7, {0x7ffd00, 1, 0xffffffff}}));
+  ParseSystemCall("219 0x7ffd00 0x89 0xffffffff 0x7ffe00 0x0 0x0 0x7ffc00 0x401000\n", thread);
+  EXPECT_EQ(thread.call, (SystemCall{219, {0x7ffd00, 0x89, 0xffffffff, 0x7ffe00}}));
+}
+#endif
+
 TEST(Procfs, SyscallMayShowAThreadOutsideACallOrAwakeAgain) {
   ThreadFacts faulting;
   ParseSystemCall("-1 0x7ffc00 0x401000\n", faulting);

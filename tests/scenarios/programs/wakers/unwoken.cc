@@ -217,6 +217,11 @@ SCENARIO(stop_flag_is_set_without_mutex) {
   worker.join();
 }
 
+// Nothing follows the call, so no address that the linker fills in can look like a jump back.
+VISIBLE void AwaitOnce(std::condition_variable& finished, std::unique_lock<std::mutex>& lock) {
+  finished.wait(lock);
+}
+
 SCENARIO(waits_without_predicate) {
   std::mutex mu;
   std::condition_variable finished;
@@ -225,7 +230,7 @@ SCENARIO(waits_without_predicate) {
                   finished.notify_one();  // @guarded_but_early
                 }}});
   std::unique_lock lock(mu);
-  finished.wait(lock);
+  AwaitOnce(finished, lock);
 }
 
 // --- Healthy ---
