@@ -15,7 +15,7 @@ namespace {
 
 void AddTableOptions(CLI::App& command, Options& options, OptionScope scope) {
   for (const OptionSpec& spec : OptionTable()) {
-    if (spec.scope > scope) continue;
+    if (!TakesOption(scope, spec.scope)) continue;
     const auto set = [&options, &spec](const std::string& value) {
       const absl::Status status = SetOption(options, spec, value);
       if (status.ok()) return;

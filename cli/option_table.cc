@@ -48,6 +48,16 @@ absl::Status AddOutput(Options& options, std::string_view value) {
   return ValidIf(!options.outputs.emplace_back(value).empty());
 }
 
+absl::Status AddHierarchy(Options& options, std::string_view value) {
+  return ValidIf(!options.hierarchy_files.emplace_back(value).empty());
+}
+
+absl::Status SetFull(Options& options, std::string_view value) {
+  absl::Status status = Switch(options.render.full, value);
+  options.render.all_frames |= options.render.full;
+  return status;
+}
+
 absl::Status AddSuppressions(Options& options, std::string_view value) {
   const absl::StatusOr<std::vector<Suppression>> rules = ReadSuppressions(std::string(value));
   options.suppression_files.emplace_back(value);
@@ -152,6 +162,10 @@ constexpr OptionSpec kOptions[] = {
      SetSwitch<&Options::fail_if_blind>},
     {"source-root", "DIR", "What SARIF's paths are relative to (default: the git repository)", kAll,
      SetSourceRoot},
+    {"hierarchy", "FILE",
+     "Write the order between classes of lock to FILE: .txt, .dot or .svg (repeatable)",
+     OptionScope::kRunAndShow, AddHierarchy},
+    {"full", "", "Fold and shorten nothing: show every step, thread and frame", kAll, SetFull},
     {"all-frames", "", "Also show the frames of the standard library and the shim", kAll,
      SetRenderSwitch<&RenderOptions::all_frames>},
     {"executors", "", "Also draw the executors and the synchronous calls between them", kAll,

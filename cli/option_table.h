@@ -14,8 +14,14 @@ namespace waitgraph {
 // A monitor takes every option that there is.
 using Options = MonitorOptions;
 
-// Which commands take an option. Each includes those after it.
-enum class OptionScope { kShow, kAttachAndCluster, kProvoke, kRun };
+// Which commands take an option. Each but the last includes those after it.
+enum class OptionScope { kShow, kAttachAndCluster, kProvoke, kRun, kRunAndShow };
+
+constexpr bool TakesOption(OptionScope command, OptionScope option) {
+  return option == OptionScope::kRunAndShow
+             ? command == OptionScope::kRun || command == OptionScope::kShow
+             : option <= command;
+}
 
 struct OptionSpec {
   std::string_view name;

@@ -1,34 +1,38 @@
 // Two threads take two locks in opposite orders.
-#include <pthread.h>
-
 #include <latch>
 #include <mutex>
 #include <thread>
 
-std::mutex ledger_mu;
-std::mutex audit_mu;
-std::latch both_started(2);
+class Bank {
+ public:
+  void Deposit() {
+    const auto ledger = OpenLedger();
+    both_started_.arrive_and_wait();
+    const std::lock_guard audit(audit_mu_);
+  }
 
-std::unique_lock<std::mutex> OpenLedger() { return std::unique_lock(ledger_mu); }
-std::unique_lock<std::mutex> OpenAudit() { return std::unique_lock(audit_mu); }
+  void Reconcile() {
+    const auto audit = OpenAudit();
+    both_started_.arrive_and_wait();
+    const std::lock_guard ledger(ledger_mu_);
+  }
 
-void Deposit() {
-  pthread_setname_np(pthread_self(), "teller");
-  const auto ledger = OpenLedger();
-  both_started.arrive_and_wait();
-  const std::lock_guard audit(audit_mu);
-}
+ private:
+  std::unique_lock<std::mutex> OpenLedger() { return std::unique_lock(ledger_mu_); }
+  std::unique_lock<std::mutex> OpenAudit() { return std::unique_lock(audit_mu_); }
 
-void Reconcile() {
-  pthread_setname_np(pthread_self(), "auditor");
-  const auto audit = OpenAudit();
-  both_started.arrive_and_wait();
-  const std::lock_guard ledger(ledger_mu);
-}
+  std::mutex ledger_mu_;
+  std::mutex audit_mu_;
+  std::latch both_started_{2};
+};
+
+void Teller(Bank& bank) { bank.Deposit(); }
+void Auditor(Bank& bank) { bank.Reconcile(); }
 
 int main() {
-  std::thread teller(Deposit);
-  std::thread auditor(Reconcile);
+  Bank bank;
+  std::thread teller(Teller, std::ref(bank));
+  std::thread auditor(Auditor, std::ref(bank));
   teller.join();
   auditor.join();
 }

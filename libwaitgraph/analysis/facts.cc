@@ -7,9 +7,6 @@
 namespace waitgraph {
 namespace {
 
-// A thousand waiters for a pool of a thousand threads would take a million lines.
-constexpr size_t kMaxHoldersListed = 16;
-
 Relation RelationOf(HoldMode mode) {
   switch (mode) {
     case HoldMode::kShared:

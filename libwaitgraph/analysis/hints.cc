@@ -12,18 +12,6 @@ using FrameSpan = std::span<const Frame>;
 
 // Where only a distribution installs. /usr/local, /opt and /usr/src are the user's.
 // Debug information is no evidence either way: some packages have it, and some users strip it.
-constexpr std::string_view kSystemFolders[] = {
-    "/usr/lib/",   "/usr/lib32/", "/usr/lib64/", "/usr/libexec/", "/usr/bin/", "/usr/sbin/",
-    "/usr/games/", "/lib/",       "/lib32/",     "/lib64/",       "/bin/",     "/sbin/"};
-
-// With no line information, the user's lambda that was inlined into std::function or std::thread
-// has no frame of its own.
-bool MayHideInlinedCode(const Frame& frame) {
-  const size_t arguments = frame.function.find('<');
-  return frame.file.empty() && arguments != std::string::npos &&
-         frame.function.find("std::") < arguments;
-}
-
 bool HasUsersLine(const Frame& frame) { return !frame.file.empty() && IsUsersFrame(frame); }
 
 // The frames of a thread that ran from one of its stacks to a later one.
@@ -121,13 +109,6 @@ bool RestsOnGuessedCall(const Snapshot& snapshot, const Finding& finding) {
 }
 
 }  // namespace
-
-bool IsUsersFrame(const Frame& frame) {
-  return (!frame.is_library || MayHideInlinedCode(frame)) && !IsGeneratedCode(frame) &&
-         std::ranges::none_of(kSystemFolders, [&](std::string_view folder) {
-           return frame.module.starts_with(folder);
-         });
-}
 
 bool IsGuessedCall(const Snapshot& snapshot, const Incident& call) {
   if (call.confidence == Confidence::kProven || !call.stack) return false;

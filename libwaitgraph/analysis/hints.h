@@ -4,16 +4,9 @@
 #include <optional>
 
 #include "libwaitgraph/model/finding.h"
+#include "libwaitgraph/model/sites.h"
 
 namespace waitgraph {
-
-// Code that is in no file, such as a JIT compiler's. Its offset is an address of one run.
-inline bool IsGeneratedCode(const Frame& frame) {
-  return frame.module.empty() && frame.function.empty() && frame.file.empty();
-}
-
-// Whether the code is the user's to fix, going by where its file is installed.
-bool IsUsersFrame(const Frame& frame);
 
 // Whether a call was only inferred, with no line of the user's in its stack. A runtime's own
 // hand-offs look just like that.

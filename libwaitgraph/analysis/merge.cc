@@ -110,6 +110,53 @@ void Consolidate(Report& report) {
                 [&](const BlindSpot& spot) { return !spots.insert(spot).second; });
 }
 
+void KeepLatestChains(Report& report) {
+  const Snapshot& snapshot = report.snapshot;
+  const auto key_of = [&](ActorId id) {
+    const Actor& actor = snapshot.actors[id];
+    const Process& process = snapshot.processes[actor.process];
+    return std::tuple(process.host, process.pid, actor.kind, actor.tid, actor.name);
+  };
+  std::map<decltype(key_of({})), std::optional<ProcessId>> looks;
+  for (const Fact& fact : report.chains) {
+    if (OpensParagraph(fact.relation))
+      looks[key_of(fact.actor)] = snapshot.actors[fact.actor].process;
+  }
+  for (const Finding& finding : report.findings) {
+    for (const std::vector<Fact>* facts : {&finding.facts, &finding.blocked}) {
+      for (const Fact& fact : *facts) {
+        if (IsAboutNow(fact.relation)) looks[key_of(fact.actor)].reset();
+      }
+    }
+  }
+  bool is_kept = true;
+  for (Fact& fact : std::exchange(report.chains, {})) {
+    if (OpensParagraph(fact.relation))
+      is_kept = looks[key_of(fact.actor)] == snapshot.actors[fact.actor].process;
+    if (is_kept) report.chains.push_back(std::move(fact));
+  }
+}
+
+void AppendHierarchy(Report& report, const Report& addition) {
+  if (!addition.hierarchy) return;
+  std::vector<ClassOrder>& orders =
+      report.hierarchy ? *report.hierarchy : report.hierarchy.emplace();
+  orders.insert(orders.end(), addition.hierarchy->begin(), addition.hierarchy->end());
+  std::sort(orders.begin(), orders.end());
+  const auto is_same = [](const ClassOrder& one, const ClassOrder& other) {
+    return one.outer == other.outer && one.inner == other.inner;
+  };
+  orders.erase(std::unique(orders.begin(), orders.end(), is_same), orders.end());
+}
+
+void AddProgram(WatchSummary& watched, const std::string& program) {
+  constexpr size_t kMaxPrograms = 32;
+  std::vector<std::string>& programs = watched.programs;
+  if (!program.empty() && programs.size() < kMaxPrograms &&
+      std::ranges::find(programs, program) == programs.end())
+    programs.push_back(program);
+}
+
 void Append(Report& report, Report addition) {
   Snapshot& snapshot = report.snapshot;
   const bool is_first = snapshot.processes.size() == 0;
@@ -133,6 +180,12 @@ void Append(Report& report, Report addition) {
   report.overview = is_first ? std::move(addition.overview) : "";
   report.cause.reset();
   if (!report.search) report.search = addition.search;
+  AppendHierarchy(report, addition);
+  if (!addition.watched) return;
+  WatchSummary& watched = report.watched ? *report.watched : report.watched.emplace();
+  watched.processes += addition.watched->processes;
+  watched.duration_ms += addition.watched->duration_ms;
+  for (const std::string& program : addition.watched->programs) AddProgram(watched, program);
 }
 
 }  // namespace waitgraph

@@ -13,6 +13,15 @@ void Consolidate(Report& report);
 // Adds the count, the tests and the fingerprints of another instance of the same bug.
 void CountTowards(Finding& first, const Finding& repeat);
 
+// Each look at a process lists its other threads. This keeps the latest of each, unless a hang that
+// another look has found explains it.
+void KeepLatestChains(Report& report);
+
+// Keeps each order once.
+void AppendHierarchy(Report& report, const Report& addition);
+
+void AddProgram(WatchSummary& watched, const std::string& program);
+
 // Moves everything in `addition` into `report`, without consolidating.
 void Append(Report& report, Report addition);
 

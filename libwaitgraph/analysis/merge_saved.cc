@@ -37,10 +37,14 @@ std::vector<Finding> FindBetweenFiles(const Snapshot& snapshot,
 Report MergeSaved(std::vector<Report> files) {
   Report merged;
   std::vector<size_t> file_of_process;
+  // Part of a hierarchy would pass for the whole.
+  const bool has_hierarchy =
+      std::ranges::all_of(files, [](const Report& file) { return file.hierarchy.has_value(); });
   for (size_t file = 0; file < files.size(); ++file) {
     Append(merged, std::move(files[file]));
     file_of_process.resize(merged.snapshot.processes.size(), file);
   }
+  if (!has_hierarchy) merged.hierarchy.reset();
   UnifyGlobalResources(merged);
   std::vector<Finding> cycles = FindBetweenFiles(merged.snapshot, file_of_process);
   if (!cycles.empty()) {

@@ -14,6 +14,7 @@ enum class FailOn { kHint, kWarning, kError, kNever };
 
 struct DiagnoseOptions {
   std::vector<std::string> outputs;
+  std::vector<std::string> hierarchy_files;
   RenderOptions render;
   bool debuginfod = false;
   std::vector<std::string> debug_dirs;

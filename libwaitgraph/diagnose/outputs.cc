@@ -31,14 +31,16 @@ const std::string* FindOverwritten(const std::string& output, const DiagnoseOpti
 
 absl::StatusOr<OutputFiles> PrepareOutputs(const DiagnoseOptions& options,
                                            const std::vector<std::string>& inputs) {
-  for (const std::string& output : options.outputs) {
+  std::vector<std::string> all = options.outputs;
+  all.insert(all.end(), options.hierarchy_files.begin(), options.hierarchy_files.end());
+  for (const std::string& output : all) {
     if (const std::string* input = FindOverwritten(output, options, inputs)) {
       return absl::InvalidArgumentError(
           fmt::format("the report {} would overwrite the input {}; choose another file for it",
                       output, *input));
     }
   }
-  return OutputFiles::Prepare(options.outputs);
+  return OutputFiles::Prepare(options.outputs, options.hierarchy_files);
 }
 
 absl::StatusOr<OutputFiles> BeginOutputs(const DiagnoseOptions& options,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libwaitgraph/analysis/analyze.h"
+#include "libwaitgraph/analysis/entries.h"
 #include "libwaitgraph/analysis/hangs/chains.h"
 #include "libwaitgraph/analysis/hangs/shutdowns.h"
 #include "libwaitgraph/analysis/hangs/stalls.h"
@@ -13,7 +14,9 @@
 #include "libwaitgraph/analysis/orders/order_search.h"
 #include "libwaitgraph/analysis/services/exchanges.h"
 #include "libwaitgraph/capture/history/order_collector.h"
+#include "libwaitgraph/capture/history/order_cycles.h"
 #include "libwaitgraph/diagnose/missing_names.h"
+#include "libwaitgraph/report/hierarchy.h"
 #include "libwaitgraph/report/wording.h"
 
 namespace waitgraph {
@@ -133,6 +136,7 @@ Report Pipeline::Run(Capture capture, bool may_stop,
   ResolveOptions resolve = resolve_;
   resolve.may_stop &= may_stop;
   Report report{Resolve(std::move(capture), resolve)};
+  NameByEntryFunctions(report.snapshot);
   analyse(report);
   if (test_of_ && !report.findings.empty()) {
     for (Process& process : report.snapshot.processes.rows) process.test = test_of_(process.pid);
@@ -202,15 +206,18 @@ Report Pipeline::History(const std::shared_ptr<Target>& target, OrderCollector& 
                               .orders = &orders,
                               .order_cycles = SearchOrdersOf(*target, orders, options)};
   Capture capture = BuildCapture({target}, wanted);
-  if (!HasHistoryToShow(capture.snapshot, options)) {
-    Report report;
+  Report report;
+  if (HasHistoryToShow(capture.snapshot, options)) {
+    report = Run(std::move(capture), /*may_stop=*/true, [](Report& analysed) {
+      analysed.findings = FindInHistory(analysed.snapshot);
+      analysed.ruled_out = ListRuledOutOrders(analysed.snapshot);
+    });
+  } else {
     report.snapshot.blind_spots = std::move(capture.snapshot.blind_spots);
-    return report;
   }
-  return Run(std::move(capture), /*may_stop=*/true, [](Report& report) {
-    report.findings = FindInHistory(report.snapshot);
-    report.ruled_out = ListRuledOutOrders(report.snapshot);
-  });
+  if (const auto& pairs = orders.nested_pairs(); pairs && !pairs->empty())
+    report.hierarchy = ClassifyOrders(Resolve(CaptureNestedPairs(target, *pairs), resolve_));
+  return report;
 }
 
 }  // namespace waitgraph

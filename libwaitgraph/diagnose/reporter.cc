@@ -25,8 +25,8 @@ void Reporter::Propose(const std::string& key, Report report) {
 }
 
 void Reporter::ProposeWithoutHook(const std::string& key, Report report) {
-  const bool is_empty =
-      report.snapshot.processes.size() == 0 && report.snapshot.blind_spots.empty();
+  const bool is_empty = report.snapshot.processes.size() == 0 &&
+                        report.snapshot.blind_spots.empty() && !report.hierarchy;
   if (is_empty) return;
   // The cause of a stall may be among the threads that were taken for bystanders.
   const bool is_stall =

@@ -22,7 +22,9 @@ class Reporter {
       : options_(options),
         outputs_(std::move(outputs)),
         hook_(options.on_finding),
-        report_(options.triage) {}
+        report_(options.triage, options.hierarchy_files.empty()
+                                    ? Report()
+                                    : Report{.hierarchy = std::vector<ClassOrder>()}) {}
 
   // A concluded report, whose findings may yet be replaced under the same key, or withdrawn.
   void Propose(const std::string& key, Report report);
@@ -36,6 +38,9 @@ class Reporter {
 
   // One that is not `printed` is only in the output files.
   void Note(const BlindSpot& spot, bool printed = true);
+
+  // It is no reason to write the files again.
+  void SetWatched(const WatchSummary& watched) { report_.SetWatched(watched); }
 
   // While it is, the files have a gap that says so, in case they are never written again.
   void SetUnfinished(bool is_unfinished);

@@ -58,6 +58,7 @@ std::optional<Report> RunningReport::Withdraw(const std::string& key) {
 void RunningReport::Keep(const std::string& key) {
   std::optional<Report> report = Withdraw(key);
   if (!report) return;
+  AppendHierarchy(kept_, *report);
   if (!CountAsRepeat(kept_, *report)) Append(kept_, *std::move(report));
   Conclude(kept_);
 }
@@ -67,11 +68,17 @@ void RunningReport::Note(BlindSpot spot) {
   kept_.snapshot.blind_spots.push_back(std::move(spot));
 }
 
+void RunningReport::SetWatched(const WatchSummary& watched) {
+  kept_.watched = watched;
+  if (merged_) merged_->watched = watched;
+}
+
 const Report& RunningReport::Merged() {
   if (merged_) return *merged_;
   Report& merged = merged_.emplace(kept_);
   for (const auto& [key, report] : proposed_) Append(merged, report);
   AddFindingsInExchanges(merged);
+  KeepLatestChains(merged);
   Conclude(merged);
   triage_.Apply(merged);
   return merged;

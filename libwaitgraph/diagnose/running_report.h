@@ -12,7 +12,8 @@ namespace waitgraph {
 
 class RunningReport {
  public:
-  explicit RunningReport(const Triage& triage) : triage_(triage) {}
+  explicit RunningReport(const Triage& triage, Report start = {})
+      : triage_(triage), kept_(std::move(start)) {}
 
   // Replaces what was proposed under that key, and returns the proposal as it is stored.
   const Report& Propose(const std::string& key, Report report);
@@ -27,6 +28,7 @@ class RunningReport {
   void Keep(const std::string& key);
 
   void Note(BlindSpot spot);
+  void SetWatched(const WatchSummary& watched);
 
   // All of it, with what only the parts together show, and with the suppressions and the baseline
   // applied. It is worked out once for each change, and is valid until the next.

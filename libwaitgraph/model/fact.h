@@ -98,6 +98,9 @@ constexpr bool IsIncidental(Relation relation) {
 }
 constexpr bool IsSignal(Relation relation) { return RowHasTrait(relation, relation_traits::kWake); }
 
+// For one wait. A thousand waiters for a pool of a thousand threads would take a million facts.
+inline constexpr size_t kMaxHoldersListed = 16;
+
 struct Fact {
   Relation relation = Relation::kIs;
   ActorId actor{};

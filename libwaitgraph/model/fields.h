@@ -124,6 +124,7 @@ void Fields(Is<Actor> auto& it, auto& visit) {
   visit("process", it.process);
   visit("tid", it.tid);
   visit("name", it.name);
+  visit("entry", it.entry);
   visit("activity", it.activity);
   visit("system_call", it.system_call);
   visit("library_call", it.library_call);
@@ -298,15 +299,29 @@ void Fields(Is<Suppression> auto& it, auto& visit) {
   visit("count", it.count);
 }
 
+void Fields(Is<WatchSummary> auto& it, auto& visit) {
+  visit("programs", it.programs);
+  visit("processes", it.processes);
+  visit("duration_ms", it.duration_ms);
+}
+
+void Fields(Is<ClassOrder> auto& it, auto& visit) {
+  visit("outer", it.outer);
+  visit("inner", it.inner);
+  visit("place", it.place);
+}
+
 void Fields(Is<Report> auto& it, auto& visit) {
   visit("overview", it.overview);
   visit("provoke", it.search);
+  visit("watched", it.watched);
   visit("findings", it.findings);
   visit("hints", it.hints);
   visit("ruled_out", it.ruled_out);
   visit("chains", it.chains);
   visit("shutdowns", it.shutdowns);
   visit("suppressions", it.suppressions);
+  visit("hierarchy", it.hierarchy);
   visit("snapshot", it.snapshot);
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "libwaitgraph/model/finding.h"
@@ -16,6 +17,24 @@ struct Suppression {
   uint64_t count = 0;  // Of the findings that it has silenced.
 };
 
+// What a monitor had before it.
+struct WatchSummary {
+  std::vector<std::string> programs;  // The first few, without their arguments.
+  uint64_t processes = 0;
+  uint64_t duration_ms = 0;
+};
+
+// A lock of one class was taken while one of another was held.
+struct ClassOrder {
+  std::string outer;
+  std::string inner;
+  std::string place;  // One of those where that happened.
+
+  bool operator<(const ClassOrder& other) const {
+    return std::tie(outer, inner, place) < std::tie(other.outer, other.inner, other.place);
+  }
+};
+
 struct Report {
   Snapshot snapshot;
   std::vector<Finding> findings;  // Errors and warnings and, until it is consolidated, hints.
@@ -27,6 +46,8 @@ struct Report {
   std::optional<Cause> cause;  // Of a dump that has no hang. Only its words are saved.
   std::string overview;
   std::optional<SearchSummary> search;
+  std::optional<WatchSummary> watched;
+  std::optional<std::vector<ClassOrder>> hierarchy;  // Sorted. Null unless it was asked for.
 };
 
 }  // namespace waitgraph

@@ -51,7 +51,33 @@ bool IsLockWrapper(const Frame& frame) {
          });
 }
 
+constexpr std::string_view kSystemFolders[] = {
+    "/usr/lib/",   "/usr/lib32/", "/usr/lib64/", "/usr/libexec/", "/usr/bin/", "/usr/sbin/",
+    "/usr/games/", "/lib/",       "/lib32/",     "/lib64/",       "/bin/",     "/sbin/"};
+
+// With no line information, the user's lambda that was inlined into std::function or std::thread
+// has no frame of its own.
+bool MayHideInlinedCode(const Frame& frame) {
+  const size_t arguments = frame.function.find('<');
+  return frame.file.empty() && arguments != std::string::npos &&
+         frame.function.find("std::") < arguments;
+}
+
 }  // namespace
+
+bool IsUsersFrame(const Frame& frame) {
+  return (!frame.is_library || MayHideInlinedCode(frame)) && !IsGeneratedCode(frame) &&
+         std::ranges::none_of(kSystemFolders, [&](std::string_view folder) {
+           return frame.module.starts_with(folder);
+         });
+}
+
+bool IsTakenByUser(const Stack& stack) {
+  const auto taker = std::ranges::find_if(stack.frames, [](const Frame& frame) {
+    return IsUsersFrame(frame) || !(frame.is_library || NamesTakingALock(frame.function));
+  });
+  return taker == stack.frames.end() || IsUsersFrame(*taker);
+}
 
 std::vector<std::string> OwnNameWords(std::string_view function) {
   return WordsOf(NameParts(function).back());

@@ -8,6 +8,17 @@
 
 namespace waitgraph {
 
+// Code that is in no file, such as a JIT compiler's. Its offset is an address of one run.
+inline bool IsGeneratedCode(const Frame& frame) {
+  return frame.module.empty() && frame.function.empty() && frame.file.empty();
+}
+
+// Whether the code is the user's to fix, going by where its file is installed.
+bool IsUsersFrame(const Frame& frame);
+
+// Of an acquisition: false if an installed library has taken a lock of its own.
+bool IsTakenByUser(const Stack& stack);
+
 // The words of the last part of a name: "db::MutexLock::MutexLock(Mutex*)" gives mutex and lock.
 std::vector<std::string> OwnNameWords(std::string_view function);
 

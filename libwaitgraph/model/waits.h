@@ -189,6 +189,7 @@ struct Actor {
   ProcessId process{};
   int32_t tid = 0;  // 0 if unknown. A task's number, or a session's backend.
   std::string name;
+  std::string entry;  // What it is called in place of a name that it has only inherited.
   Activity activity = Activity::kUnknown;
   std::string system_call;
   std::optional<BlockedCall> library_call;
@@ -204,6 +205,10 @@ struct Actor {
   std::optional<StackId> fork_stack;         // Of the fork that left it behind.
   std::optional<int32_t> closed_descriptor;  // It still sleeps on what that was.
 };
+
+inline const std::string& ShownNameOf(const Actor& actor) {
+  return actor.entry.empty() ? actor.name : actor.entry;
+}
 
 // It runs, but can no more act than a thread that sleeps on a lock.
 inline bool SpinsOnLock(const Actor& actor) {

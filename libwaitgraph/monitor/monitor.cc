@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "libwaitgraph/analysis/merge.h"
 #include "libwaitgraph/diagnose/failure.h"
 #include "libwaitgraph/diagnose/missing_shim.h"
 #include "libwaitgraph/monitor/last_waits.h"
@@ -231,13 +232,19 @@ void Monitor::AddFile(pid_t pid, ChunkFile file) {
   if (known != watched_.end() && known->second.ledger().header().nonce == file.header().nonce) {
     return known->second.AddFile(std::move(file));
   }
-  if (known != watched_.end()) Retire(pid);  // It has called exec.
+  if (known == watched_.end()) {
+    ++seen_.processes;
+  } else {
+    Retire(pid);  // It has called exec.
+  }
   const Address base{file.header().base};
   auto memory = std::make_shared<ChunkMemory>();
   memory->Add(std::move(file));
   absl::StatusOr<Ledger> ledger = Ledger::Open(memory, base);
   if (ledger.ok()) {
-    watched_.try_emplace(pid, pid, std::move(memory), *std::move(ledger));
+    WatchedProcess& process =
+        watched_.try_emplace(pid, pid, std::move(memory), *std::move(ledger)).first->second;
+    if (!options_.hierarchy_files.empty()) process.orders().KeepNestedPairs();
   } else {
     reporter_.Note({.kind = BlindSpotKind::kUnreadableLedger,
                     .pid = pid,
@@ -266,6 +273,7 @@ void Monitor::Retire(pid_t pid) {
   if (process.ledger().HasForked()) forks_due_by_ = clock_.Now() + kForkPatience;
   if (options_.is_trial) options_.stage->NameTestOf(pid, test_names_.Of(pid));
   test_names_.Remember(LaunchOf(process));
+  AddProgram(seen_, process.Name());
   watched_.erase(pid);
   listener_.Collect();  // Retiring thousands in a row takes long.
 }
@@ -290,6 +298,7 @@ void Monitor::End(const std::vector<pid_t>& pids) {
       Attempt([&] { histories_.Propose(process->second); });
     if (pid == first_.pid()) reporter_.SetUnfinished(false);
   }
+  TellWhatWasWatched();
   reporter_.Flush();       // Whoever waits for one of them may read the report at once.
   reporter_.AwaitHooks();  // One may want a core, or a last look.
   ender_.End(std::move(processes));
@@ -310,11 +319,18 @@ void Monitor::Finish() {
   if (const auto problem = database_.TakeProblem()) reporter_.Note(*problem);
   safeguard_.NoteFailure();
   JudgeReplay();
+  TellWhatWasWatched();
   // The monitor of a preload goes on watching whoever outlives the first process.
   reporter_.SetUnfinished(options_.is_preload && std::ranges::any_of(watched_, [&](const auto& it) {
                             return it.first != first_.pid() && !it.second.handle().HasExited();
                           }));
   reporter_.Finish();
+}
+
+void Monitor::TellWhatWasWatched() {
+  for (const auto& [pid, process] : watched_) AddProgram(seen_, process.Name());
+  seen_.duration_ms = static_cast<uint64_t>((clock_.Now() - start_) / std::chrono::milliseconds(1));
+  reporter_.SetWatched(seen_);
 }
 
 void Monitor::JudgeReplay() {

@@ -83,6 +83,7 @@ class Monitor {
   void Retire(pid_t pid);
   void RetireExited();
   void JudgeReplay();
+  void TellWhatWasWatched();
   void End(const std::vector<pid_t>& pids);
 
   MonitorOptions options_;
@@ -104,6 +105,7 @@ class Monitor {
   std::optional<Director> director_;
   std::optional<bool> has_missed_point_;  // Once a replay has been judged.
   std::vector<LookRequest> look_requests_;
+  WatchSummary seen_;
   bool has_first_ledger_ = false;
   bool has_command_failed_ = false;
   bool is_first_accounted_for_ = false;  // Under a preload: how it ended.

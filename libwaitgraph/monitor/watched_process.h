@@ -24,6 +24,7 @@ class WatchedProcess {
       : handle_(pid), memory_(std::move(memory)), ledger_(std::move(ledger)) {}
 
   const ProcessHandle& handle() const { return handle_; }
+  const std::string& Name() const;
   const Ledger& ledger() const { return ledger_; }
   void AddFile(ChunkFile file) { memory_->Add(std::move(file)); }
 
@@ -62,7 +63,6 @@ class WatchedProcess {
   };
 
   void GlanceAtClaims();
-  const std::string& Name() const;
 
   ProcessHandle handle_;
   std::shared_ptr<ChunkMemory> memory_;

@@ -1,5 +1,6 @@
 #include "libwaitgraph/report/describe.h"
 
+#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -31,8 +32,9 @@ std::string_view NounFor(const Resource& resource) {
 
 std::string DescribeProcess(const Process& process) {
   if (process.pid == 0 && !process.name.empty()) return process.name;  // A database server.
-  return fmt::format("{} (pid {}{}{})", process.name.empty() ? "process" : process.name,
-                     process.pid, process.host.empty() ? "" : " on ", process.host);
+  return fmt::format("{}{} (pid {}{}{})", process.name.empty() ? "process" : process.name,
+                     process.is_forked ? "'s forked child" : "", process.pid,
+                     process.host.empty() ? "" : " on ", process.host);
 }
 
 std::string DescribeProcess(const Snapshot& snapshot, ProcessId id) {
@@ -50,9 +52,10 @@ std::string DescribeActor(const Snapshot& snapshot, ActorId id) {
   }
   if (actor.kind != ActorKind::kThread)
     return fmt::format("{} \"{}\" ({})", KindNameOf(actor), actor.name, actor.tid);
-  if (actor.name.empty()) return actor.tid == 0 ? "a thread" : fmt::format("thread {}", actor.tid);
-  if (actor.tid == 0) return fmt::format("\"{}\"", actor.name);
-  return fmt::format("\"{}\" ({})", actor.name, actor.tid);
+  const std::string& name = ShownNameOf(actor);
+  if (name.empty()) return actor.tid == 0 ? "a thread" : fmt::format("thread {}", actor.tid);
+  if (actor.tid == 0) return fmt::format("\"{}\"", name);
+  return fmt::format("\"{}\" ({})", name, actor.tid);
 }
 
 std::string DescribeResource(const Snapshot& snapshot, ResourceId id) {
@@ -119,9 +122,21 @@ std::string JoinWords(std::span<const std::string> words, size_t limit) {
   return fmt::format("{} and {}", fmt::join(words.first(words.size() - 1), ", "), words.back());
 }
 
+std::vector<std::string> Wrapped(std::string_view text, size_t first_width, size_t later_width) {
+  std::vector<std::string> lines(1);
+  for (const absl::string_view word :
+       absl::StrSplit(absl::string_view(text.data(), text.size()), ' ')) {
+    const size_t width = lines.size() == 1 ? first_width : later_width;
+    if (!lines.back().empty() && lines.back().size() + word.size() >= width) lines.emplace_back();
+    lines.back().append(lines.back().empty() ? "" : " ").append(word.data(), word.size());
+  }
+  return lines;
+}
+
 std::string Counted(uint64_t count, std::string_view noun) {
   if (count == 1) return fmt::format("1 {}", noun);
-  return fmt::format("{} {}{}", count, noun, noun.ends_with('s') ? "es" : "s");
+  return fmt::format("{} {}{}", count, noun,
+                     noun.ends_with('s') || noun.ends_with('x') ? "es" : "s");
 }
 
 std::string DescribeDuration(uint64_t ms) {

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "libwaitgraph/model/snapshot.h"
 
@@ -30,6 +31,9 @@ std::string DescribeProcessesOf(const Snapshot& snapshot, std::span<const ActorI
 
 // "a, b and c", or "a, b and 3 more" past `limit`.
 std::string JoinWords(std::span<const std::string> words, size_t limit = 4);
+
+// Broken at spaces.
+std::vector<std::string> Wrapped(std::string_view text, size_t first_width, size_t later_width);
 
 // "1 thread", "2 threads".
 std::string Counted(uint64_t count, std::string_view noun);

@@ -35,7 +35,8 @@ bool IsPrintable(char32_t code) {
   const bool is_control = code < 0x20 || (code >= 0x7f && code < 0xa0);
   const bool steers_layout =
       (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-  return !is_control && !steers_layout;
+  const bool is_barred_from_xml = code == 0xfffe || code == 0xffff;
+  return !is_control && !steers_layout && !is_barred_from_xml;
 }
 
 std::string Escape(std::string_view text, bool (*is_allowed)(char32_t)) {

@@ -1,10 +1,12 @@
 #include "libwaitgraph/report/folding.h"
 
 #include <algorithm>
+#include <set>
 #include <span>
 #include <utility>
 
 #include "libwaitgraph/model/sites.h"
+#include "libwaitgraph/report/paragraphs.h"
 #include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
@@ -47,6 +49,12 @@ std::span<const Frame> WithoutResumer(std::span<const Frame> frames) {
   return count > 0 ? frames.first(count) : frames;
 }
 
+// A coroutine's body is first called by a function of the same name.
+bool StartsCoroutine(const Frame& caller, const Frame& body) {
+  return body.is_coroutine && !caller.is_coroutine && caller.file == body.file &&
+         ShortFunctionName(caller).ends_with(ShortFunctionName(body));
+}
+
 bool IsInstalled(const Frame& frame) {
   return frame.file.empty() &&
          (frame.module.starts_with("/usr/lib") || frame.module.starts_with("/lib"));
@@ -83,7 +91,7 @@ std::vector<bool> ChooseFrames(std::span<const Frame> frames, bool is_about_now)
       is_kept[i] = has_interpreted ? is_interpreted(frames[i])
                                    : i < kFramesWithoutUsers || IsWayIn(frames, i);
     } else if (!frames[i].is_library) {
-      is_kept[i] = true;
+      is_kept[i] = i == 0 || !StartsCoroutine(frames[i], frames[i - 1]);
     } else if (is_about_now && i < users_end && IsWayIn(frames, i)) {
       // Between the user's frames, one line is enough to say who has called back.
       const bool is_interpreters = is_interpreted(frames[i + 1]) && !is_interpreted(frames[i]);
@@ -117,6 +125,20 @@ std::vector<FoldedFrame> Fold(const Stack& stack, StackRole role, bool all_frame
     if (is_kept[i]) folded.push_back({&frames[i], std::exchange(follows_signal, false)});
   }
   return folded;
+}
+
+void FoldRecursion(std::vector<FoldedFrame>& frames) {
+  std::set<std::string> places;
+  size_t recursions = 0;
+  const std::vector<FoldedFrame> all = std::exchange(frames, {});
+  for (const FoldedFrame& each : all) {
+    const bool is_new = places.insert(each.frame->function + DescribeLocation(*each.frame)).second;
+    if (is_new || each.follows_signal || &each == &all.back()) {
+      frames.push_back({each.frame, each.follows_signal, std::exchange(recursions, 0)});
+    } else {
+      ++recursions;
+    }
+  }
 }
 
 }  // namespace waitgraph

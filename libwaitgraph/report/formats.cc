@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "libwaitgraph/report/dot.h"
+#include "libwaitgraph/report/hierarchy.h"
 #include "libwaitgraph/report/html.h"
 #include "libwaitgraph/report/json.h"
 #include "libwaitgraph/report/rendering.h"
@@ -21,10 +22,32 @@ constexpr Format kFormats[] = {
     {"json", ".json", [](Rendering& it) -> Rendered { return RenderJson(it.report()); }},
     {"dot", ".dot", [](Rendering& it) -> Rendered { return RenderDot(it.report().snapshot, it.graph()); }},
     {"svg", ".svg", [](Rendering& it) { return RenderSvg(it.report().snapshot, it.graph()); }, /*needs_a_program=*/true},
-    {"html", ".html", [](Rendering& it) -> Rendered { return RenderHtml(it.report(), it.graph(), it.options()); }},
+    {"html", ".html", [](Rendering& it) -> Rendered { return RenderHtml(it.report(), it.options()); }},
     {"sarif", ".sarif", [](Rendering& it) -> Rendered { return RenderSarif(it.report(), it.options()); }},
 };
 // clang-format on
+
+Rendered HierarchyAsDot(std::span<const ClassOrder> orders) {
+  return RenderDot({}, BuildHierarchyGraph(orders));
+}
+
+Rendered HierarchyAsSvg(std::span<const ClassOrder> orders) {
+  return RenderSvg({}, BuildHierarchyGraph(orders));
+}
+
+template <auto render>
+Rendered WriteHierarchy(Rendering& it) {
+  if (it.report().hierarchy) return render(*it.report().hierarchy);
+  return absl::FailedPreconditionError(
+      "one of these files has no lock hierarchy; save a report with run --hierarchy FILE -o "
+      "FILE.json");
+}
+
+constexpr Format kHierarchyFormats[] = {
+    {"text", ".txt", WriteHierarchy<RenderHierarchy>},
+    {"dot", ".dot", WriteHierarchy<HierarchyAsDot>},
+    {"svg", ".svg", WriteHierarchy<HierarchyAsSvg>, /*needs_a_program=*/true},
+};
 
 std::vector<std::string_view> ColumnOf(std::string_view Format::*field) {
   std::vector<std::string_view> column;
@@ -34,7 +57,7 @@ std::vector<std::string_view> ColumnOf(std::string_view Format::*field) {
 
 absl::StatusOr<Format> IfUsable(const Format& format) {
   if (!format.needs_a_program) return format;
-  const Rendered trial = format.Render({}, {});
+  const Rendered trial = format.Render({.hierarchy = std::vector<ClassOrder>()}, {});
   if (!trial.ok()) return trial.status();
   return format;
 }
@@ -65,6 +88,14 @@ absl::StatusOr<Format> FormatOfFile(std::string_view path) {
   return absl::InvalidArgumentError(
       fmt::format("cannot tell the format of \"{}\"; end it in one of {}", path,
                   fmt::join(FormatExtensions(), ", ")));
+}
+
+absl::StatusOr<Format> FormatOfHierarchyFile(std::string_view path) {
+  for (const Format& format : kHierarchyFormats) {
+    if (path.ends_with(format.extension)) return IfUsable(format);
+  }
+  return absl::InvalidArgumentError(fmt::format(
+      "cannot tell the format of the hierarchy \"{}\"; end it in .txt, .dot or .svg", path));
 }
 
 }  // namespace waitgraph

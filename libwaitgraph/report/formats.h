@@ -29,5 +29,6 @@ std::vector<std::string_view> FormatExtensions();
 // These also fail if the format's program is missing, so that it shows before a long run.
 absl::StatusOr<Format> FormatNamed(std::string_view name);
 absl::StatusOr<Format> FormatOfFile(std::string_view path);
+absl::StatusOr<Format> FormatOfHierarchyFile(std::string_view path);
 
 }  // namespace waitgraph

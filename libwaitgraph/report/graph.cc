@@ -8,11 +8,21 @@
 
 #include "libwaitgraph/model/sites.h"
 #include "libwaitgraph/report/describe.h"
+#include "libwaitgraph/report/graph_folding.h"
 #include "libwaitgraph/report/narration.h"
+#include "libwaitgraph/report/outline.h"
 #include "libwaitgraph/report/sentences.h"
 
 namespace waitgraph {
 namespace {
+
+constexpr size_t kLongestWithParameters = 20;
+
+std::string WithoutParameters(const std::string& function) {
+  const size_t open = function.find('(');
+  const bool has_one_list = function.ends_with(')') && open == function.rfind('(');
+  return has_one_list ? function.substr(0, open) : function;
+}
 
 Graph::Shape ShapeOf(ActorKind kind) {
   switch (kind) {
@@ -33,57 +43,41 @@ class GraphBuilder {
  public:
   explicit GraphBuilder(const Snapshot& snapshot) : snapshot_(snapshot) {}
 
-  // Threads that hold nothing and that nobody waits for are only counted, if `folds_idle`.
-  void AddFacts(std::span<const Fact> facts, Emphasis emphasis, bool folds_idle) {
-    std::set<ActorId> needed;
-    for (const Fact& fact : facts) {
-      if (!OpensParagraph(fact.relation) && !IsSignal(fact.relation)) needed.insert(fact.actor);
+  void AddFinding(const Finding& finding) {
+    Emphasis emphasis = Emphasis::kBackground;
+    if (finding.severity != Severity::kHint) emphasis = Emphasis::kWarning;
+    if (finding.kind == FindingKind::kExecutorCycle) {
+      AddCallsOf(finding, emphasis);
+    } else if (finding.kind == FindingKind::kStall) {
+      AddCrowd(finding.facts, emphasis, /*is_first_the_cause=*/true);
+    } else {
+      AddFacts(finding.facts, finding.severity == Severity::kError ? Emphasis::kError : emphasis);
     }
-    for (const Paragraph& paragraph : GroupParagraphs(snapshot_, facts)) {
-      const bool is_alone =
-          std::ranges::all_of(paragraph.facts.subspan(1), IsSignal, &Fact::relation);
-      std::vector<ActorId> group;
-      for (const ActorId actor : paragraph.actors) {
-        if (needed.contains(actor)) {
-          AddParagraph({&actor, 1}, paragraph, emphasis);
-        } else {
-          group.push_back(actor);
-        }
-      }
-      if (group.empty()) continue;
-      if (folds_idle && is_alone) {
-        AddIdle(group, paragraph.facts.front());
-      } else {
-        AddParagraph(group, paragraph, emphasis);
-      }
-    }
+    AddFacts(BlockedWithHolders(snapshot_, finding), Emphasis::kBackground);
   }
 
-  // These waits come without their holders, which may be blocked too.
-  void AddBlocked(std::span<const Fact> waits) {
-    std::set<ActorId> stuck;
-    for (const Fact& wait : waits) stuck.insert(wait.actor);
-    std::vector<Fact> facts;
-    for (const Fact& wait : waits) {
-      facts.push_back(wait);
-      if (!wait.resource) continue;
-      for (const Hold& hold : snapshot_.resources[*wait.resource].holds) {
-        if (hold.mode == HoldMode::kQueued) continue;
-        const Relation relation =
-            hold.mode == HoldMode::kServes ? Relation::kServes : Relation::kHolds;
-        if (stuck.contains(hold.actor) || nodes_.contains(KeyOf(hold.actor))) {
-          facts.push_back({relation, hold.actor, wait.resource, hold.stack});
-        }
+  // Idle threads are only counted.
+  void AddCrowd(std::span<const Fact> facts, Emphasis emphasis, bool is_first_the_cause) {
+    const Crowd crowd = SetIdleApart(snapshot_, facts, is_first_the_cause);
+    AddParagraphs(facts, crowd.involved, emphasis);
+    std::map<std::pair<ProcessId, std::string>, std::vector<ActorId>> idle;
+    for (const Paragraph& paragraph : crowd.idle) {
+      for (const ActorId id : paragraph.actors) {
+        const Actor& actor = snapshot_.actors[id];
+        const std::string& name = ShownNameOf(actor);
+        idle[{actor.process, (name.empty() ? "" : "\"" + name + "\" ") + DescribeActivity(actor)}]
+            .push_back(id);
       }
     }
-    AddFacts(facts, Emphasis::kBackground, false);
+    for (const auto& [kind, actors] : idle)
+      AddIdle(kind.first, CountActors(snapshot_, actors) + " " + kind.second);
   }
 
-  // Between executors, it does not matter which threads made and served a call.
-  void AddCallsOf(const Finding& cycle) {
-    for (const Paragraph& call : GroupParagraphs(snapshot_, cycle.facts)) {
-      AddCall(call.facts.back().resource, call.facts.front(), Emphasis::kWarning);
-    }
+  Graph Finish(const RenderOptions& options, std::vector<std::string> title = {}) {
+    ConnectProcessesToThreads();
+    Graph graph{std::move(title), std::move(nodes_), std::move(edges_)};
+    if (!options.full) FoldGraph(snapshot_, graph);
+    return graph;
   }
 
   void AddAllCalls() {
@@ -95,8 +89,45 @@ class GraphBuilder {
     }
   }
 
+ private:
+  using Node = Graph::Node;
+  using Shape = Graph::Shape;
+
+  void AddFacts(std::span<const Fact> facts, Emphasis emphasis) {
+    AddParagraphs(facts, GroupParagraphs(snapshot_, facts), emphasis);
+  }
+
+  // Like threads share a node, unless an arrow must point to one of them.
+  void AddParagraphs(std::span<const Fact> facts, std::span<const Paragraph> paragraphs,
+                     Emphasis emphasis) {
+    std::set<ActorId> needed;
+    for (const Fact& fact : facts) {
+      if (!OpensParagraph(fact.relation) && !IsSignal(fact.relation)) needed.insert(fact.actor);
+    }
+    for (const Paragraph& paragraph : paragraphs) {
+      std::vector<ActorId> group;
+      for (const ActorId actor : paragraph.actors) {
+        if (needed.contains(actor)) {
+          AddParagraph({&actor, 1}, paragraph, emphasis);
+        } else {
+          group.push_back(actor);
+        }
+      }
+      if (!group.empty()) AddParagraph(group, paragraph, emphasis);
+    }
+  }
+
+  // Between executors, it does not matter which threads made and served a call.
+  void AddCallsOf(const Finding& cycle, Emphasis emphasis) {
+    for (const Paragraph& call : GroupParagraphs(snapshot_, cycle.facts)) {
+      AddCall(call.facts.back().resource, call.facts.front(), emphasis);
+    }
+  }
+
   // A process that others wait for needs its own threads, which closes a cycle through it.
   void ConnectProcessesToThreads() {
+    const bool has_culprits = std::ranges::any_of(
+        nodes_, [](const auto& node) { return node.second.emphasis != Emphasis::kBackground; });
     std::map<ProcessId, ActorId> processes;
     for (const ActorId id : drawn_actors_) {
       if (snapshot_.actors[id].kind == ActorKind::kProcess)
@@ -107,23 +138,17 @@ class GraphBuilder {
       const auto process = processes.find(thread.process);
       if (process == processes.end() || thread.kind != ActorKind::kThread || IsGone(thread))
         continue;
-      const std::string from = KeyOf(process->second);
-      AddEdge(from, KeyOf(id), {Relation::kServes},
-              std::min(nodes_.at(from).emphasis, nodes_.at(KeyOf(id)).emphasis));
+      const std::string from = NodeKeyOf(process->second);
+      const Emphasis emphasis = nodes_.at(from).emphasis;
+      // These arrows would only cross the finding's.
+      if (emphasis == Emphasis::kBackground && has_culprits) continue;
+      AddEdge(from, NodeKeyOf(id), {Relation::kServes},
+              std::min(emphasis, nodes_.at(NodeKeyOf(id)).emphasis));
     }
   }
 
-  Graph Finish(std::vector<std::string> title) {
-    return {std::move(title), std::move(nodes_), std::move(edges_)};
-  }
-
- private:
-  using Node = Graph::Node;
-  using Shape = Graph::Shape;
-
-  static std::string KeyOf(ActorId actor) { return fmt::format("a{}", Index(actor)); }
-
   std::string AddNode(const std::string& key, Node node) {
+    node.number = nodes_.size();
     Node& known = nodes_.try_emplace(key, node).first->second;
     known.emphasis = std::max(known.emphasis, node.emphasis);
     return key;
@@ -139,9 +164,11 @@ class GraphBuilder {
   std::string AddActors(std::span<const ActorId> actors, Emphasis emphasis) {
     const Actor& first = snapshot_.actors[actors.front()];
     drawn_actors_.insert(actors.front());
-    return AddNode(
-        KeyOf(actors.front()),
-        {first.process, {DescribeGroup(snapshot_, actors)}, ShapeOf(first.kind), emphasis});
+    return AddNode(NodeKeyOf(actors.front()), {first.process,
+                                               {DescribeGroup(snapshot_, actors)},
+                                               ShapeOf(first.kind),
+                                               emphasis,
+                                               {actors.begin(), actors.end()}});
   }
 
   std::string AddResource(ResourceId id, Emphasis emphasis) {
@@ -150,7 +177,7 @@ class GraphBuilder {
     if (IsLock(resource.kind)) node.shape = Shape::kLock;
     if (resource.kind == ResourceKind::kExecutor) node.shape = Shape::kExecutor;
     if (resource.layer) node.label.push_back(fmt::format("layer {}", *resource.layer));
-    return AddNode(fmt::format("r{}", Index(id)), std::move(node));
+    return AddNode(NodeKeyOf(id), std::move(node));
   }
 
   std::vector<std::string> PlaceOf(const Fact& fact) const {
@@ -161,11 +188,14 @@ class GraphBuilder {
         IsPastWait(fact.relation) ||
         (fact.resource && snapshot_.resources[*fact.resource].kind == ResourceKind::kExecutor);
     std::vector<std::string> lines;
-    for (size_t i = SiteIndex(stack); i < stack.frames.size() && lines.size() < (is_call ? 2 : 1);
+    for (size_t i = SiteIndex(stack); i < stack.frames.size() && lines.size() < (is_call ? 4 : 2);
          ++i) {
       const Frame& frame = stack.frames[i];
-      if (!frame.is_library)
-        lines.push_back(ShortFunctionName(frame) + "  " + DescribeLocation(frame));
+      if (frame.is_library) continue;
+      const std::string function = ShortFunctionName(frame);
+      lines.push_back(function.size() > kLongestWithParameters ? WithoutParameters(function)
+                                                               : function);
+      lines.push_back(DescribeLocation(frame));
     }
     return lines;
   }
@@ -176,8 +206,7 @@ class GraphBuilder {
     label.emplace(label.begin(), verb.empty() ? VerbFor(fact) : verb);
     if (!drawn_.insert(fmt::format("{} {} {}", from, to, fmt::join(label, "\n"))).second) return;
     edges_.push_back({from, to, std::move(label), emphasis,
-                      fact.confidence == Confidence::kInferred || IsSignal(fact.relation),
-                      fact.stack});
+                      fact.confidence == Confidence::kInferred || IsSignal(fact.relation)});
   }
 
   // The end of an actor needs no node of its own.
@@ -213,7 +242,6 @@ class GraphBuilder {
       if (head.relation == Relation::kIs)
         label.push_back(DescribeActivity(snapshot_.actors[head.actor]));
       for (std::string& line : PlaceOf(head)) label.push_back(std::move(line));
-      nodes_.at(subject).stacks.push_back({"", head.stack});
     }
     AddDetails(paragraph, joined.has_value(), emphasis);
   }
@@ -222,7 +250,10 @@ class GraphBuilder {
     const Fact& head = paragraph.facts.front();
     std::optional<ResourceId> previous = head.resource;
     for (const Fact& fact : paragraph.facts.subspan(1)) {
-      if (!fact.resource || (is_join && fact.resource == head.resource)) continue;
+      if (!fact.resource || (is_join && fact.resource == head.resource) ||
+          fact.relation == Relation::kNeverSignalled) {
+        continue;
+      }
       const std::string resource = AddResource(*fact.resource, emphasis);
       if (previous && (fact.relation == Relation::kAfter || fact.relation == Relation::kLentTo)) {
         AddEdge(AddResource(*previous, emphasis), resource, fact, emphasis);
@@ -241,21 +272,13 @@ class GraphBuilder {
     }
   }
 
-  void AddIdle(std::span<const ActorId> actors, const Fact& head) {
-    constexpr size_t kMaxLines = 12;
-    const Actor& first = snapshot_.actors[actors.front()];
+  void AddIdle(ProcessId process, std::string line) {
+    constexpr size_t kMaxLines = 9;
     const std::string key =
-        AddNode(fmt::format("idle{}", Index(first.process)),
-                {first.process, {"Holding nothing, and awaited by nobody:"}, Shape::kNote});
+        AddNode(IdleKeyOf(process), {process, {std::string(kIdleHeading)}, Shape::kNote});
     std::vector<std::string>& label = nodes_.at(key).label;
-    const std::vector<std::string> place = PlaceOf(head);
-    nodes_.at(key).stacks.push_back(
-        {DescribeGroup(snapshot_, actors) + ", " + DescribeActivity(first), head.stack});
-    if (label.size() == kMaxLines) label.emplace_back("...");
-    if (label.size() > kMaxLines) return;
-    label.push_back(fmt::format("{} \"{}\" {}{}", CountActors(snapshot_, actors), first.name,
-                                DescribeActivity(first),
-                                place.empty() ? "" : ", " + place.front()));
+    if (label.size() <= kMaxLines)
+      label.push_back(label.size() < kMaxLines ? std::move(line) : "...");
   }
 
   const Snapshot& snapshot_;
@@ -265,32 +288,65 @@ class GraphBuilder {
   std::set<ActorId> drawn_actors_;
 };
 
+std::vector<const Finding*> FindingsAndHints(const Report& report) {
+  std::vector<const Finding*> all;
+  for (const std::vector<Finding>* list : {&report.findings, &report.hints}) {
+    for (const Finding& finding : *list) all.push_back(&finding);
+  }
+  return all;
+}
+
+std::string TitleOf(const Finding& finding) {
+  return (finding.severity == Severity::kHint ? "hint: " : "") + finding.summary;
+}
+
+Graph BuildPanels(const Report& report, const RenderOptions& options) {
+  const size_t most = options.full ? SIZE_MAX : 6;
+  const std::vector<const Finding*> findings = FindingsAndHints(report);
+  Graph whole{.title = {DescribeVerdict(report)}};
+  for (const Finding* finding : std::span(findings).first(std::min(findings.size(), most))) {
+    whole.panels.push_back(BuildGraph(report.snapshot, *finding, options));
+    whole.panels.back().title = {TitleOf(*finding)};
+  }
+  if (findings.size() > most)
+    whole.title.push_back(fmt::format("The first {} are drawn; --full draws all.", most));
+  Graph rest = BuildGraphOfChains(report, options);
+  if (!rest.nodes.empty() && (whole.panels.size() < most || options.executors))
+    whole.panels.push_back(std::move(rest));
+  return whole;
+}
+
 }  // namespace
 
+std::string NodeKeyOf(ActorId actor) { return fmt::format("a{}", Index(actor)); }
+std::string NodeKeyOf(ResourceId resource) { return fmt::format("r{}", Index(resource)); }
+std::string IdleKeyOf(ProcessId process) { return fmt::format("idle{}", Index(process)); }
+
 Graph BuildGraph(const Report& report, const RenderOptions& options) {
-  constexpr size_t kMaxTitleLines = 8;
+  if (report.findings.size() + report.hints.size() > 1) return BuildPanels(report, options);
   GraphBuilder builder(report.snapshot);
   std::vector<std::string> title;
-  for (const Finding& finding : report.findings) {
-    const bool is_stall = finding.kind == FindingKind::kStall;
-    const bool is_error = finding.severity == Severity::kError && !is_stall;
-    if (finding.kind == FindingKind::kExecutorCycle) {
-      builder.AddCallsOf(finding);
-    } else {
-      builder.AddFacts(finding.facts, is_error ? Emphasis::kError : Emphasis::kWarning, is_stall);
-    }
-    builder.AddBlocked(finding.blocked);
-    if (title.size() < kMaxTitleLines) title.push_back(finding.summary);
+  if (report.findings.empty()) title.push_back(DescribeVerdict(report));
+  for (const Finding* finding : FindingsAndHints(report)) {
+    builder.AddFinding(*finding);
+    title.push_back(TitleOf(*finding));
   }
-  if (title.empty()) title.push_back(DescribeVerdict(report));
-  for (const Finding& hint : report.hints) {
-    builder.AddFacts(hint.facts, Emphasis::kBackground, false);
-    if (title.size() < kMaxTitleLines) title.push_back("hint: " + hint.summary);
-  }
-  builder.AddFacts(report.chains, Emphasis::kBackground, true);
+  builder.AddCrowd(report.chains, Emphasis::kBackground, /*is_first_the_cause=*/false);
   if (options.executors) builder.AddAllCalls();
-  builder.ConnectProcessesToThreads();
-  return builder.Finish(std::move(title));
+  return builder.Finish(options, std::move(title));
+}
+
+Graph BuildGraph(const Snapshot& snapshot, const Finding& finding, const RenderOptions& options) {
+  GraphBuilder builder(snapshot);
+  builder.AddFinding(finding);
+  return builder.Finish(options);
+}
+
+Graph BuildGraphOfChains(const Report& report, const RenderOptions& options) {
+  GraphBuilder builder(report.snapshot);
+  builder.AddCrowd(report.chains, Emphasis::kBackground, report.findings.empty());
+  if (options.executors) builder.AddAllCalls();
+  return builder.Finish(options);
 }
 
 }  // namespace waitgraph

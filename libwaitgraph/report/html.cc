@@ -3,204 +3,206 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "libwaitgraph/model/sites.h"
 #include "libwaitgraph/report/blind_spots.h"
 #include "libwaitgraph/report/describe.h"
 #include "libwaitgraph/report/dot.h"
 #include "libwaitgraph/report/escape.h"
-#include "libwaitgraph/report/folding.h"
-#include "libwaitgraph/report/narration.h"
-#include "libwaitgraph/report/objects.h"
+#include "libwaitgraph/report/hierarchy.h"
+#include "libwaitgraph/report/html_cards.h"
 #include "libwaitgraph/report/recipes.h"
 #include "libwaitgraph/report/sentences.h"
-#include "libwaitgraph/report/source_lines.h"
 #include "page.h"
 
 namespace waitgraph {
 namespace {
 
-std::string Escaped(std::string_view text) {
-  return absl::StrReplaceAll(ToPrintable(text),
-                             {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
+// What the page shows at one time.
+struct View {
+  std::string id;
+  std::string_view group;  // Its heading in the list of views.
+  std::string_view style = "background";
+  std::string name;  // These two are in that list.
+  std::string gist;
+  std::string tags;
+  std::string title;
+  std::string html;
+  Graph graph;
+};
+
+std::string ListUnder(std::string_view heading, std::span<const std::string> lines) {
+  if (lines.empty()) return "";
+  std::string html = Element("h3", "", heading) + "<ul>";
+  for (const std::string& line : lines) html += Element("li", "", line);
+  return html + "</ul>";
 }
 
-// Every piece of users' text goes through this or Escaped.
-std::string Element(std::string_view tag, std::string_view style, std::string_view text) {
-  return fmt::format("<{0} class=\"{1}\">{2}</{0}>", tag, style, Escaped(text));
+View Overview(const Report& report) {
+  std::vector<BlindSpot> gaps;
+  std::vector<BlindSpot> remarks;
+  for (const BlindSpot& spot : report.snapshot.blind_spots)
+    (IsGap(spot) ? gaps : remarks).push_back(spot);
+  const std::vector<std::string> unseen = DescribeBlindSpots(gaps);
+  std::string html = Element("p", "", DescribeWatched(report)) + Element("p", "", report.overview);
+  if (report.search) html += Element("p", "", "Provoked: " + DescribeSearch(*report.search));
+  if (report.findings.empty() && unseen.empty())
+    html += Element("p", "fix", "The verdict is clean: nothing was found, and no gap is known.");
+  if (!report.hints.empty()) html += Element("p", "", "Hints fail nothing, but are worth a look.");
+  html += ListUnder("What could not be seen", unseen) +
+          ListUnder("Notes", DescribeBlindSpots(remarks)) +
+          ListUnder("Suppressions", DescribeSuppressions(report));
+  return {.id = "overview",
+          .style = unseen.empty() ? "background" : "warning",
+          .name = "Overview",
+          .gist = unseen.empty() ? "" : Counted(unseen.size(), "gap") + " in what was seen",
+          .title = DescribeVerdict(report),
+          .html = html};
 }
 
-enum class Source { kFolded, kShown };
+View ViewOfHierarchy(std::span<const ClassOrder> orders) {
+  const std::map<std::string, std::string> keys = KeysOfClasses(orders);
+  const std::vector<bool> is_contradicted = FindContradicted(orders);
+  View view{.id = "hierarchy",
+            .group = "More",
+            .name = "Lock hierarchy",
+            .gist = Counted(orders.size(), "order"),
+            .graph = BuildHierarchyGraph(orders)};
+  view.title = std::exchange(view.graph.title, {}).front();
+  for (size_t i = 0; i < orders.size(); ++i) {
+    const ClassOrder& order = orders[i];
+    view.html += FactElement(
+        "head", keys.at(order.outer) + " " + keys.at(order.inner),
+        Element("p", "",
+                order.outer + " → " + order.inner + (is_contradicted[i] ? " (in a cycle)" : "")) +
+            Element("div", "stack", order.place));
+  }
+  return view;
+}
 
-class HtmlWriter {
+class ViewList {
  public:
-  HtmlWriter(const Snapshot& snapshot, const RenderOptions& options)
-      : snapshot_(snapshot), options_(options) {}
+  ViewList(const Report& report, const RenderOptions& options)
+      : report_(report), options_(options), cards_(report.snapshot, options) {}
 
-  std::string FindingCard(const Finding& finding, bool is_ruled_out) {
-    std::string html = fmt::format("<article class=\"card {}\">",
-                                   is_ruled_out ? "background" : NameOf(finding.severity));
-    html += Element("p", "tags",
-                    fmt::format("{} · {} · {}", is_ruled_out ? "ruled out" : KindNameOf(finding),
-                                DescribeCertainty(finding), finding.fingerprint));
-    html += Element("h2", "", Headline(finding));
-    if (!finding.tests.empty())
-      html += Element("p", "", "In test " + JoinWords(finding.tests, SIZE_MAX));
-    html += Facts(finding.facts);
-    for (const ObjectId object : finding.objects) html += Timeline(snapshot_.objects[object]);
-    for (const Paragraph& group : GroupParagraphs(snapshot_, finding.blocked)) {
-      html += Element("p", "aside",
-                      fmt::format("Also blocked: {}, {}.", DescribeGroup(snapshot_, group.actors),
-                                  DescribeBlocked(snapshot_, group)));
-    }
-    for (const std::string& remark : Remarks(snapshot_, finding)) html += Element("p", "", remark);
-    if (!finding.advice.empty()) html += Element("p", "fix", "Fix: " + finding.advice);
-    if (!finding.recipe.empty()) {
-      html += Element("p", "recipe", DescribeReplays(finding));
-      for (const std::string& step : finding.recipe_steps) html += Element("p", "recipe", step);
-      html += Element("code", "recipe", ReplayCommand(finding, options_.command));
-    }
-    return html + "</article>\n";
-  }
-
-  std::string Facts(std::span<const Fact> facts) {
-    const bool spans_processes = SpansProcesses(snapshot_, facts);
-    std::string html;
-    for (const Paragraph& paragraph : GroupParagraphs(snapshot_, facts)) {
-      const Fact& head = paragraph.facts.front();
-      html +=
-          "<div class=\"step\">" + Element("h3", "",
-                                           DescribeSubject(snapshot_, paragraph, spans_processes) +
-                                               " " + DescribeHead(snapshot_, paragraph));
-      html += Frames(head.stack, Source::kFolded, RoleOf(snapshot_, head));
-      if (const std::string& query = snapshot_.actors[head.actor].query; !query.empty())
-        html += Element("pre", "", query);
-      for (const Fact& fact : paragraph.facts.subspan(1)) {
-        html += Element("p", "", DescribeDetail(snapshot_, paragraph, fact)) +
-                Frames(fact.stack, Source::kFolded, RoleOf(snapshot_, fact));
-      }
-      html += "</div>\n";
-    }
-    return html;
-  }
-
-  std::string Shutdown(const TrackedObject& object) {
-    std::string html = "<div class=\"step\">" + Timeline(object);
-    for (const std::string& obstacle : DescribeObstacles(snapshot_, object))
-      html += Element("p", "", "Waits for " + obstacle);
-    return html + "</div>\n";
-  }
-
-  // What a click on each node and edge shows.
-  std::string Details(const Graph& graph) {
-    std::string html;
-    for (const auto& [key, node] : graph.nodes) {
-      html += fmt::format("<section hidden data-for=\"{}\">", key) +
-              Element("h2", "", node.label.front());
-      html += Element("p", "aside", DescribeProcess(snapshot_, node.process));
-      for (const auto& [caption, stack] : node.stacks)
-        html += Element("h3", "", caption) + Frames(stack, Source::kShown);
-      html += "</section>\n";
-    }
-    for (size_t number = 0; const Graph::Edge& edge : graph.edges) {
-      html += fmt::format(R"(<section hidden data-for="e{}" data-from="{}" data-to="{}">)",
-                          number++, edge.from, edge.to);
-      html += Element("h3", "",
-                      fmt::format("{} → {} → {}{}", graph.nodes.at(edge.from).label.front(),
-                                  edge.label.front(), graph.nodes.at(edge.to).label.front(),
-                                  edge.is_tentative ? " (inferred)" : ""));
-      html += Frames(edge.stack, Source::kShown) + "</section>\n";
-    }
-    return html;
+  std::vector<View> Build() {
+    views_.push_back(Overview(report_));
+    for (const Finding& finding : report_.findings) Add(finding, "Findings");
+    for (const Finding& hint : report_.hints) Add(hint, "Hints");
+    for (const Finding& cycle : report_.ruled_out) Add(cycle, kRuledOut);
+    AddThreads();
+    if (!report_.shutdowns.empty()) AddShutdowns();
+    if (report_.hierarchy) views_.push_back(ViewOfHierarchy(*report_.hierarchy));
+    return std::move(views_);
   }
 
  private:
-  std::string Timeline(const TrackedObject& object) {
-    std::string html = Element("h3", "", DescribeObject(object)) + "<ol class=\"timeline\">";
-    for (const Moment& moment : object.timeline) {
-      html += "<li><details><summary>" + Element("time", "", DescribeElapsed(moment));
-      html += Escaped(fmt::format("{} on {}", DescribeTransition(moment),
-                                  DescribeActor(snapshot_, moment.actor)));
-      html += "</summary>" + Frames(moment.stack, Source::kFolded) + "</details></li>";
-    }
-    return html + "</ol>\n";
+  static constexpr std::string_view kRuledOut = "Ruled out";
+  static constexpr size_t kMostGraphs = 200;
+
+  void Add(const Finding& finding, std::string_view group) {
+    // A link by fingerprint also leads to the same bug in the next run's page.
+    std::string id = "finding-" + PercentEncoded(finding.fingerprint, "");
+    if (const size_t uses = ++uses_of_id_[id]; uses > 1) id += fmt::format("-{}", uses);
+    const std::string_view kind = group == kRuledOut ? "ruled out" : KindNameOf(finding);
+    const Frame* site =
+        finding.facts.empty() ? nullptr : SiteOf(report_.snapshot, finding.facts.front().stack);
+    views_.push_back(
+        {.id = std::move(id),
+         .group = group,
+         .style = group == kRuledOut ? "background" : NameOf(finding.severity),
+         .name = std::string(kind),
+         .gist = site != nullptr ? ShortFunctionName(*site) + " " + DescribeLocation(*site)
+                                 : finding.summary,
+         .tags = fmt::format("{} · {} · {}", kind, DescribeCertainty(finding), finding.fingerprint),
+         .title = Headline(finding),
+         .html = cards_.Card(finding)});
+    if (views_.size() <= kMostGraphs || options_.full)
+      views_.back().graph = BuildGraph(report_.snapshot, finding, options_);
   }
 
-  std::string Excerpt(const Frame& frame) {
-    std::string html;
-    for (const auto& [number, text] : sources_.Around(frame)) {
-      html += Element(number == frame.line ? "mark" : "span", "",
-                      fmt::format("{:>5}  {}", number, text));
+  void AddThreads() {
+    std::vector<ActorId> actors;
+    for (const Fact& fact : report_.chains) {
+      if (OpensParagraph(fact.relation) && (actors.empty() || actors.back() != fact.actor))
+        actors.push_back(fact.actor);
     }
-    return html.empty() ? html : "<pre>" + html + "</pre>";
+    View view{.id = "threads",
+              .group = "More",
+              .name = report_.findings.empty() ? "Threads" : "Other threads",
+              .gist = CountActors(report_.snapshot, actors),
+              .html = cards_.Chains(report_),
+              .graph = BuildGraphOfChains(report_, options_)};
+    if (actors.empty()) view.name = "Executors";
+    view.title =
+        view.name + (actors.empty() ? "" : " of " + DescribeProcessesOf(report_.snapshot, actors));
+    if (!view.graph.nodes.empty()) views_.push_back(std::move(view));
   }
 
-  std::string Frames(std::optional<StackId> id, Source source, StackRole role = StackRole::kPast) {
-    if (!id) return "";
-    const Stack& stack = snapshot_.stacks[*id];
-    const Frame* site = SiteOf(snapshot_, id);
-    std::string html = "<div class=\"stack\">";
-    const std::vector<FoldedFrame> shown =
-        Fold(stack, role, options_.all_frames || site == nullptr);
-    for (const FoldedFrame& each : shown) {
-      const Frame& frame = *each.frame;
-      if (each.follows_signal) html += Element("div", "aside", kSignalMark);
-      const std::string line = Element("span", "function", ShortFunctionName(frame)) +
-                               Element("span", "place", DescribeLocation(frame));
-      const std::string tip =
-          Escaped(frame.function + " in " + (frame.file.empty() ? frame.module : frame.file));
-      const std::string excerpt = frame.is_library ? "" : Excerpt(frame);
-      html +=
-          excerpt.empty()
-              ? fmt::format(R"(<div class="frame" title="{}">{}</div>)", tip, line)
-              : fmt::format(
-                    R"(<details{}><summary class="frame" title="{}">{}</summary>{}</details>)",
-                    source == Source::kShown && &frame == site ? " open" : "", tip, line, excerpt);
-    }
-    return html + Element("div", "aside", CaveatOf(stack, shown.size())) + "</div>";
+  void AddShutdowns() {
+    View view{.id = "shutdowns",
+              .group = "More",
+              .name = "Shutting down",
+              .gist = Counted(report_.shutdowns.size(), "object"),
+              .title = "In the middle of shutdown"};
+    for (const ObjectId id : report_.shutdowns)
+      view.html += cards_.Shutdown(report_.snapshot.objects[id]);
+    views_.push_back(std::move(view));
   }
 
-  const Snapshot& snapshot_;
+  const Report& report_;
   const RenderOptions& options_;
-  SourceLines sources_;
+  CardWriter cards_;
+  std::vector<View> views_;
+  std::map<std::string, size_t> uses_of_id_;
 };
 
-std::string Card(std::string_view title, const std::string& body) {
-  return body.empty() ? body
-                      : fmt::format("<article class=\"card list\">{}{}</article>\n",
-                                    Element("h2", "", title), body);
+std::string WriteLinks(std::span<const View> views) {
+  std::string html;
+  std::string_view group;
+  for (const View& view : views) {
+    if (std::exchange(group, view.group) != view.group) html += Element("h2", "", view.group);
+    html += fmt::format("<a href=\"#{}\" class=\"{}\">{} {}</a>\n", view.id, view.style,
+                        Element("b", "", view.name), Element("span", "", view.gist));
+  }
+  return html;
+}
+
+std::string WriteViews(const Snapshot& snapshot, std::span<const View> views) {
+  std::vector<Graph> graphs;
+  for (const View& view : views) {
+    if (!view.graph.nodes.empty()) graphs.push_back(view.graph);
+  }
+  const absl::StatusOr<std::vector<std::string>> pictures = RenderSvgElements(snapshot, graphs);
+  std::string html;
+  for (size_t drawn = 0; const View& view : views) {
+    std::string figure;
+    if (!view.graph.nodes.empty()) {
+      figure = fmt::format(
+          "<figure>{}</figure>",
+          pictures.ok() ? (*pictures)[drawn++]
+                        : Element("p", "aside", std::string(pictures.status().message()) + "."));
+    }
+    html += fmt::format(
+        "<article id=\"{}\" class=\"view {}\" data-group=\"{}\"><hgroup>{}{}</hgroup>{}<div "
+        "class=\"card\">{}</div></article>\n",
+        view.id, view.style, view.group, Element("p", "tags", view.tags),
+        Element("h2", "", view.title), figure, view.html);
+  }
+  return html;
 }
 
 }  // namespace
 
-std::string RenderHtml(const Report& report, const Graph& graph, const RenderOptions& options) {
-  const Snapshot& snapshot = report.snapshot;
-  HtmlWriter writer(snapshot, options);
-  std::string cards;
-  if (!report.overview.empty()) cards = Card("Overview", Element("p", "step", report.overview));
-  for (const Finding& finding : report.findings) cards += writer.FindingCard(finding, false);
-  for (const Finding& hint : report.hints) cards += writer.FindingCard(hint, false);
-  std::string notes;
-  for (const std::string& note : DescribeBlindSpots(snapshot)) notes += Element("p", "step", note);
-  for (const std::string& line : DescribeSuppressions(report)) notes += Element("p", "step", line);
-  cards += Card("Notes", notes);
-  std::string shutdowns;
-  for (const ObjectId object : report.shutdowns)
-    shutdowns += writer.Shutdown(snapshot.objects[object]);
-  cards += Card("In the middle of shutdown", shutdowns);
-  cards += Card(report.findings.empty() ? "Threads" : "Other threads", writer.Facts(report.chains));
-  for (const Finding& cycle : report.ruled_out) cards += writer.FindingCard(cycle, true);
-
-  const absl::StatusOr<std::string> svg = RenderSvg(snapshot, graph, GraphTitle::kLeftOut);
-  const std::string picture =
-      svg.ok() ? svg->substr(svg->find("<svg"))
-               : Element("p", "aside", std::string(svg.status().message()) + ".");
+std::string RenderHtml(const Report& report, const RenderOptions& options) {
+  const std::vector<View> views = ViewList(report, options).Build();
   // One pass, so that nothing in a report is taken for a placeholder.
   return absl::StrReplaceAll(kPageHtml, {{"%STYLE%", kPageCss},
-                                         {"%SCRIPT%", kPageJs},
-                                         {"%VERDICT%", Escaped(DescribeVerdict(report))},
-                                         {"%CARDS%", cards},
-                                         {"%GRAPH%", picture},
-                                         {"%DETAILS%", writer.Details(graph)}});
+                                         {"%SCRIPTS%", kPageScripts},
+                                         {"%VERDICT%", EscapedForHtml(DescribeVerdict(report))},
+                                         {"%LINKS%", WriteLinks(views)},
+                                         {"%VIEWS%", WriteViews(report.snapshot, views)}});
 }
 
 }  // namespace waitgraph

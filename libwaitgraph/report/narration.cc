@@ -40,6 +40,13 @@ class Narrator {
     return fact.resource ? DescribeResource(snapshot_, *fact.resource) : "something unknown";
   }
 
+  std::string Things(const Fact& head) const {
+    const size_t count = paragraph_.resource_count;
+    if (count == 1 || !head.resource) return Thing(head);
+    return fmt::format("one {} each{}", NounFor(snapshot_.resources[*head.resource]),
+                       count < paragraph_.actors.size() ? fmt::format(", out of {}", count) : "");
+  }
+
   std::string WaitQualifiers(const Fact& fact) const {
     const Actor& actor = snapshot_.actors[fact.actor];
     const auto wait = std::ranges::find_if(
@@ -78,10 +85,7 @@ class Narrator {
     const Actor& actor = snapshot_.actors[head.actor];
     const bool is_plural = paragraph_.actors.size() > 1;
     const std::string wait = WaitVerb(actor, is_plural);
-    const std::string thing =
-        paragraph_.has_one_resource || !head.resource
-            ? Thing(head)
-            : fmt::format("one {} each", NounFor(snapshot_.resources[*head.resource]));
+    const std::string thing = Things(head);
     switch (head.relation) {
       case Relation::kWaits:
         if (actor.kind == ActorKind::kTask && actor.tid != 0 &&
@@ -293,9 +297,9 @@ bool SpansProcesses(const Snapshot& snapshot, std::span<const Fact> facts) {
       facts, [&](const Fact& fact) { return process_of(fact) != process_of(facts.front()); });
 }
 
-std::string DescribeSubject(const Snapshot& snapshot, const Paragraph& paragraph,
-                            bool with_process) {
-  const std::string group = DescribeGroup(snapshot, paragraph.actors);
+std::string DescribeSubject(const Snapshot& snapshot, const Paragraph& paragraph, bool with_process,
+                            size_t limit) {
+  const std::string group = DescribeGroup(snapshot, paragraph.actors, limit);
   return with_process
              ? group + " of " +
                    DescribeProcess(snapshot, snapshot.actors[paragraph.actors.front()].process)
@@ -317,9 +321,13 @@ std::string DescribeBlocked(const Snapshot& snapshot, const Paragraph& paragraph
                        resource->holds.size() == 1;
   std::string words = is_join ? "joining " + DescribeActor(snapshot, resource->holds.front().actor)
                               : "waiting for " + Narrator(snapshot, paragraph).Thing(wait);
-  const Frame* site = SiteOf(snapshot, wait.stack);
-  if (site == nullptr) return words;
-  return fmt::format("{} in {} at {}", words, ShortFunctionName(*site), DescribeLocation(*site));
+  return words + DescribeSite(snapshot, wait);
+}
+
+std::string DescribeSite(const Snapshot& snapshot, const Fact& fact) {
+  const Frame* site = SiteOf(snapshot, fact.stack);
+  if (site == nullptr) return "";
+  return fmt::format(" in {} at {}", ShortFunctionName(*site), DescribeLocation(*site));
 }
 
 std::string_view VerbFor(const Fact& fact) {

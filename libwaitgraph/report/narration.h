@@ -10,8 +10,8 @@
 namespace waitgraph {
 
 bool SpansProcesses(const Snapshot& snapshot, std::span<const Fact> facts);
-std::string DescribeSubject(const Snapshot& snapshot, const Paragraph& paragraph,
-                            bool with_process);
+std::string DescribeSubject(const Snapshot& snapshot, const Paragraph& paragraph, bool with_process,
+                            size_t limit = 4);
 
 // What follows a paragraph's subject: "waits for mutex audit_mu".
 std::string DescribeHead(const Snapshot& snapshot, const Paragraph& paragraph);
@@ -21,6 +21,9 @@ std::string DescribeDetail(const Snapshot& snapshot, const Paragraph& paragraph,
 
 // What threads behind the culprits do: "joining "teller" (4123) in main at bank.cc:32".
 std::string DescribeBlocked(const Snapshot& snapshot, const Paragraph& paragraph);
+
+// " in main at bank.cc:32", or nothing.
+std::string DescribeSite(const Snapshot& snapshot, const Fact& fact);
 
 // The label of its edge in a graph: "held by".
 std::string_view VerbFor(const Fact& fact);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <filesystem>
 
@@ -47,20 +48,36 @@ absl::Status WriteBeside(const std::string& path, std::string_view contents, boo
 
 }  // namespace
 
-absl::StatusOr<OutputFiles> OutputFiles::Prepare(const std::vector<std::string>& paths) {
-  OutputFiles outputs;
-  for (const std::string& path : paths) {
-    const absl::StatusOr<Format> format = FormatOfFile(path);
-    if (!format.ok()) return format.status();
-    // Following links keeps them links when the file is replaced.
-    std::error_code error;
-    std::string resolved =
-        std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
-    if (error) return CannotWrite(path, error.value());
-    if (absl::Status status = WriteBeside(resolved, "", false); !status.ok()) return status;
-    const bool is_special = std::filesystem::is_other(resolved, error);
-    outputs.files_.push_back({std::move(resolved), *format, !is_special});
+absl::Status OutputFiles::Add(const std::string& path, const absl::StatusOr<Format>& format,
+                              bool takes_drafts) {
+  if (!format.ok()) return format.status();
+  // Following links keeps them links when the file is replaced.
+  std::error_code error;
+  std::string resolved =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+  if (error) return CannotWrite(path, error.value());
+  if (absl::Status status = WriteBeside(resolved, "", false); !status.ok()) return status;
+  const auto is_taken = [&](const File& file) {
+    return file.path == resolved && file.format.write != format->write && !takes_drafts;
+  };
+  if (std::ranges::any_of(files_, is_taken)) {
+    return absl::InvalidArgumentError(
+        fmt::format("{} is given for two different outputs; choose another file for one", path));
   }
+  const bool is_special = std::filesystem::is_other(resolved, error);
+  files_.push_back({std::move(resolved), *format, takes_drafts && !is_special});
+  return absl::OkStatus();
+}
+
+absl::StatusOr<OutputFiles> OutputFiles::Prepare(const std::vector<std::string>& paths,
+                                                 const std::vector<std::string>& hierarchy_paths) {
+  OutputFiles outputs;
+  absl::Status status;
+  for (const std::string& path : paths) status.Update(outputs.Add(path, FormatOfFile(path), true));
+  // One of these may be checked in, and has no way to say that it is a draft.
+  for (const std::string& path : hierarchy_paths)
+    status.Update(outputs.Add(path, FormatOfHierarchyFile(path), false));
+  if (!status.ok()) return status;
   return outputs;
 }
 

@@ -16,7 +16,8 @@ class OutputFiles {
  public:
   // Checks that each path names a format and can be written, and changes none of them. Relative
   // paths keep their meaning if the working directory changes.
-  static absl::StatusOr<OutputFiles> Prepare(const std::vector<std::string>& paths);
+  static absl::StatusOr<OutputFiles> Prepare(const std::vector<std::string>& paths,
+                                             const std::vector<std::string>& hierarchy_paths = {});
 
   bool empty() const { return files_.empty(); }
 
@@ -36,6 +37,9 @@ class OutputFiles {
 
     absl::Status Write(Rendering& rendering) const;
   };
+
+  absl::Status Add(const std::string& path, const absl::StatusOr<Format>& format,
+                   bool takes_drafts);
 
   std::vector<File> files_;
 };

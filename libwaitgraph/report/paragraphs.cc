@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "libwaitgraph/report/describe.h"
 #include "libwaitgraph/util/text.h"
@@ -57,11 +58,25 @@ std::string Elide(std::string_view name, char open, char close) {
   return depth == 0 ? result : std::string(name);
 }
 
+// GCC calls the body of the coroutine Update(int) "Update(Update(int)::_Z6Updatei.Frame*)".
+std::string AsDeclared(const std::string& function) {
+  if (!function.ends_with(".Frame*)")) return function;
+  size_t open = function.size() - 1;
+  for (int depth = 1; depth > 0 && open > 0;) {
+    --open;
+    depth += static_cast<int>(function[open] == ')') - static_cast<int>(function[open] == '(');
+  }
+  const size_t symbol = function.rfind("::_Z");
+  return symbol != std::string::npos && symbol > open ? function.substr(open + 1, symbol - open - 1)
+                                                      : function.substr(0, open);
+}
+
 }  // namespace
 
 std::vector<Paragraph> GroupParagraphs(const Snapshot& snapshot, std::span<const Fact> facts) {
   std::vector<Paragraph> paragraphs;
   std::map<std::vector<int64_t>, size_t> position;
+  std::set<std::pair<size_t, std::optional<ResourceId>>> resources;
   while (!facts.empty()) {
     const auto end = std::find_if(facts.begin() + 1, facts.end(),
                                   [](const Fact& fact) { return OpensParagraph(fact.relation); });
@@ -71,25 +86,27 @@ std::vector<Paragraph> GroupParagraphs(const Snapshot& snapshot, std::span<const
     if (is_new) paragraphs.push_back({.facts = own});
     Paragraph& paragraph = paragraphs[entry->second];
     paragraph.actors.push_back(own.front().actor);
-    if (own.front().resource != paragraph.facts.front().resource)
-      paragraph.has_one_resource = false;
+    if (resources.emplace(entry->second, own.front().resource).second && !is_new)
+      ++paragraph.resource_count;
   }
   return paragraphs;
 }
 
-std::string DescribeGroup(const Snapshot& snapshot, std::span<const ActorId> actors) {
+std::string DescribeGroup(const Snapshot& snapshot, std::span<const ActorId> actors, size_t limit) {
   if (actors.size() == 1) return DescribeActor(snapshot, actors.front());
-  const std::string& name = snapshot.actors[actors.front()].name;
+  const std::string& name = ShownNameOf(snapshot.actors[actors.front()]);
   const bool share_name = std::ranges::all_of(
-      actors, [&](ActorId actor) { return snapshot.actors[actor].name == name; });
+      actors, [&](ActorId actor) { return ShownNameOf(snapshot.actors[actor]) == name; });
   std::vector<std::string> members;
   for (const ActorId actor : actors) {
     members.push_back(share_name ? std::to_string(snapshot.actors[actor].tid)
                                  : DescribeActor(snapshot, actor));
   }
   const std::string count = CountActors(snapshot, actors);
-  if (!share_name) return fmt::format("{} [{}]", count, JoinWords(members));
-  return fmt::format("{} \"{}\" ({})", count, name, JoinWords(members));
+  const std::string list = JoinWords(members, limit);
+  if (!share_name) return fmt::format("{} [{}]", count, list);
+  return name.empty() ? fmt::format("{} ({})", count, list)
+                      : fmt::format("{} \"{}\" ({})", count, name, list);
 }
 
 std::string DescribeActivity(const Actor& actor) {
@@ -130,7 +147,7 @@ std::string DescribeActivity(const Actor& actor) {
 }
 
 std::string ShortFunctionName(const Frame& frame) {
-  std::string name = frame.function.empty() ? "??" : frame.function;
+  std::string name = frame.function.empty() ? "??" : AsDeclared(frame.function);
   constexpr std::string_view kAnonymous = "(anonymous namespace)::";
   for (size_t at = 0; (at = name.find(kAnonymous)) != std::string::npos;) {
     name.erase(at, kAnonymous.size());

@@ -7,6 +7,7 @@ namespace waitgraph {
 
 struct RenderOptions {
   bool all_frames = false;    // Also those of the standard library and the shim.
+  bool full = false;          // Nothing is folded or left out for its length.
   bool executors = false;     // Graphs also show the executors and the calls between them.
   bool suppressions = false;  // Text also gives a suppression that would silence each finding.
   bool strict = false;        // A stream gets the hints too, as a file always does.

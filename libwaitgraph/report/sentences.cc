@@ -10,6 +10,21 @@
 #include "libwaitgraph/report/recipes.h"
 
 namespace waitgraph {
+namespace {
+
+// Nobody can abort a thread, except with a process that the other culprits are not in.
+std::string DescribeVictim(const Snapshot& snapshot, const Finding& finding) {
+  if (!finding.victim || finding.culprits.size() < 2) return "";
+  const Actor& victim = snapshot.actors[finding.victim->actor];
+  if (victim.kind != ActorKind::kThread) return DescribeActor(snapshot, finding.victim->actor);
+  const bool has_other_process = std::ranges::any_of(finding.culprits, [&](ActorId id) {
+    return snapshot.processes[snapshot.actors[id].process].pid !=
+           snapshot.processes[victim.process].pid;
+  });
+  return has_other_process ? DescribeProcess(snapshot, victim.process) : "";
+}
+
+}  // namespace
 
 std::string Headline(const Finding& finding) {
   const bool is_known = finding.is_new == false;
@@ -27,11 +42,8 @@ std::string_view DescribeCertainty(const Finding& finding) {
 
 std::vector<std::string> Remarks(const Snapshot& snapshot, const Finding& finding) {
   std::vector<std::string> remarks = finding.remarks;
-  if (finding.victim && finding.culprits.size() > 1) {
-    remarks.push_back(fmt::format("Cheapest to abort: {}, as {}.",
-                                  DescribeActor(snapshot, finding.victim->actor),
-                                  finding.victim->reason));
-  }
+  if (const std::string victim = DescribeVictim(snapshot, finding); !victim.empty())
+    remarks.push_back(fmt::format("Cheapest to abort: {}, as {}.", victim, finding.victim->reason));
   if (finding.outcome) remarks.push_back(DescribeSettlement(finding));
   return remarks;
 }
@@ -46,6 +58,19 @@ std::string DescribeVerdict(const Report& report) {
   return fmt::format("{} and {}{}", Counted(errors, "error"),
                      Counted(findings.size() - errors, "warning"),
                      known > 0 ? fmt::format(", of which the baseline has {}", known) : "");
+}
+
+std::string DescribeWatched(const Report& report) {
+  if (const std::optional<WatchSummary>& watched = report.watched) {
+    return fmt::format("Watched {} for {}{}{}.", Counted(watched->processes, "process"),
+                       DescribeDuration(watched->duration_ms),
+                       watched->programs.empty() ? "" : ": ",
+                       JoinWords(watched->programs, SIZE_MAX));
+  }
+  const std::vector<ActorId> actors = report.snapshot.actors.ids();
+  if (actors.empty()) return "";
+  return fmt::format("Looked at {} of {}.", CountActors(report.snapshot, actors),
+                     DescribeProcessesOf(report.snapshot, actors));
 }
 
 std::vector<std::string> DescribeSuppressions(const Report& report) {

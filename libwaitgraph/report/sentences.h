@@ -21,6 +21,9 @@ std::vector<std::string> Remarks(const Snapshot& snapshot, const Finding& findin
 // "1 error and 2 warnings", or "no findings".
 std::string DescribeVerdict(const Report& report);
 
+// "Watched 3 processes for 4.2 s: ctest and cache_test." Empty if the report does not say.
+std::string DescribeWatched(const Report& report);
+
 // What was suppressed, and the suppressions that matched nothing, a line each.
 std::vector<std::string> DescribeSuppressions(const Report& report);
 

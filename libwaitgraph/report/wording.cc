@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <span>
 
+#include "libwaitgraph/model/sites.h"
 #include "libwaitgraph/report/causes.h"
 #include "libwaitgraph/report/describe.h"
 #include "libwaitgraph/report/rules/hangs.h"
@@ -15,6 +17,7 @@
 #include "libwaitgraph/report/rules/misuses.h"
 #include "libwaitgraph/report/rules/orders.h"
 #include "libwaitgraph/report/rules/services.h"
+#include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
 namespace {
@@ -152,6 +155,29 @@ std::string_view AdviceOfLibraryCall(const Snapshot& snapshot, const Finding& fi
   return "";
 }
 
+bool IsTakenThroughStandardLibrary(const Stack& stack) {
+  return std::ranges::any_of(std::span(stack.frames).first(SiteIndex(stack)), [](const Frame& it) {
+    return Contains(it.function, "std::") && !it.file.ends_with(".rs");
+  });
+}
+
+// std::scoped_lock helps only C++ that takes both locks itself.
+std::string_view AdviceOnOrder(const Snapshot& snapshot, const Finding& finding) {
+  std::map<ResourceId, bool> is_users;
+  bool is_standard = true;
+  for (const Fact& fact : finding.facts) {
+    if (!fact.resource || !fact.stack || !IsLock(snapshot.resources[*fact.resource].kind)) continue;
+    const Stack& stack = snapshot.stacks[*fact.stack];
+    is_users[*fact.resource] |= IsTakenByUser(stack);
+    is_standard &= snapshot.resources[*fact.resource].kind == ResourceKind::kMutex &&
+                   IsTakenThroughStandardLibrary(stack);
+  }
+  const auto users = static_cast<size_t>(
+      std::ranges::count_if(is_users, [](const auto& lock) { return lock.second; }));
+  if (users > 0 && users < is_users.size()) return advice::kLibrarysOrder;
+  return users > 0 && is_standard ? advice::kOneOrderOrTogether : advice::kOneOrder;
+}
+
 void AddWordingTo(const Snapshot& snapshot, Finding& finding) {
   if (!finding.rule || !finding.summary.empty()) return;
   const RuleWords& words = *WordsOf(*finding.rule);
@@ -159,6 +185,7 @@ void AddWordingTo(const Snapshot& snapshot, Finding& finding) {
   const std::optional<Cause>& cause = finding.particulars.cause;
   finding.advice =
       cause && words.advice == kStallAdvice ? AdviceFor(snapshot, *cause) : words.advice;
+  if (words.advice == advice::kOneOrder) finding.advice = AdviceOnOrder(snapshot, finding);
   if (const auto advice = AdviceOfLibraryCall(snapshot, finding); !advice.empty())
     finding.advice = advice;
   if (!words.remark.empty()) finding.remarks.emplace_back(words.remark);

@@ -18,9 +18,9 @@ Words Pages() {
   return pages;
 }
 
-// Pids, times and the choice between equal victims differ from run to run.
+// Pids and times differ from run to run.
 std::string Timeless(std::string_view text) {
-  static const std::regex kVarying(R"(\((pid )?\d+\)|\+[\d.]+ ms|abort: "\w+")");
+  static const std::regex kVarying(R"(\((pid )?\d+\)|\+[\d.]+ ms)");
   return std::regex_replace(std::string(text), kVarying, "*");
 }
 

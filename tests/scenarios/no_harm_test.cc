@@ -129,7 +129,7 @@ TEST_P(WithRuntime, RunsAndIsExplained) {
   ASSERT_EQ(built.status, 0) << built.err;
   ExpectUnharmed({"./sanitized"});
   ExpectReport(Watch({"./bank"}),
-               {.kind = "deadlock", .mentions = {"OpenAudit", "bank.cc:13", "mutex audit_mu"}});
+               {.kind = "deadlock", .mentions = {"OpenAudit", "bank.cc:22", "audit_mu_"}});
 }
 
 INSTANTIATE_TEST_SUITE_P(NoHarm, WithRuntime,

@@ -84,14 +84,8 @@ TEST(Names, StayTextInEveryFormat) {
   EXPECT_THAT(svg.out, HasSubstr("&lt;b&gt;&amp;amp;\\xff"));
 }
 
-void ExpectPageWorks(const std::string& check) {
-  const Result result =
-      Execute({"/usr/bin/python3", SOURCE_DIR "/tests/browser/check_page.py", check, "page.html"});
-  EXPECT_EQ(result.status, 0) << result.err;
-}
-
 TEST(Names, OfLocksObjectsAndFilesStayTextToo) {
-  const std::string file = "<i>\"\x1b\n\xff&";
+  const std::string file = "<i>\"\x1b\n\xff&\uffff";
   std::filesystem::copy_file(Scenario("").front(), Scratch() + "/" + file);
   Execute({kCli, "run", "--all-frames", "--gen-suppressions", "-o", "a.json", "-o", "a.txt", "-o",
            "a.dot", "-o", "a.svg", "-o", "a.sarif", "-o", "page.html", "--", "./" + file,
@@ -108,21 +102,6 @@ assert "<img" in "".join(xml.etree.ElementTree.parse("a.svg").getroot().itertext
   const Result checked = Execute({"/usr/bin/python3", "check.py"});
   EXPECT_EQ(checked.status, 0) << checked.err;
   ExpectPageWorks("hostile_names");
-}
-
-TEST(Html, CanBeExplored) {
-  Watch({BUILD_DIR "/examples/bank"}, {"-o", "page.html"});
-  ExpectPageWorks("bank");
-}
-
-TEST(Html, HasTimelines) {
-  Watch({BUILD_DIR "/examples/owned_worker", "broken"}, {"-o", "page.html"});
-  ExpectPageWorks("timeline");
-}
-
-TEST(Html, GroupsAThousandThreads) {
-  Watch(Scenario("inversion_among_a_thousand"), {"-o", "page.html"});
-  ExpectPageWorks("crowd");
 }
 
 TEST(Graphviz, IsNeededForSvgButNotForHtml) {

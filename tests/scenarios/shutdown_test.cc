@@ -12,7 +12,7 @@ INSTANTIATE_TEST_SUITE_P(
         {"work_after_close",
          "lifecycle",
          {"accepted work after it was closed", "@late_post", "@shut_closes", "@task_runs",
-          "last task \"early\" finished", "1 task in flight (2 queued, 1 started, 1 finished)"}},
+          "last task \"early\" finished", "1 task waiting to start and 1 finished"}},
         {"callback_while_closing"},
         {"callback_after_join", "lifecycle", {"after it was closed", "@stray_callback"}},
         {"destroyed_before_join",
@@ -21,12 +21,12 @@ INSTANTIATE_TEST_SUITE_P(
         {"destroyed_with_queued_task", "lifecycle", {"with tasks in flight", "@forgotten_post"}},
         {"destroyed_with_running_task",
          "lifecycle",
-         {"while \"runner\"", "created on \"", "destroyed on \"owner\""}},
+         {"while \"runner\"", "created by \"", "destroyed by \"owner\""}},
         {"stale_task", "lifecycle", {"earlier generation", "generation 2", "@task_runs"}},
         {"stale_task_is_dropped"},
         {"worker_detaches_itself",
          "lifecycle",
-         {"had detached itself", "worker detached on \"worker\"", "reaper"}},
+         {"had detached itself", "worker detached by \"worker\"", "reaper"}},
         {"worker_joins_itself", "self-join", {"worker started on \"worker\"", "@owner_dies"}},
         {"worker_is_joined_by_owner"},
         {"objects_inherited_through_fork"},
@@ -139,7 +139,7 @@ TEST(TrackedObjects, MillionsFitInASmallLedger) {
 const Expectation kStuckInShutdown{
     .kind = "stall",
     .mentions = {
-        "1 object in the middle of shutdown", "\"service\" is draining, with 1 task in flight",
+        "1 object in the middle of shutdown", "\"service\" is draining, with 1 task running",
         "waits for 1 running task on \"worker\"", "waits for the exit of its worker",
         "waits for step \"flush\", which is waiting", "comes after \"flush\"",
         "its borrower \"client\"", "last task \"upload\" started on \"worker\"", "!\"idle\""}};
@@ -158,7 +158,7 @@ TEST(Shutdowns, AreListedByAttachAndFromACore) {
 TEST(Shutdowns, GiveAStallItsTimeline) {
   ExpectReport(
       Watch(Scenario("stuck_in_shutdown"), {"--timeout", "2"}),
-      {.kind = "stall", .mentions = {"\"service\" is draining", "drain began on \"main\""}});
+      {.kind = "stall", .mentions = {"\"service\" is draining", "drain began by \"main\""}});
 }
 
 Outcome UnloadCodec(const std::string& mode) {

@@ -83,7 +83,7 @@ TEST(Bystanders, LeaveAFindingAsItIsWithAndWithoutTheShim) {
 
 // From glibc 2.41 on it hangs in the destruction, which stays a suspicion.
 TEST(Wakers, ASharedConditionVariableLosesAWaiter) {
-  Command run(RunWithReport() + Scenario("shared_condition_loses_waiter", "wakers"));
+  Command run(Words{kCli, "run", "--"} + Scenario("shared_condition_loses_waiter", "wakers"));
   EXPECT_TRUE(run.Prints("[abandoned-lock"));
   EXPECT_TRUE(run.Prints("was killed"));
   EXPECT_TRUE(run.Prints(LineOf("shared_wait")));

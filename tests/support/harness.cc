@@ -137,6 +137,12 @@ bool AwaitStandstill(pid_t pid) {
   });
 }
 
+void ExpectPageWorks(const std::string& check) {
+  const Result result =
+      Execute({"/usr/bin/python3", SOURCE_DIR "/tests/browser/check_page.py", check, "page.html"});
+  EXPECT_EQ(result.status, 0) << result.err;
+}
+
 std::string FreePort() {
   const UniqueFd probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
@@ -187,7 +193,7 @@ std::vector<Expectation> HangsThatGlibcShows() {
       {"owner_exited", "abandoned-lock", {"@read_config"}},
       {"look_alike_futex", "stall", {"waits for futex"}},
       {"lost_wakeup", "stall", {"wakeup\n"}},
-      {"waits_with_no_owner", "stall", {"semaphore", "start_barrier\n", "waits for future"}},
+      {"waits_with_no_owner", "stall", {"semaphore", "start_barrier, in", "waits for future"}},
   };
 }
 

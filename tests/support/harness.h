@@ -62,6 +62,9 @@ bool AwaitThreadsIn(pid_t pid, long system_call, size_t count);
 // Waits until every thread of the process and its descendants has gone to sleep for good.
 bool AwaitStandstill(pid_t pid);
 
+// Runs that check of tests/browser/check_page.py on page.html.
+void ExpectPageWorks(const std::string& check);
+
 // A TCP port on the loopback address that was free a moment ago.
 std::string FreePort();
 

@@ -113,9 +113,27 @@ void OrderCollector::OnLock(Thread& thread, const ledger::LogEntry& entry) {
       std::any_of(thread.path.begin(), thread.path.end() - 1,
                   [&](const Held& held) { return held.entry.address == entry.address; });
   if (is_relock && !(is_on_writers_lock && is_shared)) return;
+  if (nested_pairs_ && !is_relock && (entry.mode & ledger::kGivesUp) == 0) AddNestedPairs(thread);
   const uint32_t outer = NestingUpTo(thread, depth);
   if (outer == OrderHistory::kNoNesting && !is_on_writers_lock) return;
   Add({NestingFor(thread, entry, outer), SegmentFor(thread, type == LogType::kKeepsAcquiring)});
+}
+
+void OrderCollector::AddNestedPairs(const Thread& thread) {
+  // One line may be passed several globals, each of which is a class.
+  constexpr size_t kPairsForSites = 32;
+  const ledger::LogEntry& inner = thread.path.back().entry;
+  if (RunsOnce(KindOf(inner))) return;
+  for (const Held& held : std::span(thread.path).first(thread.path.size() - 1)) {
+    const ledger::LogEntry& outer = held.entry;
+    if (RunsOnce(KindOf(outer))) continue;
+    auto& pairs = (*nested_pairs_)[{uint32_t{outer.site}, uint32_t{inner.site}}];
+    const auto is_same = [&](const auto& pair) {
+      return pair[0].address == outer.address && pair[1].address == inner.address;
+    };
+    if (pairs.size() < kPairsForSites && std::ranges::none_of(pairs, is_same))
+      pairs.push_back({outer, inner});
+  }
 }
 
 uint32_t OrderCollector::NestingUpTo(Thread& thread, size_t depth) {

@@ -4,6 +4,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <array>
+#include <optional>
 #include <span>
 #include <tuple>
 #include <vector>
@@ -15,6 +16,14 @@ namespace waitgraph {
 
 class OrderCollector {
  public:
+  // By the sites of an outer and an inner lock, a few of the pairs that were taken there.
+  using NestedPairs = absl::flat_hash_map<std::pair<uint32_t, uint32_t>,
+                                          std::vector<std::array<ledger::LogEntry, 2>>>;
+
+  // From now on. Unlike the history, they are never thinned out.
+  void KeepNestedPairs() { nested_pairs_.emplace(); }
+  const std::optional<NestedPairs>& nested_pairs() const { return nested_pairs_; }
+
   // The entries of one slot, in order. They are untrusted.
   void Consume(Address slot, std::span<const ledger::LogEntry> entries);
 
@@ -64,6 +73,7 @@ class OrderCollector {
   };
 
   void OnLock(Thread& thread, const ledger::LogEntry& entry);
+  void AddNestedPairs(const Thread& thread);
   void OnThreadEntry(Thread& thread, const ledger::LogEntry& entry);
   void OnSequenceEntry(const Thread& thread, const ledger::SequenceEntry& entry);
   uint32_t SegmentFor(Thread& thread, bool is_open_ended);
@@ -79,6 +89,7 @@ class OrderCollector {
   void CompactThreads();
 
   OrderHistory history_;
+  std::optional<NestedPairs> nested_pairs_;
   std::vector<LockUse> uses_;  // By lock.
   absl::flat_hash_map<std::pair<uint64_t, uint32_t>, uint32_t> lock_ids_;
   absl::flat_hash_map<std::tuple<uint32_t, uint32_t, uint32_t>, uint32_t> nesting_ids_;

@@ -38,4 +38,32 @@ void AddOrderCycles(CaptureBuilder& builder, ProcessId process, const OrderColle
   }
 }
 
+Capture CaptureNestedPairs(std::shared_ptr<Target> target,
+                           const OrderCollector::NestedPairs& pairs) {
+  CaptureBuilder builder({std::move(target)});
+  const ProcessId process = builder.target_ids().front();
+  const auto labels = builder.target(process).ledger->Labels();
+  const auto lock_of = [&](const ledger::LogEntry& entry) {
+    const ResourceKind kind =
+        KindFromLedger(static_cast<ledger::Kind>(entry.kind)).value_or(ResourceKind::kCustomLock);
+    const ResourceId id =
+        builder.ResourceAt(process, kind, Address{entry.address}, entry.generation).id;
+    if (const auto label = labels.find(Address{entry.address}); label != labels.end())
+      builder[id].name = TextOf(label->second.name.text);
+    return HeldLock{id, false, builder.SavedStack(process, entry.site)};
+  };
+  const ActorId anyone = builder.AddGoneThread(process, 0, Activity::kExited);
+  OrderCycle all;
+  for (const auto& [sites, examples] : pairs) {
+    for (const auto& [outer, inner] : examples) {
+      const HeldLock taken = lock_of(inner);
+      all.edges.push_back(
+          {.actor = anyone, .lock = taken.lock, .stack = taken.stack, .held = lock_of(outer)});
+    }
+  }
+  for (Actor& thread : builder.snapshot().actors.rows) thread.stack.reset();
+  builder.snapshot().order_cycles.push_back(std::move(all));
+  return builder.Take();
+}
+
 }  // namespace waitgraph

@@ -153,7 +153,10 @@ SiteVerb VerbIn(std::string_view identifier) {
   SiteVerb verb = SiteVerb::kNone;
   for (const std::string& word : IdentifierWords(identifier)) {
     if (word == "wait" || word == "timedwait" || word == "clockwait") return SiteVerb::kWaits;
-    if (kLocking.contains(word)) verb = SiteVerb::kLocks;
+    // As in xlock. Such words as block, clock and flock are none.
+    const bool has_prefix =
+        word.size() == 5 && word.ends_with("lock") && !Contains("bcf", word.substr(0, 1));
+    if (kLocking.contains(word) || has_prefix) verb = SiteVerb::kLocks;
   }
   return verb;
 }
@@ -209,6 +212,10 @@ bool NameOperand(const SiteScope& scope, const std::optional<SourceOperand>& ope
 }
 
 }  // namespace
+
+bool HasLockingVerb(std::string_view function) {
+  return VerbIn(WithoutArguments(function)) == SiteVerb::kLocks;
+}
 
 std::optional<SiteName> NameAtSite(const SiteScope& scope, Primitive wanted) {
   const std::string callee =

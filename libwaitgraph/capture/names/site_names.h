@@ -24,6 +24,8 @@ struct SiteName {
   std::optional<uint64_t> offset;  // Of the resource, in the object whose member it is.
 };
 
+bool HasLockingVerb(std::string_view function);
+
 // Null unless everything of that sort on the line has the one name.
 std::optional<SiteName> NameAtSite(const SiteScope& scope, Primitive wanted);
 

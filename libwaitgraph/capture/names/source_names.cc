@@ -189,7 +189,8 @@ const std::optional<SiteName>& SourceNamer::NameInStack(StackId id, Primitive wa
   for (size_t i = 0; is_new && i < stack.frames.size(); ++i) {
     if (stack.frames[i].is_library) continue;
     std::optional<SiteName> name = NameInFrame(stack, i, wanted);
-    const bool is_in_wrapper = name ? name->path.tie() == MemberPath::Tie::kInWrapper : i < site;
+    const bool is_in_wrapper = name ? name->path.tie() == MemberPath::Tie::kInWrapper
+                                    : i < site || HasLockingVerb(stack.frames[i].function);
     if (name && (!best || !is_in_wrapper)) best = std::move(name);
     if (!is_in_wrapper) break;
   }

@@ -19,7 +19,7 @@ inline constexpr RuleWords kHangWords[] = {
     {Rule::kReadLockUpgrade, kDeadlockSummary,
      "release the read lock before taking the write lock, then check the state again."},
     {Rule::kReaderBehindWriter, kDeadlockSummary, advice::kReadOnce},
-    {Rule::kDeclaredLockCycle, kDeadlockSummary, "take these locks in one order everywhere."},
+    {Rule::kDeclaredLockCycle, kDeadlockSummary, advice::kOneOrder},
     {Rule::kFileLockCycle, kDeadlockSummary, "lock these files in one order everywhere."},
     {Rule::kGilCycle, kDeadlockSummary,
      "release the GIL before waiting for a lock, or take the GIL before the lock everywhere."},
@@ -108,7 +108,8 @@ inline constexpr RuleWords kHangWords[] = {
      "a process-shared condition variable does not survive the death of a waiter, even with a "
      "robust mutex: use a semaphore, an eventfd or a pipe."},
     {Rule::kHolderExited, kAbandonedSummary,
-     "release the lock on every path with a scoped guard. Between processes, use a robust mutex."},
+     "release the lock on every path by which its thread can end. Between processes, use a robust "
+     "mutex."},
     {Rule::kHolderLostInFork, kAbandonedSummary,
      "exec straight after fork, or take the lock across fork with pthread_atfork."},
     {Rule::kFrozenProcess, kStallSummary, kStallAdvice, "No timer or I/O can wake any thread."},

@@ -19,7 +19,7 @@ inline constexpr RuleWords kMisuseWords[] = {
      "The mutex checks for errors, so the call failed with EDEADLK, and the program went on."},
     {Rule::kStrayUnlock,
      "lock misuse: {target} was unlocked by a thread that did not hold it, in {place}",
-     "unlock once for each lock, with a scoped guard. One unlock too many can let two threads in "
+     "unlock once for each lock, on every path. One unlock too many can let two threads in "
      "at once."},
     {Rule::kHandOver,
      "lock misuse: {target} was taken by one thread and unlocked by another, in {place}",
@@ -38,7 +38,7 @@ inline constexpr RuleWords kMisuseWords[] = {
     {Rule::kUsedAfterDestroy, "lock misuse: {target} was used after it was destroyed, in {place}",
      "destroy a lock once, after its last user has finished, or initialise it again first."},
     {Rule::kEndedHolding, "lock misuse: {actor} ended with {target} held, in {place}",
-     "release the lock on every path, with a scoped guard.",
+     "release the lock on every path: use a scoped guard, or in C one exit that unlocks.",
      "The next thread that wants it will wait for ever."},
     {Rule::kWaitWithoutMutex,
      "lock misuse: a condition wait began without {target} held, in {place}",

@@ -18,8 +18,13 @@ struct RuleWords {
 // What rules of several families advise.
 namespace advice {
 
-inline constexpr std::string_view kOneOrder =
+inline constexpr std::string_view kOneOrder = "take these locks in one order everywhere.";
+// wording.cc puts one of these two in its place, where the stacks call for it.
+inline constexpr std::string_view kOneOrderOrTogether =
     "take these locks in one order everywhere, or together with std::scoped_lock.";
+inline constexpr std::string_view kLibrarysOrder =
+    "a library takes one of these locks for itself, and its order is not yours to change: call it "
+    "with none of your own locks held, or take none of them in its callbacks.";
 inline constexpr std::string_view kReleaseFirst =
     "release the lock before calling code that takes it again, such as a callback, or give that "
     "code a variant that expects the lock to be held.";

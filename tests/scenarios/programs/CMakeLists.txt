@@ -21,6 +21,7 @@ set(everywhere locks.cc threads.cc executors.cc harmless.cc processes.cc queues.
   lifecycles.cc teardown_steps.cc tasks.cc services.cc unusual_processes.cc)
 add_scenarios(O0 O0 ${everywhere})
 add_scenarios(O2 O2 ${everywhere})
+add_scenarios(crowds O0 crowds.cc)
 add_scenarios(Og Og locks.cc)
 add_scenarios(Os Os locks.cc)
 add_scenarios(static O0 locks.cc)

@@ -81,7 +81,9 @@ bool RegisterScenario(const char* name, void (*run)()) {
   return Scenarios().emplace(name, run).second;
 }
 
-void NameThread(const char* name) { pthread_setname_np(pthread_self(), name); }
+void NameThread(const char* name) {
+  if (name != nullptr) pthread_setname_np(pthread_self(), name);
+}
 
 void Say(const char* line) { dprintf(STDOUT_FILENO, "%s\n", line); }
 

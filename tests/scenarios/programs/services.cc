@@ -250,7 +250,7 @@ SCENARIO(every_record) {
 
 SCENARIO(hostile_names) {
   const char* const hostile =
-      "</pre><img src=x onerror=alert(1)>\"'\\\n\x1b[2J\xff[a](1){0}%CARDS%";
+      "</pre><img src=x onerror=alert(1)>\"'\\\n\x1b[2J\xff[a](1){0}%VIEWS%";
   static std::mutex mu;
   NameThread("<script>x\n\xc0");
   waitgraph::SetName(&mu, hostile);

@@ -230,7 +230,7 @@ TEST(Hints, AreInEveryFormatAndLeaveTheVerdictClean) {
       {"text", {"waitgraph: hint: ", "[lock-order, predicted, ", "Only a hint", "no findings"}},
       {"json", {R"("severity": "hint")", R"("verdict": "clean")", R"("findings": [])"}},
       {"sarif", {R"("level": "note")", R"("executionSuccessful": true)"}},
-      {"html", {"card hint", "lock-order · predicted"}},
+      {"html", {"view hint", "lock-order · predicted"}},
       {"dot", {"hint: ", "r0"}}};
   for (const auto& [format, parts] : formats) {
     const std::string text = FormatNamed(format).value().Render(report, {}).value();
