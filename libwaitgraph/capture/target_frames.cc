@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "libwaitgraph/capture/target.h"
+#include "libwaitgraph/symbols/frame_pointer.h"
 
 namespace waitgraph {
 namespace {
@@ -88,13 +89,15 @@ std::shared_ptr<const LiveStack> Target::ReadWithoutStopping(const ThreadState& 
     const std::optional<ThreadSample> sample = view_->SampleWithoutStopping(thread);
     return sample ? FramesIn(*sample) : none;
   }
-  // From the kernel's registers the walk passes through the shim, whose frames have saved the rest.
-  // The ledger has only the frame pointer, but does have that.
   std::shared_ptr<const LiveStack> stack = FramesIn({*thread.registers, memory});
   const ledger::Wait* wait = RecordedWait(thread);
-  if (!stack->is_complete && wait != nullptr && wait->is_scope == 0)
-    stack = FramesIn({RegistersAt(wait->site), memory});
-  return stack;
+  if (stack->is_complete || wait == nullptr) return stack;
+  // The shim's frames have saved every register, but passing them takes their frame pointer.
+  Registers registers = *thread.registers;
+  if (UnwindSleeper(symbolizer(), registers, *memory, *memory, kMaxLiveFrames).is_complete)
+    return FramesIn({registers, memory});
+  // The ledger has only the caller's.
+  return wait->is_scope == 0 ? FramesIn({RegistersAt(wait->site), memory}) : stack;
 }
 
 void Target::ReadByStopping(const ThreadState& thread, ReadThread& read) {

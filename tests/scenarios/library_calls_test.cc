@@ -55,7 +55,7 @@ INSTANTIATE_TEST_SUITE_P(WellInLibrary, Inspected, testing::ValuesIn(HealthyLibr
 
 TEST(LibraryCalls, NeedAWorkerThatRunsTheLibrarysOwnTask) {
   const Command program(Scenario("poco_pool_joined_behind_a_timer", "cxx_calls"));
-  EXPECT_THAT(AttachUntil(program, "ShutdownPool").out,
+  EXPECT_THAT(AttachUntil(program, "running tasks to return").out,
               testing::ContainsRegex("most likely cause [^\n]*running tasks to return\n"
                                      "(.|\n)*Poco::Timer::run"));
 }
