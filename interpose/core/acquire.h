@@ -153,7 +153,8 @@ WG_NOINLINE void ReleaseSlowly(L lock, const Caller& caller) {
 
 template <Lock L>
 WG_INLINE void Release(L lock, const Caller& caller) {
-  if (!ReleaseNewest(lock.address())) [[unlikely]]
+  // An annotation may name null, which is the address in the sentinel below the first hold.
+  if (lock.address() == nullptr || !ReleaseNewest(lock.address())) [[unlikely]]
     ReleaseSlowly(lock, caller);
 }
 
