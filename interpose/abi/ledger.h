@@ -38,7 +38,11 @@ enum class Trail : uint64_t {
   kNone,
   kReturnAddresses,  // From frame pointers, ending at 0. Garbage where the code keeps none.
   kStackWords,       // The words at the stack pointer.
+  kLargeFrame,       // Those words would not reach a return address, so they were not copied.
 };
+
+// With the id of a saved site, it replaces a held lock's pc once that code has been unloaded.
+inline constexpr Pointer kSavedInstead = Pointer{1} << 60;
 
 struct Site {
   Pointer pc;
@@ -48,6 +52,7 @@ struct Site {
 
   Pointer sp() const { return sp_and_trail & ~uint64_t{7}; }
   Trail trail_kind() const { return static_cast<Trail>(sp_and_trail & 7); }
+  bool is_saved_instead() const { return pc >> 32 == kSavedInstead >> 32; }
 };
 
 // Added to a site's id where its stack was saved on an earlier occasion, whose callers may differ.

@@ -5,30 +5,10 @@
 #include "interpose/annotations/tracked.h"
 #include "interpose/core/modules.h"
 #include "interpose/core/slots.h"
-#include "interpose/platform/sys.h"
+#include "interpose/core/unloaded_code.h"
 
 namespace waitgraph::shim {
 namespace {
-
-// dlclose may leave its library loaded, or take others along, so the kernel is asked.
-class UnloadedCode {
- public:
-  // The module that held `pc` and is gone, or null.
-  const ledger::Module* ModuleOf(ledger::Pointer pc) {
-    if (pc == 0 || IsInMainProgramText(pc)) return nullptr;
-    if (module_ == nullptr || pc < module_->start || pc >= module_->end) {
-      module_ = FindModule(pc);
-      unsigned char resident = 0;
-      is_gone_ =
-          module_ != nullptr && Sys(SYS_mincore, module_->start, kPageSize, &resident) == -ENOMEM;
-    }
-    return is_gone_ ? module_ : nullptr;
-  }
-
- private:
-  const ledger::Module* module_ = nullptr;
-  bool is_gone_ = false;
-};
 
 void BlameUnload(const Recording& recording, IncidentKind type, const ledger::Module& module,
                  Tracked& record, const ledger::ThreadName* visitor, const Caller& caller) {

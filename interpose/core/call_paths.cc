@@ -52,16 +52,18 @@ CallPath* NewCallPath(const Recording& recording, const ledger::SavedSite& saved
 
 bool IsOnPath(const CallPath& path, uint64_t sp, uint64_t size) {
   const std::span<const uint64_t> words = SliceOf(*path.saved);
-  uint64_t readable_end = RoundUp(sp + 1, kPageSize);
-  for (const size_t i : std::span(reinterpret_cast<const uint16_t*>(&path + 1), path.count)) {
-    const uint64_t address = sp + i * sizeof(uint64_t);
-    if (address - sp >= size) return false;
-    for (; address >= readable_end; readable_end += kPageSize) {
-      if (!CanReadPage(readable_end)) return false;
-    }
-    if (WithoutSignature(*At<const volatile uint64_t>(address) ^ words[i]) != 0) return false;
+  const std::span positions(reinterpret_cast<const uint16_t*>(&path + 1), path.count);
+  if (positions.empty()) return true;
+  const uint64_t last = positions.back() * sizeof(uint64_t);
+  if (last >= size) return false;
+  for (uint64_t page = RoundUp(sp + 1, kPageSize); page <= sp + last; page += kPageSize) {
+    if (!CanReadPage(page)) return false;
   }
-  return true;
+  const auto* stack = At<const volatile uint64_t>(sp);
+  uint64_t difference = 0;
+#pragma GCC unroll 4
+  for (const size_t i : positions) difference |= stack[i] ^ words[i];
+  return WithoutSignature(difference) == 0;
 }
 
 }  // namespace waitgraph::shim

@@ -124,24 +124,6 @@ void ResetDepot() {
 
 uint32_t NextSiteId() { return Load(last_site_id) + 1; }
 
-uint64_t HashSite(const Recording& recording, const ledger::Site& site) {
-  const ledger::Module* module = ModuleOf(recording, site.pc);
-  uint64_t callers = 0;
-  if (site.trail_kind() != ledger::Trail::kNone) {
-    const bool ends_at_zero = site.trail_kind() == ledger::Trail::kReturnAddresses;
-    const uint64_t sp = site.sp();
-    for (const uint64_t word : site.trail) {
-      if (word == 0 && ends_at_zero) break;
-      // A word may be data, which would make every call a new site.
-      const uint64_t pc = WithoutSignature(word);
-      const bool is_code = (module != nullptr && IsInText(*module, pc)) ||
-                           (pc >= kPageSize && pc - sp >= kPageSize && IsCode(pc));
-      callers = callers * 31 + (is_code ? pc : 0);
-    }
-  }
-  return Mix(Mix(AsWord(module), site.pc), callers);
-}
-
 uint32_t SaveSite(const Recording& recording, uint64_t hash, const ledger::Site& site,
                   size_t slice_size) {
   if (slice_size != 0) {
@@ -162,6 +144,17 @@ uint64_t HashLiveSite(const Recording& recording, const ledger::Site& site) {
 uint32_t SaveLiveSite(const Recording& recording, const Caller& caller) {
   const ledger::Site site = SiteOf(recording, caller);
   return SaveSite(recording, HashLiveSite(recording, site), site, kLiveSliceSize);
+}
+
+uint32_t SaveOrderSite(const Recording& recording, const ledger::Site& site) {
+  KnownSite& known = KnowSite(recording, site);
+  const size_t size = std::min(kInnermostSliceSize, StackAbove(recording, site));
+  if (known.path != nullptr && size != 0 && IsOnPath(*known.path, site.sp(), size)) [[likely]]
+    return known.path->saved->id;
+  const uint32_t id = SaveSite(recording, known.hash, site, size);
+  known.path = first_paths.Find(known.hash);
+  while (known.path != nullptr && known.path->saved->id != id) known.path = Load(known.path->next);
+  return id;
 }
 
 uint32_t SaveInnermostFrames(const Recording& recording, const Caller& caller) {

@@ -6,6 +6,7 @@
 
 #include "interpose/abi/ledger.h"
 #include "interpose/core/recording.h"
+#include "interpose/core/site_hash.h"
 
 namespace waitgraph::shim {
 
@@ -15,9 +16,6 @@ inline constexpr size_t kLiveSliceSize = size_t{8} << 10;
 void ResetDepot();
 
 uint32_t NextSiteId();
-
-// The same on any thread for sites whose trails show the same frames, and only for those.
-uint64_t HashSite(const Recording& recording, const ledger::Site& site);
 
 // Returns the id of the site stored under `hash`, or 0 without room. A new one takes up to
 // `slice_size` bytes of the calling thread's stack along, so pass 0 unless its frames are live.
@@ -36,8 +34,14 @@ uint32_t SaveLiveSite(const Recording& recording, const Caller& caller);
 // The same, with only enough of the stack to tell what sort of code is calling.
 uint32_t SaveInnermostFrames(const Recording& recording, const Caller& caller);
 
-inline uint32_t SaveFinishedSite(const Recording& recording, const ledger::Site& site) {
-  return SaveSite(recording, HashSite(recording, site), site, 0);
+// For the newest hold, whose frames are live.
+uint32_t SaveOrderSite(const Recording& recording, const ledger::Site& site);
+
+WG_INLINE uint32_t SaveFinishedSite(const Recording& recording, const ledger::Site& site) {
+  KnownSite& known = KnowSite(recording, site);
+  if (known.finished_id == 0) [[unlikely]]
+    known.finished_id = SaveSite(recording, known.hash, site, 0);
+  return known.finished_id;
 }
 
 }  // namespace waitgraph::shim

@@ -14,7 +14,6 @@ namespace waitgraph::shim {
 template <typename T, typename L>
 concept LockCalls = requires(L lock) {
   { T::kMode } -> std::convertible_to<int>;
-  { T::CanTryFast(lock) } -> std::same_as<bool>;
   { T::TryFast(lock) } -> std::same_as<bool>;  // Only a thread on the fast path calls it.
   { T::Try(lock) } -> std::same_as<bool>;
   { T::Take(lock) } -> std::same_as<int>;
@@ -68,21 +67,58 @@ WG_NOINLINE int FromTheRelease(L lock) {
   return ReleaseSlowlyBy(lock, ThisCaller(), [lock] { return real(lock.address()); });
 }
 
-template <StampedLock L>
-WG_INLINE int Hold(L lock, int mode) {
+template <typename L>
+WG_INLINE int FromTheSite(L lock, int mode, const Caller& caller) {
+  if (const Recording recording; recording) LearnShape(recording, caller);
+  return FromTheHold(lock, mode, caller);
+}
+
+// For a mutex that is new, or a caller that has frame pointers.
+template <int kMode, StampedLock L>
+WG_INLINE int HoldAnyhow(L lock, const Caller& caller) {
+  if (CanLearnShapeAt(caller.pc)) [[unlikely]]
+    return CallWithCaller<FromTheSite<L>>(caller.pc, caller.sp, caller.fp, lock, kMode);
   ThreadState& thread = thread_state;
   uint64_t stamp = L::kHasOneHolder ? lock.stamp() : Load(lock.stamp());
   const bool is_new = L::kHasOneHolder && stamp == 0;
-  if (is_new) [[unlikely]]
-    lock.stamp() = stamp = NewStamp(thread);
+  if (is_new) lock.stamp() = stamp = NewStamp(thread);
   if (!lock.IsOrdinary(stamp) || (stamp & kStampFlags) != 0 || thread.top >= thread.limit)
-      [[unlikely]] {
-    return LeaveFor<FromTheHold<L>>(lock, mode);
+    return CallWithCaller<FromTheHold<L>>(caller.pc, caller.sp, caller.fp, lock, kMode);
+  const uint64_t chain =
+      PushHold(thread, StampedAt(lock.address(), L::kKind, kMode, stamp), caller);
+  if (is_new) return RecordFirstAcquisition(lock.stamp());
+  return MarkChainSeen(thread, chain) ? RecordNewChain() : 0;
+}
+
+// For a recursive mutex, a writer, and whatever else only libc knows how to take.
+template <typename Calls, StampedLock L>
+WG_INLINE int FromTheRealTry(L lock, const Caller& caller) {
+  if (!Calls::Try(lock))
+    return CallWithCaller<FromTheWait<Calls, L>>(caller.pc, caller.sp, caller.fp, lock);
+  return HoldAnyhow<Calls::kMode>(lock, caller);
+}
+
+// It is kept small enough to save no register, which would cost as much as all the rest.
+template <int kMode, StampedLock L>
+WG_INLINE int Hold(L lock) {
+  ThreadState& thread = thread_state;
+  const uint64_t stamp = L::kHasOneHolder ? lock.stamp() : Load(lock.stamp());
+  if (stamp == 0 || !lock.IsOrdinary(stamp) || (stamp & kStampFlags) != 0 ||
+      thread.top >= thread.limit) [[unlikely]] {
+    return LeaveFor<HoldAnyhow<kMode, L>>(lock);
   }
-  const ledger::Object held = StampedAt(lock.address(), L::kKind, mode, stamp);
-  if (!PushHold(thread, held, ThisCaller())) [[likely]]
-    return 0;
-  return is_new ? RecordFirstAcquisition(lock.stamp()) : RecordNewChain();
+  const Caller caller = ThisCaller();
+  const auto is_new_chain = [&](ledger::Trail trail) WG_INLINE_LAMBDA {
+    const auto capture = [&](ledger::Site& site) { CaptureWithoutFrames(caller, trail, site); };
+    return MarkChainSeen(
+        thread, PushHoldBy(thread, StampedAt(lock.address(), L::kKind, kMode, stamp), capture));
+  };
+  const SiteShape shape = ShapeAt(caller.pc);
+  if (shape == SiteShape::kLargeFrame)
+    return is_new_chain(ledger::Trail::kLargeFrame) ? RecordNewChain() : 0;
+  if (shape == SiteShape::kSmallFrame && IsTrailInOnePage(caller.sp))
+    return is_new_chain(ledger::Trail::kStackWords) ? RecordNewChain() : 0;
+  return LeaveFor<HoldAnyhow<kMode, L>>(lock);
 }
 
 }  // namespace fast_path
@@ -90,11 +126,12 @@ WG_INLINE int Hold(L lock, int mode) {
 template <typename Calls, StampedLock L>
 requires LockCalls<Calls, L> WG_INLINE int AcquireFast(L lock) {
   using namespace fast_path;
-  if (!IsFast(thread_state) || !libc::is_next_in_line || !Calls::CanTryFast(lock)) [[unlikely]]
+  if (!IsFast(thread_state)) [[unlikely]]
     return LeaveFor<FromTheStart<Calls, L>>(lock);
+  __builtin_prefetch(&lock.stamp());  // It may be on the next cache line.
   if (!Calls::TryFast(lock)) [[unlikely]]
-    return LeaveFor<FromTheWait<Calls, L>>(lock);
-  return Hold(lock, Calls::kMode);
+    return LeaveFor<FromTheRealTry<Calls, L>>(lock);
+  return Hold<Calls::kMode>(lock);
 }
 
 // For an exclusive try-lock. With a stamp, its only success is 0.
@@ -104,13 +141,15 @@ WG_INLINE int TryAcquireFast(L lock) {
   if (!IsFast(thread_state) || !lock.HasStamp()) [[unlikely]]
     return LeaveFor<FromTheTry<real, L>>(lock);
   const int result = real.resolved()(lock.address());
-  return result != 0 ? result : Hold(lock, ledger::kGivesUp);
+  return result != 0 ? result : Hold<ledger::kGivesUp>(lock);
 }
 
 template <auto& real, Lock L>
 WG_INLINE int ReleaseFast(L lock) {
   if (!ReleaseNewest(lock.address())) [[unlikely]]
     return fast_path::FromTheRelease<real>(lock);
+  if (libc::TryUnlockDirectly(lock.address())) [[likely]]
+    return 0;
   return real.resolved()(lock.address());
 }
 

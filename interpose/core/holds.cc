@@ -152,8 +152,8 @@ void RepairHolds(const Recording& recording) {
 
 void AddHold(const Recording& recording, const ledger::Object& lock, const Caller& caller) {
   ThreadState& thread = recording.thread();
-  if (MakeRoom(recording) && !IsHandedOver(lock) && PushHold(thread, lock, caller))
-    LogNewChain(recording);
+  if (!MakeRoom(recording) || IsHandedOver(lock)) return;
+  if (MarkChainSeen(thread, PushHold(thread, lock, caller))) LogNewChain(recording);
 }
 
 void InheritHold(const Recording& recording, const Hold& hold) {

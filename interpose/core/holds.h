@@ -7,7 +7,7 @@
 #include "interpose/abi/ledger.h"
 #include "interpose/core/hand_overs.h"
 #include "interpose/core/recording.h"
-#include "interpose/core/site.h"
+#include "interpose/core/site_shapes.h"
 
 namespace waitgraph::shim {
 
@@ -27,19 +27,27 @@ WG_INLINE bool MarkChainSeen(ThreadState& thread, uint64_t chain) {
   return true;
 }
 
-// Needs `thread.top < thread.limit`. Returns whether this thread may not have held exactly these
-// locks before.
-WG_INLINE bool PushHold(ThreadState& thread, const ledger::Object& lock, const Caller& caller) {
+// Needs `thread.top < thread.limit`. Returns the chain of the locks that the thread now holds.
+template <typename Capture>
+WG_INLINE uint64_t PushHoldBy(ThreadState& thread, const ledger::Object& lock,
+                              Capture capture_site) {
   // The entry is reserved before it is filled, so that a signal handler's locks go above it.
   ledger::Hold* hold = thread.top;
   thread.top = hold + 1;
   OrderForSignals();
+  capture_site(hold->site);
+  OrderForSignals();  // Keeps the compiler from needing more registers than are free.
   const uint64_t chain = ChainOf(hold[-1].chain, lock);
   hold->chain = chain;
-  CaptureSite(thread, caller, hold->site);
   OrderStores();
   hold->lock = lock;
-  return MarkChainSeen(thread, chain);
+  return chain;
+}
+
+WG_INLINE uint64_t PushHold(ThreadState& thread, const ledger::Object& lock, const Caller& caller) {
+  return PushHoldBy(thread, lock, [&](ledger::Site& site) WG_INLINE_LAMBDA {
+    CaptureLockSite(thread, caller, site);
+  });
 }
 
 // Returns false unless `address` is the newest hold.

@@ -1,11 +1,15 @@
 #include "interpose/core/modules.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "interpose/core/arena.h"
 #include "interpose/core/depot.h"
 
 namespace waitgraph::shim {
+
+uint32_t listing_count;
+
 namespace {
 
 using ledger::Module;
@@ -21,30 +25,73 @@ LoadedObject last_listed;
 uint32_t listed_unloads;
 bool is_refused;
 
+// Records that have left the list, for when their file comes back to the same place.
+Module* spare_modules[64];
+
+bool IsSameFile(const Module& one, const Module& other) {
+  return one.start == other.start && one.end == other.end &&
+         std::ranges::equal(one.build_id, other.build_id);
+}
+
+bool ShareAddresses(const Module& one, const Module& other) {
+  return one.start < other.end && other.start < one.end;
+}
+
+bool IsListed(const Module& loaded) {
+  for (uint64_t at = LedgerRoot().modules; at != 0; at = At<Module>(at)->next) {
+    if (ShareAddresses(*At<Module>(at), loaded)) return IsSameFile(*At<Module>(at), loaded);
+  }
+  return false;
+}
+
+// A file that `newest` has replaced explains nothing if no site was saved while it was there.
+// Without it, the list stays short however often plugins take each other's place.
+void UnlistReplaced(Module& newest) {
+  for (Module* kept = &newest; kept->next != 0;) {
+    auto* old = At<Module>(kept->next);
+    if (old->first_site != newest.first_site) return;
+    if (!ShareAddresses(*old, newest)) {
+      kept = old;
+      continue;
+    }
+    Store(kept->next, old->next);
+    Module** const room = std::ranges::find(spare_modules, nullptr);
+    if (room != std::end(spare_modules)) *room = old;
+  }
+}
+
+Module* RecordOf(const Module& loaded, std::string_view path) {
+  for (Module*& spare : spare_modules) {
+    if (spare != nullptr && IsSameFile(*spare, loaded) && PathOf(*spare) == path)
+      return std::exchange(spare, nullptr);
+  }
+  auto* module = NewRecord<Module>(Purpose::kHistory, path.size());
+  if (module == nullptr) return nullptr;
+  *module = loaded;
+  module->path_size = static_cast<uint16_t>(path.size());
+  std::ranges::copy(path, reinterpret_cast<char*>(module + 1));
+  return module;
+}
+
 // Returns false if the file went away meanwhile.
 bool ListModule(const LoadedObject& object) {
   const Module loaded = DescribeObject(object);
   if (loaded.end == 0) return IsUnchanged(object);
-  const Module* known = FindModule(loaded.start);
-  if (known != nullptr && known->start == loaded.start && known->end == loaded.end &&
-      std::ranges::equal(known->build_id, loaded.build_id)) {
-    return true;
-  }
+  if (IsListed(loaded)) return true;
   const std::string_view path = AbsolutePath(object);
   if (!IsUnchanged(object)) return false;
-  auto* module = NewRecord<Module>(Purpose::kHistory, path.size());
+  Module* module = RecordOf(loaded, path);
   if (module == nullptr) return true;
-  *module = loaded;
   module->first_site = NextSiteId();
-  module->path_size = static_cast<uint16_t>(path.size());
-  std::ranges::copy(path, reinterpret_cast<char*>(module + 1));
   Publish(LedgerRoot().modules, *module);
+  UnlistReplaced(*module);
   if (IsMainProgram(object)) {
     main_program = module;
   } else {
     Store(libraries_start, std::min(libraries_start, module->text_start));
     Store(libraries_end, std::max(libraries_end, module->text_end));
   }
+  Add(listing_count, 1);
   return true;
 }
 
@@ -80,6 +127,7 @@ void ResetModules() {
   last_listed = {};
   lister = nullptr;
   main_program = nullptr;
+  std::ranges::fill(spare_modules, nullptr);
   ListNewModules();
 }
 

@@ -16,6 +16,10 @@ void ResetModules();
 // Lists files that were loaded since the last call.
 void UpdateModules(const Recording& recording);
 
+// Changes whenever a file is listed, or may have been unloaded.
+extern WG_HIDDEN uint32_t listing_count;
+WG_INLINE uint32_t ModulesVersion() { return Load(listing_count) + UnloadCount(); }
+
 // The listed file that holds `address`, or null.
 const ledger::Module* FindModule(uint64_t address);
 
@@ -34,6 +38,13 @@ void AbandonListing(const Recording& recording);
 
 inline std::string_view PathOf(const ledger::Module& module) {
   return {reinterpret_cast<const char*>(&module + 1), module.path_size};
+}
+
+// The same whenever a file is loaded at one place.
+WG_INLINE uint64_t IdentityOf(const ledger::Module& module) {
+  uint64_t build = 0;
+  __builtin_memcpy(&build, module.build_id, sizeof(build));
+  return build ^ module.end;
 }
 
 // Whether the file that holds `address` has `part` in its path.

@@ -19,7 +19,6 @@ using ledger::LogType;
 
 constexpr uint32_t kFirstBlockEntries = 62;
 constexpr uint32_t kLargestBlockEntries = 4'094;
-constexpr size_t kOrderSliceSize = 2048;
 
 // How often a chain is noted again after a signal. Any further repeats come out of what the thread
 // has for all of its chains.
@@ -86,14 +85,16 @@ bool AppendEntry(ThreadSlot& slot, LogEntry value) {
   return true;
 }
 
-bool BeginLog(ThreadState& thread) {
-  if (thread.has_begun_log) [[likely]]
-    return true;
+WG_NOINLINE bool BeginLogSlowly(ThreadState& thread) {
   thread.has_begun_log =
       HasMonitor() &&
       AppendEntry(*thread.slot,
                   ledger::ThreadEntry(LogType::kBegin, thread.slot->shared.thread.serial));
   return thread.has_begun_log;
+}
+
+WG_INLINE bool BeginLog(ThreadState& thread) {
+  return thread.has_begun_log || BeginLogSlowly(thread);
 }
 
 void LogSequence(ThreadState& thread, LogEntry entry) {
@@ -118,7 +119,7 @@ void RenewChains(ThreadState& thread) {
 
 enum class Repeat { kExact, kLast, kCovered };
 
-Repeat CountRepeat(ThreadState& thread, uint64_t chain) {
+WG_INLINE Repeat CountRepeat(ThreadState& thread, uint64_t chain) {
   constexpr uint16_t kCountMask = 7;
   static_assert(kFreeRepeats < kCountMask);
   uint16_t& cell = thread.slot->repeats[chain >> (64 - kSeenChainBits)];
@@ -162,9 +163,7 @@ bool LogAcquisition(const Recording& recording, const ledger::Object& lock, LogT
         ledger::LockEntry(LogType::kHolds, outer.lock, i, SaveFinishedSite(recording, outer.site));
     outer.lock.scratch |= kInLog;
   }
-  const uint32_t site =
-      SaveSite(recording, HashSite(recording, newest.site), newest.site, kOrderSliceSize);
-  *entry = ledger::LockEntry(type, lock, depth, site);
+  *entry = ledger::LockEntry(type, lock, depth, SaveOrderSite(recording, newest.site));
   if (lock.address != 0) newest.lock.scratch |= kInLog;
   Commit(*thread.slot, count);
   thread.slot->has_unnamed_log = true;
@@ -174,7 +173,7 @@ bool LogAcquisition(const Recording& recording, const ledger::Object& lock, LogT
   return true;
 }
 
-bool StartBatch(const Recording& recording, Batch& batch) {
+WG_NOINLINE bool StartBatch(const Recording& recording, Batch& batch) {
   // It goes on counting in a forked child, whose mutexes have the parent's generations.
   static uint64_t next_generation = ledger::kFirstBatchGeneration;
   const uint64_t first = Add(next_generation, ledger::kBatchSize);
@@ -218,34 +217,24 @@ WG_INLINE void LogChain(const Recording& recording) {
 }
 
 // Returns the generation that the newest lock must now get instead of its own, or 0.
-uint32_t LogFirstAcquisition(const Recording& recording) {
+WG_INLINE uint32_t TakeFromBatch(const Recording& recording) {
   ThreadState& thread = recording.thread();
-  Hold& newest = thread.top[-1];
-  if (&newest == thread.holds || Load(has_lost_sequence)) {
-    LogChain(recording);
-    return 0;
-  }
+  const Hold& newest = thread.top[-1];
+  if (&newest == thread.holds || Load(has_lost_sequence)) return 0;
   const uint64_t context = Mix(thread.top[-2].chain + thread.chain_seed + newest.lock.mode,
                                HashSite(recording, newest.site));
   Batch& batch = thread.slot->batches[(context >> 32) % kBatches];
   // A context gets a batch when it comes up for the second time.
-  const bool is_known = batch.context == context;
-  if (!is_known) batch = {context, 0, 0};
-  if (!is_known || (batch.next == batch.end && !StartBatch(recording, batch))) {
-    LogChain(recording);
+  if (batch.context != context) [[unlikely]] {
+    batch = {context, 0, 0};
     return 0;
   }
-  newest.lock.generation = batch.next++;
-  newest.chain = ChainOf(thread.top[-2].chain, newest.lock);
-  MarkChainSeen(thread, newest.chain);
-  thread.log.is_open_ended = false;
-  hooks::OnNewChain(recording, newest);
-  return newest.lock.generation;
+  return batch.next != batch.end || StartBatch(recording, batch) ? batch.next++ : 0;
 }
 
 }  // namespace
 
-void LogNewChain(const Recording& recording) { LogChain(recording); }
+WG_NOINLINE void LogNewChain(const Recording& recording) { LogChain(recording); }
 
 int RecordNewChain() {
   if (const Recording recording; recording) LogChain(recording);
@@ -254,9 +243,21 @@ int RecordNewChain() {
 
 int RecordFirstAcquisition(uint64_t& stamp) {
   const Recording recording;
-  if (const uint32_t generation = recording ? LogFirstAcquisition(recording) : 0) {
-    stamp = WithGeneration(stamp, generation);
+  if (!recording) return 0;
+  ThreadState& thread = recording.thread();
+  Hold& newest = thread.top[-1];
+  const uint32_t generation = TakeFromBatch(recording);
+  if (generation == 0) {
+    MarkChainSeen(thread, newest.chain);
+    LogNewChain(recording);
+    return 0;
   }
+  stamp = WithGeneration(stamp, generation);
+  newest.lock.generation = generation;
+  newest.chain = ChainOf(thread.top[-2].chain, newest.lock);
+  MarkChainSeen(thread, newest.chain);
+  thread.log.is_open_ended = false;
+  hooks::OnNewChain(recording, newest);
   return 0;
 }
 

@@ -9,6 +9,7 @@
 namespace waitgraph::shim {
 
 inline constexpr size_t kSeenChainBits = 11;
+inline constexpr size_t kKnownSiteBits = 4;
 inline constexpr size_t kBatches = 16;
 inline constexpr size_t kInlineHolds = 12;
 
@@ -26,6 +27,19 @@ struct Batch {
   uint32_t end;
 };
 
+struct CallPath;
+
+// A site that a thread of this slot has been at, and what was worked out for it.
+struct KnownSite {
+  uint64_t pc_and_kind;
+  uint32_t modules_version;
+  uint32_t compared;  // A bit for each word of the trail that tells it from others.
+  uint64_t hash;
+  uint32_t finished_id;  // These two are the depot's.
+  const CallPath* path;
+  uint64_t trail[ledger::kTrailWords];
+};
+
 // What features keep in a slot follows it: see feature_state.h.
 struct ThreadSlot {
   ledger::Slot shared;
@@ -41,6 +55,7 @@ struct ThreadSlot {
   // span.
   uint64_t stack_low;
   uint64_t stack_span;
+  uint8_t sites_learnt;
   bool has_inherited_holds;
   bool has_unnamed_log;       // It has logged locks, and not yet its end.
   ledger::Hold* grown_holds;  // The largest array that any thread of this slot has needed.
@@ -50,6 +65,7 @@ struct ThreadSlot {
   // Like every array of holds, it has a sentinel at either end that matches no lock.
   ledger::Hold inline_holds[kInlineHolds + 2];
   Batch batches[kBatches];
+  KnownSite known_sites[size_t{1} << kKnownSiteBits];
   uint64_t seen_chains[size_t{1} << kSeenChainBits];
   uint16_t repeats[size_t{1} << kSeenChainBits];  // For each of those: a tag, and a count.
 };

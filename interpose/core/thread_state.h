@@ -78,14 +78,15 @@ struct alignas(kLargestPageSize) ForkPage {
 
 extern WG_HIDDEN ForkPage fork_page;
 
-// False before the thread has a slot in this process's ledger, while a Recording is open, and while
-// a feature watches the thread's locks.
+// False before the thread has a slot in this process's ledger, while a Recording is open, while a
+// feature watches the thread's locks, and behind a sanitizer.
 WG_INLINE bool IsFast(const ThreadState& thread) { return thread.fast_epoch == fork_page.epoch; }
 
 // For when the open Recording closes. Gaps keep a thread off the fast path, since a signal
 // handler's lock would close them, and move the holds from under a release that it has interrupted.
 WG_INLINE void ChoosePath(ThreadState& thread) {
-  thread.resume_epoch = thread.watchers == 0 && !thread.has_gaps ? thread.epoch : kNoEpoch;
+  const bool is_fast = thread.watchers == 0 && !thread.has_gaps && libc::is_next_in_line;
+  thread.resume_epoch = is_fast ? thread.epoch : kNoEpoch;
 }
 
 }  // namespace waitgraph::shim

@@ -50,7 +50,8 @@ void AdoptSlot(const Recording& recording, ThreadSlot& slot) {
   thread.next_stamp = FirstStamp(thread.chain_seed, slot.shared.thread.serial);
   slot.shared.thread.tid = thread.tid = OwnTid();
   OrderForSignals();
-  thread.epoch = thread.resume_epoch = fork_page.epoch;
+  thread.epoch = fork_page.epoch;
+  ChoosePath(thread);
   OpenStackWindow(thread);
   IndexSlot(slot, pthread_self());
   Store(slot.shared.state, ledger::SlotState::kRunning);

@@ -85,7 +85,7 @@ void RetractWait(const Recording& recording, ledger::Pointer address) {
   if (signal.address == address) signal.address = 0;
 }
 
-void SettleWait(const Recording& recording) {
+WG_NOINLINE void SettleWait(const Recording& recording) {
   Signal& tentative = receipts.Of(recording.slot()).tentative;
   if (tentative.address == 0) return;
   Accept(recording, tentative);

@@ -111,6 +111,14 @@ void NoteIdler(const Recording& recording, Channel& channel, Idling& idling) {
   LogPooled(recording, SerialOf(recording));
 }
 
+WG_NOINLINE void DiscreditIfNested(const Recording& recording, const ledger::Hold& newest,
+                                   Idling& idling) {
+  if (!HoldsOtherLocks(recording, newest.lock.address)) return;
+  idling.has_timed_out = false;
+  const ChannelLock channel(recording, idling.condvar);
+  if (channel && channel->id == idling.ticket.channel) Discredit(recording, *channel);
+}
+
 }  // namespace
 
 void ResetChannels() {
@@ -174,10 +182,8 @@ void EndConditionWait(const Recording& recording, const WaitRequest& wait, bool 
 
 void NoteWorkAfterTimeout(const Recording& recording, const ledger::Hold& newest) {
   Idling& idling = channel_use.Of(recording.slot()).idling;
-  if (!idling.has_timed_out || !HoldsOtherLocks(recording, newest.lock.address)) return;
-  idling.has_timed_out = false;
-  const ChannelLock channel(recording, idling.condvar);
-  if (channel && channel->id == idling.ticket.channel) Discredit(recording, *channel);
+  if (idling.has_timed_out) [[unlikely]]
+    DiscreditIfNested(recording, newest, idling);
 }
 
 void NoteReturnToQueue(const Recording& recording, const ledger::Object& mutex,

@@ -32,12 +32,14 @@ void NoteWaiterLeaves(ledger::Pointer condvar) { Add(WaitersOn(condvar), UINT32_
 void NoteWake(const Recording& recording, ledger::Pointer address, const Caller& caller) {
   NoteOwnWake(recording, address);
   const Touch& take = CurrentTake(recording);
-  Wake wake{.address = address,
-            .thread = OwnSlot(recording).thread,
-            .handle = OwnSlot(recording).handle,
-            .queue = take.queue,
-            .ticket = take.ticket,
-            .had_waiters = Load(WaitersOn(address))};
+  Wake wake;  // Clearing all of it at once would take a quarter of a signal's time.
+  wake.address = address;
+  wake.thread = OwnSlot(recording).thread;
+  wake.handle = OwnSlot(recording).handle;
+  wake.queue = take.queue;
+  wake.ticket = take.ticket;
+  wake.had_waiters = Load(WaitersOn(address));
+  std::ranges::fill(wake.site.trail, 0);
   CaptureSite(recording.thread(), caller, wake.site);
   wake.checksum = ledger::WakeChecksum(wake);
   LedgerRoot().wakes[WakeCell(address)] = wake;

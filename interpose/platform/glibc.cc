@@ -16,6 +16,8 @@ extern "C" char is_single_threaded asm("__libc_single_threaded") __attribute__((
 WG_REAL(pthread_mutex_init);
 WG_REAL(pthread_mutex_lock);
 WG_REAL(pthread_mutex_unlock);
+WG_REAL(pthread_rwlock_rdlock);
+WG_REAL(pthread_rwlock_unlock);
 
 namespace waitgraph::shim::libc {
 
@@ -24,6 +26,24 @@ namespace {
 // glibc keeps it as rotl(sp ^ secret, kJumpRotation).
 uint64_t SecretStackPointer(const void* buffer) {
   return std::rotr(static_cast<const uint64_t*>(buffer)[kJumpStackWord], kJumpRotation);
+}
+
+bool DoMutexesWorkAlike() {
+  pthread_mutex_t by_libc = PTHREAD_MUTEX_INITIALIZER;
+  pthread_mutex_t by_shim = PTHREAD_MUTEX_INITIALIZER;
+  const auto are_alike = [&] { return std::ranges::equal(by_libc.__size, by_shim.__size); };
+  return real_pthread_mutex_lock(&by_libc) == 0 && TryLockDirectly(&by_shim, OwnTid()) &&
+         are_alike() && real_pthread_mutex_unlock(&by_libc) == 0 && TryUnlockDirectly(&by_shim) &&
+         are_alike();
+}
+
+bool DoRwlocksWorkAlike() {
+  pthread_rwlock_t by_libc = PTHREAD_RWLOCK_INITIALIZER;
+  pthread_rwlock_t by_shim = PTHREAD_RWLOCK_INITIALIZER;
+  const auto are_alike = [&] { return std::ranges::equal(by_libc.__size, by_shim.__size); };
+  return real_pthread_rwlock_rdlock(&by_libc) == 0 && TryReadLockDirectly(&by_shim) &&
+         are_alike() && real_pthread_rwlock_unlock(&by_libc) == 0 && TryUnlockDirectly(&by_shim) &&
+         are_alike();
 }
 
 }  // namespace
@@ -35,11 +55,7 @@ void Probe() {
   if (dladdr(real_pthread_mutex_lock.symbol.address, &next) == 0) return;
   const std::string_view library = next.dli_fname;
   if (!library.ends_with("/libc.so.6") && !library.ends_with("/libpthread.so.0")) return;
-  pthread_mutex_t by_libc = PTHREAD_MUTEX_INITIALIZER;
-  pthread_mutex_t by_shim = PTHREAD_MUTEX_INITIALIZER;
-  real_pthread_mutex_lock(&by_libc);
-  TryLockDirectly(&by_shim, OwnTid());
-  is_next_in_line = std::ranges::equal(by_libc.__size, by_shim.__size);
+  is_next_in_line = DoMutexesWorkAlike() && DoRwlocksWorkAlike();
 }
 
 bool IsOnlyThread() { return &is_single_threaded != nullptr && is_single_threaded != 0; }

@@ -2,22 +2,25 @@
 #pragma once
 
 #include <link.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <sys/syscall.h>
 #include <threads.h>
 
 #include <cstddef>
 #include <cstdint>
 
+#include "interpose/platform/arch.h"
 #include "interpose/platform/atomics.h"
 
 namespace waitgraph::shim::libc {
 
 // False behind a sanitizer, which must see each lock call as the program made it, and with a glibc
-// whose mutexes do not work as TryLockDirectly assumes.
+// whose locks do not work as the functions below that end in Directly assume.
 extern WG_HIDDEN bool is_next_in_line;
 
-// Sets it, by watching what the real functions do to a mutex.
+// Sets it, by watching what the real functions do to a lock.
 void Probe();
 
 // --- Mutexes ---
@@ -73,13 +76,51 @@ WG_INLINE void* SpareWordsOf(pthread_mutex_t* mutex) { return &mutex->__data.__l
 
 // What glibc does to take a free default mutex. Doing it here saves a call.
 WG_INLINE bool TryLockDirectly(pthread_mutex_t* mutex, int32_t tid) {
-  if (!CompareAndSwap(mutex->__data.__lock, 0, 1)) return false;
+  if (!IsDefault(mutex) || !CompareAndSwap(mutex->__data.__lock, 0, 1)) return false;
   mutex->__data.__owner = tid;
   ++mutex->__data.__nusers;
   return true;
 }
 
+// It is the very call that glibc would make, so it must not pass the gate, which might refuse it.
+WG_INLINE void WakeOneWaiter(pthread_mutex_t* mutex) {
+  EnterKernel(SYS_futex, {AsWord(&mutex->__data.__lock), FUTEX_WAKE_PRIVATE, 1});
+}
+
+// The same, to release one.
+WG_INLINE bool TryUnlockDirectly(pthread_mutex_t* mutex) {
+  if (!IsDefault(mutex)) return false;
+  mutex->__data.__owner = 0;
+  --mutex->__data.__nusers;
+  if (__atomic_exchange_n(&mutex->__data.__lock, 0, __ATOMIC_RELEASE) > 1) [[unlikely]]
+    WakeOneWaiter(mutex);
+  return true;
+}
+
 // --- Rwlocks ---
+
+// `__readers` counts in these. The bits below are for a writer, and the top one for an overflow.
+inline constexpr unsigned kOneReader = 8;
+inline constexpr unsigned kNotReaders = (kOneReader - 1) | 1U << 31;
+
+// What glibc does for a reader while no writer has or wants the lock. It guesses the count, since
+// reading what an atomic instruction has just written takes longer than that instruction.
+WG_INLINE bool TryCountReaders(pthread_rwlock_t* lock, unsigned guess, unsigned change) {
+  while (!__atomic_compare_exchange_n(&lock->__data.__readers, &guess, guess + change, false,
+                                      __ATOMIC_ACQ_REL, __ATOMIC_RELAXED))
+    [[unlikely]] {
+      if (((guess | (guess + change)) & kNotReaders) != 0) return false;
+    }
+  return true;
+}
+
+WG_INLINE bool TryReadLockDirectly(pthread_rwlock_t* lock) {
+  return TryCountReaders(lock, 0, kOneReader);
+}
+
+WG_INLINE bool TryUnlockDirectly(pthread_rwlock_t* lock) {
+  return Load(lock->__data.__cur_writer) == 0 && TryCountReaders(lock, kOneReader, -kOneReader);
+}
 
 WG_INLINE bool IsDefault(const pthread_rwlock_t* lock) { return lock->__data.__flags == 0; }
 WG_INLINE bool IsProcessShared(const pthread_rwlock_t* lock) { return lock->__data.__shared != 0; }

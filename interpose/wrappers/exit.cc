@@ -8,6 +8,8 @@
 #include "interpose/core/modules.h"
 #include "interpose/core/monitor_verdict.h"
 #include "interpose/core/process.h"
+#include "interpose/core/site_shapes.h"
+#include "interpose/core/unloaded_code.h"
 #include "interpose/platform/loader.h"
 #include "interpose/platform/real.h"
 
@@ -37,7 +39,11 @@ WG_EXPORT int dlclose(void* handle) {
   BeginUnload();
   const int result = real_dlclose(handle);
   EndUnload();
-  if (const Recording recording; recording) CheckUnloadedCode(recording, ThisCaller());
+  ForgetShapes();
+  if (const Recording recording; recording) {
+    SaveSitesOfUnloadedHolds(recording);
+    CheckUnloadedCode(recording, ThisCaller());
+  }
   return result;
 }
 

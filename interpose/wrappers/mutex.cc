@@ -26,7 +26,6 @@ namespace {
 struct MutexCalls {
   static constexpr int kMode = 0;
 
-  WG_INLINE static bool CanTryFast(Mutex mutex) { return libc::IsDefault(mutex.address()); }
   WG_INLINE static bool TryFast(Mutex mutex) {
     return libc::TryLockDirectly(mutex.address(), thread_state.tid);
   }

@@ -28,8 +28,9 @@ template <int kLockMode, auto& real_try, auto& real_lock>
 struct RwlockCalls {
   static constexpr int kMode = kLockMode;
 
-  WG_INLINE static bool CanTryFast(Rwlock /*lock*/) { return true; }
-  WG_INLINE static bool TryFast(Rwlock lock) { return real_try.resolved()(lock.address()) == 0; }
+  WG_INLINE static bool TryFast(Rwlock lock) {
+    return kMode == kShared && libc::TryReadLockDirectly(lock.address());
+  }
   static bool Try(Rwlock lock) { return real_try(lock.address()) == 0; }
   static int Take(Rwlock lock) { return real_lock(lock.address()); }
 };

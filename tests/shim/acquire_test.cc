@@ -170,7 +170,6 @@ TEST(Outcomes, FollowEachConvention) {
 struct NotingCalls {
   static constexpr int kMode = 0;
 
-  static bool CanTryFast(Mutex mutex) { return libc::IsDefault(mutex.address()); }
   static bool TryFast(Mutex mutex) {
     NoteCall("fast");
     return libc::TryLockDirectly(mutex.address(), thread_state.tid);
@@ -252,11 +251,17 @@ TEST_F(Stamps, AreOneForAllReadersOfARwlock) {
 
 using FastPath = Stamps;
 
+TEST_F(FastPath, TakesNothingOffAnEmptyListForANullLock) {
+  static constexpr LockFamily kCustom{.kind = ledger::Kind::kCustomLock};
+  Release(OpaqueLock(kCustom, nullptr), kCaller);
+  EXPECT_EQ(thread_state.top, thread_state.holds);
+}
+
 TEST_F(FastPath, CallsNoHookAndGoesOnFromTheWaitIfTheMutexIsTaken) {
   EXPECT_EQ(Lock(), 0);
   EXPECT_EQ(Calls(), "fast");
   EXPECT_EQ(Lock(), EDEADLK);
-  EXPECT_EQ(Calls(), "fast take(waiting) checked-relock");
+  EXPECT_EQ(Calls(), "fast try take(waiting) checked-relock");
   EXPECT_EQ(Held(), Addresses{AsWord(&native_)});
 }
 
@@ -276,6 +281,7 @@ TEST_F(FastPath, IsLeftAfterTakingAMutexThatAFeatureHasFlagged) {
 
 TEST_F(FastPath, MakesNoExtraCallBehindASanitizer) {
   libc::is_next_in_line = false;
+  ChoosePath(Recording().thread());
   Lock();
   EXPECT_EQ(Calls(), "take(waiting) checked-relock");
 }

@@ -220,11 +220,28 @@ TEST_F(Depot, TellsPathsApartByCodeOnTheStackAndNotByData) {
   const uint64_t code = AsWord(&NextSiteId);
   const auto hash_with = [&](uint64_t word) {
     uint64_t frame[ledger::kTrailWords] = {word};
+    // No one place has its return address now in this word, and now in none.
+    std::ranges::fill(recording_.slot().known_sites, KnownSite{});
     return HashSite(recording_, SiteOf(recording_, CallerAt(code, AsWord(frame))));
   };
   EXPECT_EQ(hash_with(1), hash_with(2));
   EXPECT_NE(hash_with(code), hash_with(code + 1));
   EXPECT_NE(hash_with(AsWord(dlsym(RTLD_NEXT, "getppid"))), hash_with(1));
+}
+
+TEST_F(Depot, KnowsASiteAgainOnlyWithTheSameCallers) {
+  const uint64_t code = AsWord(&NextSiteId);
+  uint64_t frame[ledger::kTrailWords] = {1, code};
+  const auto save = [&] {
+    return SaveFinishedSite(recording_, SiteOf(recording_, CallerAt(code, AsWord(frame))));
+  };
+  const uint32_t first = save();
+  frame[0] = 2;
+  EXPECT_EQ(save(), first);
+  frame[1] = code + 1;
+  EXPECT_NE(save(), first);
+  frame[1] = code;
+  EXPECT_EQ(save(), first);
 }
 
 using Labels = WithLedger;
