@@ -331,6 +331,11 @@ concept Optional = requires(T value) {
 };
 
 template <typename T>
+concept HasUnknowns = requires(T row) {
+  row.unknowns;
+};
+
+template <typename T>
 concept List = std::same_as<std::remove_const_t<T>, std::vector<typename T::value_type>>;
 
 }  // namespace waitgraph

@@ -71,5 +71,27 @@ TEST(SavedReport, RefusesBadIdsTypesAndNesting) {
   EXPECT_FALSE(parse(std::string(100'000, '[') + std::string(100'000, ']')).ok());
 }
 
+TEST(SavedReport, SkipsUnknownFieldsWhateverTheyHold) {
+  const std::string padding = R"("later": [{"findings": 7, "format_version": 9, "kind": []}, 0],)";
+  const std::string padded = absl::StrReplaceAll(
+      Sample(),
+      {{"\"findings\":", padding + "\"findings\":"}, {"\"frames\":", padding + "\"frames\":"}});
+  EXPECT_EQ(RenderJson(ParseJsonReport(padded).value()), WithVerdict(Sample()));
+}
+
+TEST(SavedReport, OfALaterVersionSaysSoWhereverThatStands) {
+  EXPECT_THAT(std::string(ParseJsonReport(R"({"findings": 7, "snapshot": [], "format_version": 2})")
+                              .status()
+                              .message()),
+              HasSubstr("format version 2"));
+}
+
+TEST(SavedReport, RefusesRowsThatWouldFillTheMemory) {
+  std::string text = R"({"format_version": 1, "findings": [], "snapshot": {"actors": [{})";
+  for (int i = 0; i < 1'000'000; ++i) text += ",{}";
+  EXPECT_THAT(std::string(ParseJsonReport(text + "]}}").status().message()),
+              HasSubstr("\"actors\" has more entries than"));
+}
+
 }  // namespace
 }  // namespace waitgraph::test
