@@ -39,7 +39,8 @@ int Attach(const AttachOptions& options) {
   if (!options.common.render.all_frames) DebugFiles().max_inflated_size = kMaxInflatedSize;
   return Dump(options, [&] {
     if (options.watch) BlockQuitSignals();
-    Inspector inspector(ThisMachine(), options.pids, options.common);
+    const std::unique_ptr<Machine> machine = ThisMachineKeepingFiles();
+    Inspector inspector(*machine, options.pids, options.common);
     return options.watch ? Watch(inspector, resolve) : inspector.Dump(resolve);
   });
 }

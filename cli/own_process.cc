@@ -64,7 +64,9 @@ std::optional<std::string> ConfigureDebugFiles(const DiagnoseOptions& options) {
 }
 
 void ConfigureOwnProcess(const DiagnoseOptions& options) {
+  constexpr uint64_t kReportsThatShareFiles = 16;
   ConfigureDebugFiles(options);
+  DebugFiles().kept_for = kReportsThatShareFiles;
   // Failed writes are handled where they happen.
   signal(SIGPIPE, SIG_IGN);
   signal(SIGXFSZ, SIG_IGN);

@@ -104,6 +104,15 @@ void ExplainWait(const Snapshot& snapshot, ActorId actor, const Wait& wait,
   ListMisuses(snapshot, wait.resource, facts);
 }
 
+const std::vector<const Hold*>& HoldIndex::Of(ActorId actor, ResourceId resource) {
+  const auto [known, is_new] = holds_.try_emplace(resource);
+  if (is_new) {
+    for (const Hold& hold : snapshot_.resources[resource].holds)
+      known->second[hold.actor].push_back(&hold);
+  }
+  return known->second[actor];
+}
+
 Finding NewFinding(Rule rule, Confidence confidence) {
   Finding finding{.confidence = confidence};
   SetRule(finding, rule);

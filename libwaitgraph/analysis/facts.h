@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "libwaitgraph/model/report.h"
@@ -17,6 +18,19 @@ Fact WaitFact(const Snapshot& snapshot, ActorId actor, const Wait& wait);
 // has been misused.
 void ExplainWait(const Snapshot& snapshot, ActorId actor, const Wait& wait,
                  const std::function<bool(const Hold&)>& include, std::vector<Fact>& facts);
+
+// Finds the holds that facts speak of. A lock may have thousands of readers, and a finding them
+// all.
+class HoldIndex {
+ public:
+  explicit HoldIndex(const Snapshot& snapshot) : snapshot_(snapshot) {}
+
+  const std::vector<const Hold*>& Of(ActorId actor, ResourceId resource);
+
+ private:
+  const Snapshot& snapshot_;
+  std::map<ResourceId, std::map<ActorId, std::vector<const Hold*>>> holds_;
+};
 
 Finding NewFinding(Rule rule, Confidence confidence);
 

@@ -10,8 +10,6 @@ namespace {
 
 using FrameSpan = std::span<const Frame>;
 
-// Where only a distribution installs. /usr/local, /opt and /usr/src are the user's.
-// Debug information is no evidence either way: some packages have it, and some users strip it.
 bool HasUsersLine(const Frame& frame) { return !frame.file.empty() && IsUsersFrame(frame); }
 
 // The frames of a thread that ran from one of its stacks to a later one.

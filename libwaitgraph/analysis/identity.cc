@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "libwaitgraph/analysis/hints.h"
 #include "libwaitgraph/analysis/stall_identity.h"
@@ -45,22 +46,31 @@ bool IsJoinHelper(const Frame& frame) {
          absl::EndsWithIgnoreCase(name, "join_thread");
 }
 
+// An actor, and the function and file in which it took a lock that it holds.
+using Takers = std::set<std::tuple<ActorId, std::string_view, std::string_view>>;
+
+Takers TakersIn(const Snapshot& snapshot, const Finding& finding) {
+  Takers takers;
+  for (const Fact& fact : finding.facts) {
+    const bool is_hold = fact.relation == Relation::kWhileHolding ||
+                         fact.relation == Relation::kHolds || fact.relation == Relation::kReads;
+    if (const Frame* site = is_hold ? SiteOf(snapshot, fact.stack) : nullptr)
+      takers.emplace(fact.actor, site->function, site->file);
+  }
+  return takers;
+}
+
 // Whether the frame's callers have no part in the bug: it joins its own thread, or it took the lock
 // that the actor holds across this wait.
-bool IsWhereBugBegins(const Snapshot& snapshot, const Finding& finding, ActorId actor,
+bool IsWhereBugBegins(const Finding& finding, const Takers& takers, ActorId actor,
                       const Frame& frame) {
   if (finding.kind == FindingKind::kSelfJoin) return !IsJoinHelper(frame);
   if (finding.kind == FindingKind::kStall || frame.function.empty()) return false;
-  return std::ranges::any_of(finding.facts, [&](const Fact& fact) {
-    const bool is_hold = fact.relation == Relation::kWhileHolding ||
-                         fact.relation == Relation::kHolds || fact.relation == Relation::kReads;
-    const Frame* site = is_hold && fact.actor == actor ? SiteOf(snapshot, fact.stack) : nullptr;
-    return site != nullptr && site->function == frame.function && site->file == frame.file;
-  });
+  return takers.contains({actor, frame.function, frame.file});
 }
 
-std::string PlaceOf(const Snapshot& snapshot, const Finding& finding, const Fact& fact,
-                    const std::vector<Frame>& frames, PlaceDetail detail) {
+std::string PlaceOf(const Snapshot& snapshot, const Finding& finding, const Takers& takers,
+                    const Fact& fact, const std::vector<Frame>& frames, PlaceDetail detail) {
   // Each look finds a running thread at another instruction.
   const bool is_moving = finding.kind == FindingKind::kStall && OpensParagraph(fact.relation) &&
                          snapshot.actors[fact.actor].activity == Activity::kRunning;
@@ -76,8 +86,7 @@ std::string PlaceOf(const Snapshot& snapshot, const Finding& finding, const Fact
     } else if (has_line) {
       place += fmt::format("{};", frame.line);
     }
-    if (detail == PlaceDetail::kBug && IsWhereBugBegins(snapshot, finding, fact.actor, frame))
-      break;
+    if (detail == PlaceDetail::kBug && IsWhereBugBegins(finding, takers, fact.actor, frame)) break;
   }
   return place;
 }
@@ -99,6 +108,7 @@ std::set<std::string> ListPlaces(const Snapshot& snapshot, const Finding& findin
   const bool is_stall = finding.kind == FindingKind::kStall;
   const bool is_systems = detail != PlaceDetail::kLines && finding.severity == Severity::kHint &&
                           LiesInSystemCode(snapshot, finding);
+  const Takers takers = detail == PlaceDetail::kBug ? TakersIn(snapshot, finding) : Takers();
   std::set<std::string> places;
   for (const Fact& fact : FactsThatIdentify(snapshot, finding, is_systems)) {
     if (!fact.stack || IsIncidental(fact.relation)) continue;
@@ -110,7 +120,7 @@ std::set<std::string> ListPlaces(const Snapshot& snapshot, const Finding& findin
     std::vector<Frame> frames;
     if (is_systems) frames = FramesFromSite(WithoutUsersFrames(stack), count);
     if (frames.empty()) frames = FramesFromSite(stack, count);
-    std::string place = PlaceOf(snapshot, finding, fact, frames, detail);
+    std::string place = PlaceOf(snapshot, finding, takers, fact, frames, detail);
     // Where the caller is unknown, only the lock or the program tells two bugs apart.
     if (place.empty() && is_on_lock) place = snapshot.resources[*fact.resource].name;
     const Actor& actor = snapshot.actors[fact.actor];
@@ -159,6 +169,11 @@ std::string OccurrenceOf(const Snapshot& snapshot, const Finding& finding) {
   }
   return fmt::format("{} {} {}", NameOf(finding.kind), NameOf(finding.confidence),
                      fmt::join(waits, " "));
+}
+
+std::string OccurrenceIfProven(const Snapshot& snapshot, Finding finding) {
+  finding.confidence = Confidence::kProven;
+  return OccurrenceOf(snapshot, finding);
 }
 
 std::set<std::string> PlacesOf(const Snapshot& snapshot, const Finding& finding) {

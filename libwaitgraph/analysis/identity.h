@@ -17,6 +17,9 @@ std::string IdentityOf(const Snapshot& snapshot, const Finding& finding);
 // The same for as long as the same actors are in the same waits.
 std::string OccurrenceOf(const Snapshot& snapshot, const Finding& finding);
 
+// A survey takes for proven what a search of the machine may leave only inferred.
+std::string OccurrenceIfProven(const Snapshot& snapshot, Finding finding);
+
 // The source lines of its sites and of their nearest callers.
 std::set<std::string> PlacesOf(const Snapshot& snapshot, const Finding& finding);
 

@@ -81,7 +81,9 @@ void CountTowards(Finding& first, const Finding& repeat) {
 void Consolidate(Report& report) {
   MoveToEnd(report.hints, report.findings);
   report.hints.clear();
-  DropHazardsThatStruck(report);
+  HangFootprints hangs;
+  hangs.AddHangsOf(report);
+  hangs.DropHazardsThatStruck(report);
   std::vector<Finding> merged;
   std::map<std::string, size_t> position;
   for (Finding& finding : std::exchange(report.findings, {})) {

@@ -27,7 +27,7 @@ bool MayRunHandler(const Target& target, const std::set<pid_t>& stuck_children) 
   if ((handled & target.timer_signals) != 0) return true;
   const uint64_t unprompted = handled & ~kPromptedSignals;
   if (unprompted != SignalBit(SIGCHLD) || !target.is_live()) return unprompted != 0;
-  const auto children = target.view().machine()->ListChildren(target.pid);
+  const std::optional<std::vector<pid_t>>& children = target.Children();
   return !children || !std::ranges::all_of(
                           *children, [&](pid_t child) { return stuck_children.contains(child); });
 }

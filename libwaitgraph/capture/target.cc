@@ -59,6 +59,11 @@ bool Target::IsStillWaiting(const ThreadState& thread) const {
   return view_->IsStillAsleep(has_resumed ? *read->second.resumed : thread);
 }
 
+const std::optional<std::vector<pid_t>>& Target::Children() const {
+  if (!children_) children_ = view_->machine()->ListChildren(pid);
+  return children_;
+}
+
 Scene Target::AsScene() {
   return {*view_, *memory, *runtimes, [this]() -> Symbolizer& { return symbolizer(); }};
 }

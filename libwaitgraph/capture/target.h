@@ -33,6 +33,9 @@ class Target : public ProcessFacts {
   // Whether the thread is still in the wait in which this shows it.
   bool IsStillWaiting(const ThreadState& thread) const;
 
+  // Of a live one. They are listed once. Null if that fails.
+  const std::optional<std::vector<pid_t>>& Children() const;
+
   // To put a question to `runtimes`. Needs `memory`.
   Scene AsScene();
 
@@ -61,7 +64,8 @@ class Target : public ProcessFacts {
   absl::Status ledger_problem;  // Why one that is there cannot be used.
   std::vector<BlindSpot> blind_spots;
   const Runtimes* runtimes = &Runtimes::Known();
-  bool may_stop = false;  // Whether FramesOf may.
+  bool may_stop = false;                      // Whether FramesOf may.
+  std::map<pid_t, Backtrace> settled_stacks;  // Each was read to its end while its thread slept.
 
  private:
   struct ReadThread {
@@ -81,6 +85,7 @@ class Target : public ProcessFacts {
   std::optional<std::vector<LedgerModule>> ledger_modules_;
   std::map<size_t, std::shared_ptr<Symbolizer>> symbolizers_;  // By how many files came later.
   std::map<pid_t, ReadThread> read_threads_;
+  mutable std::optional<std::vector<pid_t>> children_;
   bool wants_runtime_lines_ = false;
 };
 

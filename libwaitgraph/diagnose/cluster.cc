@@ -17,6 +17,19 @@ constexpr auto kSilence = milliseconds(2000);
 // The next publication may have been under way when a cycle was first seen. The one after was not.
 constexpr uint64_t kConfirmations = 2;
 
+// Growing would touch twice the memory, which takes longer than the analysis.
+void ReserveRows(const std::vector<ClusterRecord>& records, Snapshot& snapshot) {
+  size_t actors = 0;
+  size_t resources = 0;
+  for (const ClusterRecord& record : records) {
+    if (!record.publication) continue;
+    actors += record.publication->snapshot.actors.size();
+    resources += record.publication->snapshot.resources.size();
+  }
+  snapshot.actors.rows.reserve(actors);
+  snapshot.resources.rows.reserve(resources);
+}
+
 }  // namespace
 
 void Cluster::AddRecords(std::vector<ClusterRecord> records, Report& report,
@@ -24,6 +37,7 @@ void Cluster::AddRecords(std::vector<ClusterRecord> records, Report& report,
   std::map<std::string, std::string> unheard = known_hosts_;
   size_t skipped = 0;
   host_count_ = 0;
+  ReserveRows(records, report.snapshot);
   for (ClusterRecord& record : records) {
     if (!record.publication) {
       ++skipped;

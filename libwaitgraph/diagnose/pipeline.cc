@@ -25,21 +25,6 @@ namespace {
 // In place of kLastingMs, for thinner evidence than a proof or a frozen process.
 constexpr uint64_t kSuspiciousMs = 1000;
 
-// A survey takes for proven what a search of the machine may leave only inferred.
-std::string OccurrenceIfProven(const Snapshot& snapshot, Finding finding) {
-  finding.confidence = Confidence::kProven;
-  return OccurrenceOf(snapshot, finding);
-}
-
-std::vector<Finding> FindOccurrence(const Snapshot& snapshot, const std::string& occurrence) {
-  std::vector<Finding> findings = FindStuck(snapshot);
-  std::erase_if(findings, [&](const Finding& each) {
-    return OccurrenceOf(snapshot, each) != occurrence &&
-           OccurrenceIfProven(snapshot, each) != occurrence;
-  });
-  return findings;
-}
-
 // What the search could not check becomes a blind spot of the target.
 OrderSearchResult SearchOrdersOf(Target& target, OrderCollector& orders,
                                  const HistoryOptions& options) {
@@ -47,7 +32,7 @@ OrderSearchResult SearchOrdersOf(Target& target, OrderCollector& orders,
   orders.ExpandBatches();
   orders.DistrustKinds(target.ledger->UntrustedKinds());
   OrderSearchResult cycles = SearchOrders(orders.history(), options.lists_ruled_out);
-  if (orders.is_over_budget()) {
+  if (orders.HasLostOrders() || cycles.needs_dropped_orders) {
     target.blind_spots.push_back({.kind = BlindSpotKind::kTooManyOrders,
                                   .name = target.name,
                                   .pid = target.pid,
@@ -98,22 +83,6 @@ Survey SurveyDeeply(Targets targets, const DatabaseSessions* sessions) {
   return survey;
 }
 
-Survey ConfirmHang(Targets targets, const DatabaseSessions* sessions,
-                   const std::string& occurrence) {
-  Survey survey{BuildCapture(std::move(targets), {.objects = true, .sessions = sessions})};
-  survey.hangs = FindOccurrence(survey.capture.snapshot, occurrence);
-  return survey;
-}
-
-void CastDoubtOn(Survey& confirmed) {
-  Snapshot& snapshot = confirmed.capture.snapshot;
-  const std::string occurrence = OccurrenceOf(snapshot, confirmed.hangs.front());
-  for (const ActorId culprit : confirmed.hangs.front().culprits) {
-    for (Wait& wait : snapshot.actors[culprit].waits) wait.confidence = Confidence::kInferred;
-  }
-  confirmed.hangs = FindOccurrence(snapshot, occurrence);
-}
-
 bool HasLongBeenFrozen(const std::shared_ptr<Target>& target) {
   const auto has_long_waited = [](const ThreadState& thread) {
     return thread.state == RunState::kExited || thread.waited_ms >= kSuspiciousMs;
@@ -131,23 +100,30 @@ void Conclude(Report& report) {
   AddWording(report);
 }
 
-Report Pipeline::Run(Capture capture, bool may_stop,
-                     absl::FunctionRef<void(Report&)> analyse) const {
+Snapshot Pipeline::Resolved(Capture capture, bool may_stop) const {
   ResolveOptions resolve = resolve_;
   resolve.may_stop &= may_stop;
-  Report report{Resolve(std::move(capture), resolve)};
-  NameByEntryFunctions(report.snapshot);
+  Snapshot snapshot = Resolve(std::move(capture), resolve);
+  NameByEntryFunctions(snapshot);
+  return snapshot;
+}
+
+void Pipeline::NameTestsOfProcesses(Snapshot& snapshot) const {
+  if (!test_of_) return;
+  for (Process& process : snapshot.processes.rows) process.test = test_of_(process.pid);
+}
+
+Report Pipeline::Run(Capture capture, absl::FunctionRef<void(Report&)> analyse) const {
+  Report report{Resolved(std::move(capture), /*may_stop=*/true)};
   analyse(report);
-  if (test_of_ && !report.findings.empty()) {
-    for (Process& process : report.snapshot.processes.rows) process.test = test_of_(process.pid);
-  }
+  if (!report.findings.empty()) NameTestsOfProcesses(report.snapshot);
   Conclude(report);
   NoteMissingDebugInfo(report);
   return report;
 }
 
 Report Pipeline::Dump(Capture capture) const {
-  return Run(std::move(capture), /*may_stop=*/true,
+  return Run(std::move(capture),
              [](Report& report) { report = AnalyzeDump(std::move(report.snapshot)); });
 }
 
@@ -169,14 +145,6 @@ std::optional<Report> Pipeline::WhatStood(const Targets& targets) const {
   return report;
 }
 
-Report Pipeline::Hang(Survey confirmed, bool may_stop) const {
-  const std::string occurrence = OccurrenceOf(confirmed.capture.snapshot, confirmed.hangs.front());
-  return Run(std::move(confirmed.capture), may_stop, [&](Report& report) {
-    report.findings = FindOccurrence(report.snapshot, occurrence);
-    report.chains = WaitChains(report.snapshot, report.findings);
-  });
-}
-
 TimeoutReport Pipeline::Timeout(Targets targets, const DatabaseSessions* sessions,
                                 std::chrono::duration<double> limit,
                                 const std::set<std::string>& reported) const {
@@ -194,8 +162,8 @@ TimeoutReport Pipeline::Timeout(Targets targets, const DatabaseSessions* session
       return known != reported.end();
     });
   };
-  Report report = Run(BuildCapture(std::move(targets), {.objects = true, .sessions = sessions}),
-                      /*may_stop=*/true, analyse);
+  Report report =
+      Run(BuildCapture(std::move(targets), {.objects = true, .sessions = sessions}), analyse);
   return {std::move(report), std::move(still_standing)};
 }
 
@@ -208,7 +176,7 @@ Report Pipeline::History(const std::shared_ptr<Target>& target, OrderCollector& 
   Capture capture = BuildCapture({target}, wanted);
   Report report;
   if (HasHistoryToShow(capture.snapshot, options)) {
-    report = Run(std::move(capture), /*may_stop=*/true, [](Report& analysed) {
+    report = Run(std::move(capture), [](Report& analysed) {
       analysed.findings = FindInHistory(analysed.snapshot);
       analysed.ruled_out = ListRuledOutOrders(analysed.snapshot);
     });

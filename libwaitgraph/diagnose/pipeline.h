@@ -37,14 +37,6 @@ Survey SurveyHangs(Targets targets, const DatabaseSessions* sessions);
 // The same, with what only stacks and variables show. That is too slow for every look.
 Survey SurveyDeeply(Targets targets, const DatabaseSessions* sessions);
 
-// One hang of a survey, from the processes that are in it and a search of the rest of the machine.
-// That may show that it can end, which leaves no hang, or that it is only inferred.
-Survey ConfirmHang(Targets targets, const DatabaseSessions* sessions,
-                   const std::string& occurrence);
-
-// Makes a confirmed hang a mere suspicion, for a reason that its own processes do not show.
-void CastDoubtOn(Survey& confirmed);
-
 // Whether each thread has long waited for another thread of the process, with no timeout.
 bool HasLongBeenFrozen(const std::shared_ptr<Target>& target);
 
@@ -80,9 +72,6 @@ class Pipeline {
   // The same, from only those waits that have lasted. Null if nothing is blocked.
   std::optional<Report> WhatStood(const Targets& targets) const;
 
-  // The hang that ConfirmHang has found. No thread should be stopped for a mere suspicion.
-  Report Hang(Survey confirmed, bool may_stop) const;
-
   // What is stuck and not `reported` yet or, if nothing is stuck, a stall.
   TimeoutReport Timeout(Targets targets, const DatabaseSessions* sessions,
                         std::chrono::duration<double> limit,
@@ -92,9 +81,13 @@ class Pipeline {
   Report History(const std::shared_ptr<Target>& target, OrderCollector& orders,
                  const HistoryOptions& options) const;
 
+  // The stages that a Confirmation runs once for many hangs.
+  Snapshot Resolved(Capture capture, bool may_stop) const;
+  void NameTestsOfProcesses(Snapshot& snapshot) const;
+
  private:
   // `analyse` gets a report that has only its snapshot.
-  Report Run(Capture capture, bool may_stop, absl::FunctionRef<void(Report&)> analyse) const;
+  Report Run(Capture capture, absl::FunctionRef<void(Report&)> analyse) const;
 
   ResolveOptions resolve_;
   TestOf test_of_;

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "libwaitgraph/analysis/merge.h"
+#include "libwaitgraph/analysis/services/exchanges.h"
 #include "libwaitgraph/report/blind_spots.h"
 #include "libwaitgraph/report/sentences.h"
 #include "libwaitgraph/report/text.h"
@@ -33,9 +34,13 @@ void Reporter::ProposeWithoutHook(const std::string& key, Report report) {
       std::ranges::count(report.findings, FindingKind::kStall, &Finding::kind) > 0;
   std::string bystanders =
       is_stall ? RenderChains(report, ForStream(options_.render, STDERR_FILENO)) : "";
-  report_.Propose(key, std::move(report));
+  const Report& proposal = report_.Propose(key, std::move(report));
   has_changed_ = true;
-  PrintNews(std::move(bystanders));
+  // Merging all that there is, for each of a thousand findings, would take quadratic time.
+  const bool has_new_gap = std::ranges::any_of(
+      proposal.snapshot.blind_spots, [&](const BlindSpot& it) { return !told_gaps_.contains(it); });
+  if (has_new_gap || HasExchanges(proposal.snapshot)) return PrintAllNews(std::move(bystanders));
+  PrintFindings(report_.InContext(proposal), std::move(bystanders));
 }
 
 void Reporter::Keep(const std::string& key) {
@@ -69,7 +74,7 @@ void Reporter::Withdraw(const std::string& key) {
   for (const Finding& finding : withdrawn->findings) {
     if (options_.triage.Suppresses(withdrawn->snapshot, finding)) continue;
     Say(fmt::format("withdrawn, as the threads have gone on: {}", finding.summary));
-    printed_.erase(NewsKeyOf(withdrawn->snapshot, finding));
+    told_findings_.erase(IdentityOf(withdrawn->snapshot, finding));
   }
   has_changed_ = true;
 }
@@ -83,28 +88,40 @@ void Reporter::Note(const BlindSpot& spot, bool printed) {
   if (printed) Say("note: " + text);
 }
 
-void Reporter::PrintNews(std::string after_stall) {
+// A suspicion that turns out proven is news, and so is a hint that becomes a warning.
+bool Reporter::TakeAsNews(const Snapshot& snapshot, const Finding& finding) {
+  const Strength strength(finding.severity, finding.confidence == Confidence::kProven);
+  const auto [told, is_new] = told_findings_.try_emplace(IdentityOf(snapshot, finding), strength);
+  return is_new || std::exchange(told->second, std::max(told->second, strength)) < strength;
+}
+
+void Reporter::PrintFindings(const Report& report, std::string after_stall) {
   const RenderOptions style = ForStream(options_.render, STDERR_FILENO);
-  const Report& merged = Merged();
-  for (const Finding& finding : merged.findings) {
-    if (!printed_.insert(NewsKeyOf(merged.snapshot, finding)).second) continue;
-    WriteToStderr(RenderFinding(merged.snapshot, finding, style));
+  for (const Finding& finding : report.findings) {
+    if (!TakeAsNews(report.snapshot, finding)) continue;
+    WriteToStderr(RenderFinding(report.snapshot, finding, style));
     if (finding.kind == FindingKind::kStall) WriteToStderr(std::exchange(after_stall, ""));
-    if (finding.severity == Severity::kWarning) RunHook("", merged.snapshot, finding);
+    if (finding.severity == Severity::kWarning) RunHook("", report.snapshot, finding);
     has_had_finding_ = true;
   }
-  for (const Finding& hint : merged.hints) {
-    if (!printed_.insert(NewsKeyOf(merged.snapshot, hint)).second) continue;
-    if (!style.hides_hints) WriteToStderr(RenderFinding(merged.snapshot, hint, style));
-    if (options_.fail_on == FailOn::kHint) RunHook("", merged.snapshot, hint);
+  for (const Finding& hint : report.hints) {
+    if (!TakeAsNews(report.snapshot, hint)) continue;
+    if (!style.hides_hints) WriteToStderr(RenderFinding(report.snapshot, hint, style));
+    if (options_.fail_on == FailOn::kHint) RunHook("", report.snapshot, hint);
   }
-  for (const Finding& cycle : merged.ruled_out) {
-    if (!printed_.insert("ruled out " + IdentityOf(merged.snapshot, cycle)).second) continue;
-    WriteToStderr(RenderRuledOut(merged.snapshot, cycle, style));
+  for (const Finding& cycle : report.ruled_out) {
+    if (!printed_.insert("ruled out " + IdentityOf(report.snapshot, cycle)).second) continue;
+    WriteToStderr(RenderRuledOut(report.snapshot, cycle, style));
   }
+}
+
+void Reporter::PrintAllNews(std::string after_stall) {
+  const Report& merged = Merged();
+  PrintFindings(merged, std::move(after_stall));
   for (const std::string& note : DescribeBlindSpots(merged.snapshot)) {
     if (printed_.insert(note).second) Say("note: " + note);
   }
+  told_gaps_.insert(merged.snapshot.blind_spots.begin(), merged.snapshot.blind_spots.end());
 }
 
 Report Reporter::Draft(Report addition) {
@@ -136,10 +153,15 @@ void Reporter::Flush() {
 
 void Reporter::FlushFindings() {
   SayIfFailed(hook_.Reap());
-  if (has_had_finding_) Flush();
+  constexpr int kShare = 10;  // Writing takes one part in this many of the time.
+  const auto start = std::chrono::steady_clock::now();
+  if (!has_had_finding_ || start < next_flush_) return;
+  Flush();
+  next_flush_ = start + kShare * (std::chrono::steady_clock::now() - start);
 }
 
 void Reporter::Finish() {
+  PrintFindings(Merged(), "");
   Flush();
   AwaitHooks();
   const Report& merged = Merged();

@@ -2,6 +2,8 @@
 // files current.
 #pragma once
 
+#include <chrono>
+#include <map>
 #include <set>
 #include <string>
 
@@ -51,7 +53,7 @@ class Reporter {
   // Writes the files if anything has changed, or if they have not been written yet.
   void Flush();
 
-  // The same, but not before there is a finding.
+  // The same, but not before there is a finding, and less often if they are large.
   void FlushFindings();
 
   // Flushes, and sums up if there were several findings.
@@ -65,9 +67,13 @@ class Reporter {
   bool CouldNotWrite() const { return could_not_write_; }
 
  private:
+  using Strength = std::pair<Severity, bool>;  // And whether it is proven.
+
   void RunHookForErrors(const std::string& key);
   void RunHook(const std::string& key, const Snapshot& snapshot, const Finding& finding);
-  void PrintNews(std::string after_stall);
+  bool TakeAsNews(const Snapshot& snapshot, const Finding& finding);
+  void PrintFindings(const Report& report, std::string after_stall);
+  void PrintAllNews(std::string after_stall);
   Report Draft(Report addition);
 
   const DiagnoseOptions& options_;
@@ -76,7 +82,10 @@ class Reporter {
   RunningReport report_;
   std::set<std::string> hooked_;  // A key and a finding each.
   std::set<std::string> hooked_keys_;
-  std::set<std::string> printed_;
+  std::map<std::string, Strength> told_findings_;  // By identity.
+  std::set<BlindSpot> told_gaps_;
+  std::set<std::string> printed_;  // Other lines.
+  std::chrono::steady_clock::time_point next_flush_;
   size_t summed_up_ = 1;
   bool has_changed_ = true;
   bool is_unfinished_ = false;

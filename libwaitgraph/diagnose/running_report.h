@@ -4,7 +4,9 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "libwaitgraph/analysis/struck.h"
 #include "libwaitgraph/model/report.h"
 #include "libwaitgraph/report/triage.h"
 
@@ -27,6 +29,9 @@ class RunningReport {
   // Makes what was proposed final.
   void Keep(const std::string& key);
 
+  // What Merged would keep of the findings of one proposal, without the cost of merging.
+  Report InContext(const Report& proposal) const;
+
   void Note(BlindSpot spot);
   void SetWatched(const WatchSummary& watched);
 
@@ -35,14 +40,24 @@ class RunningReport {
   const Report& Merged();
 
  private:
+  struct Position {
+    std::vector<Finding> Report::*list;
+    size_t index;
+  };
+
+  bool CountAsRepeat(const Report& repeat);
+  void IndexKept(size_t first_finding, size_t first_hint);
+
   const Triage& triage_;
   Report kept_;
+  HangFootprints kept_hangs_;
+  bool is_kept_concluded_ = false;
+  std::map<std::string, Position> kept_positions_;  // By NewsKeyOf.
   std::map<std::string, Report> proposed_;
   std::optional<Report> merged_;
 };
 
-// Equal for findings that say nothing new. A suspicion that turns out proven is news, and so is a
-// hint that becomes a warning.
+// Equal for findings of one bug that are equally strong.
 std::string NewsKeyOf(const Snapshot& snapshot, const Finding& finding);
 
 }  // namespace waitgraph

@@ -95,6 +95,7 @@ class Ledger {
   bool IsMappedIn(const Memory& process) const;
 
   std::vector<LedgerThread> Threads() const;
+  std::optional<LedgerThread> ReadThread(Address slot) const;
   std::vector<SlotGlance> Glance() const;
   uint64_t WaitTokenOf(Address slot) const;
 
@@ -148,7 +149,6 @@ class Ledger {
   std::vector<Address> ListAt(size_t root_offset) const;
   std::vector<ledger::Tracked> Related(ledger::Pointer first, ledger::DependencyType type,
                                        bool is_outward) const;
-  std::optional<LedgerThread> ReadThread(Address slot) const;
 
   Records records_;
   ledger::ChunkHeader header_;

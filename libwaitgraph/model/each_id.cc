@@ -46,5 +46,7 @@ void VisitIds(Snapshot& snapshot, const IdVisitor& visitor) { IdWalk{visitor}(""
 void VisitIds(Actor& actor, const IdVisitor& visitor) { IdWalk{visitor}("", actor); }
 void VisitIds(Resource& resource, const IdVisitor& visitor) { IdWalk{visitor}("", resource); }
 void VisitIds(Incident& incident, const IdVisitor& visitor) { IdWalk{visitor}("", incident); }
+void VisitIds(TrackedObject& object, const IdVisitor& visitor) { IdWalk{visitor}("", object); }
+void VisitIds(Finding& finding, const IdVisitor& visitor) { IdWalk{visitor}("", finding); }
 
 }  // namespace waitgraph

@@ -25,6 +25,8 @@ void VisitIds(Snapshot& snapshot, const IdVisitor& visitor);
 void VisitIds(Actor& actor, const IdVisitor& visitor);
 void VisitIds(Resource& resource, const IdVisitor& visitor);
 void VisitIds(Incident& incident, const IdVisitor& visitor);
+void VisitIds(TrackedObject& object, const IdVisitor& visitor);
+void VisitIds(Finding& finding, const IdVisitor& visitor);
 
 template <typename Value, TableId Id>
 std::conditional_t<std::is_const_v<Value>, const Id&, Id&> AsConstAs(Id& id) {
@@ -46,11 +48,13 @@ void ForEachId(Value& value, const Function& visit) {
   VisitIds(const_cast<std::remove_const_t<Value>&>(value), Adapter(visit));
 }
 
-// The number of rows in the table that an id indexes.
-inline size_t RowCount(const Snapshot& in, ProcessId /*tag*/) { return in.processes.size(); }
-inline size_t RowCount(const Snapshot& in, ActorId /*tag*/) { return in.actors.size(); }
-inline size_t RowCount(const Snapshot& in, ResourceId /*tag*/) { return in.resources.size(); }
-inline size_t RowCount(const Snapshot& in, StackId /*tag*/) { return in.stacks.size(); }
-inline size_t RowCount(const Snapshot& in, ObjectId /*tag*/) { return in.objects.size(); }
+// The table that an id indexes.
+auto& TableOf(auto& snapshot, ProcessId /*tag*/) { return snapshot.processes; }
+auto& TableOf(auto& snapshot, ActorId /*tag*/) { return snapshot.actors; }
+auto& TableOf(auto& snapshot, ResourceId /*tag*/) { return snapshot.resources; }
+auto& TableOf(auto& snapshot, StackId /*tag*/) { return snapshot.stacks; }
+auto& TableOf(auto& snapshot, ObjectId /*tag*/) { return snapshot.objects; }
+
+size_t RowCount(const Snapshot& snapshot, TableId auto id) { return TableOf(snapshot, id).size(); }
 
 }  // namespace waitgraph

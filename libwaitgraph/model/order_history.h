@@ -22,6 +22,8 @@ struct OrderHistory {
     ResourceKind kind = ResourceKind::kMutex;
     bool prefers_writers = false;
     bool has_known_owner = true;  // If not, holding it proves nothing.
+    // Orders were dropped that a path through it implies. That matters only if it is on a cycle.
+    bool has_implied_orders = false;
   };
 
   // A lock, taken inside those of the `outer` nesting.
@@ -54,7 +56,10 @@ struct OrderHistory {
               uint64_t{nesting.SiteAndMode()} << 32 | segment};
     }
     bool operator==(const Acquisition& other) const { return Key() == other.Key(); }
-    bool operator<(const Acquisition& other) const { return Key() < other.Key(); }
+    bool operator<(const Acquisition& other) const {
+      const auto mine = Key(), theirs = other.Key();
+      return mine.first != theirs.first ? mine.first < theirs.first : mine.second < theirs.second;
+    }
   };
 
   // The first `segments` of `source` end before segment `number` of `thread` begins.
@@ -105,6 +110,7 @@ struct OrderSearchResult {
 
   std::vector<Cycle> cycles;
   bool is_complete = true;
+  bool needs_dropped_orders = false;
 };
 
 }  // namespace waitgraph

@@ -51,6 +51,8 @@ bool IsLockWrapper(const Frame& frame) {
          });
 }
 
+// Where only a distribution installs. /usr/local, /opt and /usr/src are the user's.
+// Debug information is no evidence either way: some packages have it, and some users strip it.
 constexpr std::string_view kSystemFolders[] = {
     "/usr/lib/",   "/usr/lib32/", "/usr/lib64/", "/usr/libexec/", "/usr/bin/", "/usr/sbin/",
     "/usr/games/", "/lib/",       "/lib32/",     "/lib64/",       "/bin/",     "/sbin/"};

@@ -17,6 +17,13 @@ namespace {
 // A signal keeps a waiter out of a look or two. For longer, its handler may have jumped away.
 constexpr int kMaxMissedLooks = 3;
 
+// A look that has checked hangs for this long lets the monitor see to its timeout and its signals.
+constexpr auto kTimeForChecks = std::chrono::milliseconds(500);
+
+bool CouldBeHealthy(const Snapshot& snapshot, const Finding& finding) {
+  return finding.particulars.is_tentative && !IsHopeless(snapshot, finding);
+}
+
 Targets TargetsOf(const Capture& capture, const Finding& finding) {
   std::set<ProcessId> processes;
   for (const Fact& fact : finding.facts)
@@ -41,7 +48,9 @@ std::vector<pid_t> HangWatch::Look() {
   cost += LookDeeperIfDue(targets, sessions.get(), survey);
   const Snapshot& snapshot = survey.capture.snapshot;
 
-  std::vector<pid_t> condemned;
+  Prospects prospects(survey.capture);
+  Checks checks{sessions.get(), clock_.CpuTime() + kTimeForChecks};
+  bool has_put_off = false;
   Hangs unseen = std::exchange(hangs_, {});
   for (const Finding& finding : survey.hangs) {
     const std::string occurrence = OccurrenceOf(snapshot, finding);
@@ -52,23 +61,18 @@ std::vector<pid_t> HangWatch::Look() {
     Followed& followed = entry->second;
     Hang& hang = followed.hang;
     if (hang.IsReported() && !hang.IsSuspicion()) continue;
-    const Prospect prospect = ProspectOf(survey.capture, finding);
+    const Prospect prospect = prospects.Of(finding);
     // Only the time between two looks that both show it standing counts.
     const bool is_paused = prospect == Prospect::kPaused;
     const bool has_stood = followed.missed_looks == 0 && !followed.was_paused && !is_paused;
     if (!is_new) hang.Postpone(has_stood ? lateness : latest_look_ - look_before_);
     followed.missed_looks = 0;
     followed.was_paused = is_paused;
-    if (!finding.particulars.is_tentative || IsHopeless(snapshot, finding)) hang.Reconsider();
+    if (!CouldBeHealthy(snapshot, finding)) hang.Reconsider();
     if (!hang.NeedsCheck(prospect, latest_look_)) continue;
-    const HangCheck check = CheckAndReport(survey.capture, finding, hang, prospect, sessions.get());
-    hang.Advance(check, latest_look_);
-    if (check != HangCheck::kCanEnd) followed.waiters = Waiters(survey.capture, finding);
-    if (hang.IsReported()) {
-      for (const pid_t pid : followed.waiters.Pids()) with_reported_hang_.insert(pid);
-    }
-    if (hang.state() == HangState::kCondemned)
-      std::ranges::copy(followed.waiters.Pids(), std::back_inserter(condemned));
+    const std::optional<HangCheck> check = Check(survey.capture, finding, hang, prospect, checks);
+    has_put_off |= !check;
+    if (check) Advance(followed, *check, survey.capture, finding);
   }
   DropDissolved(unseen, survey.capture);
   NoteGaps(survey.capture.targets);
@@ -90,7 +94,20 @@ std::vector<pid_t> HangWatch::Look() {
   const bool saw_hang = std::ranges::any_of(
       survey.hangs, [](const Finding& each) { return !each.particulars.is_tentative; });
   schedule_.Record({.cost = cost, .saw_hang = saw_hang, .is_undecided = is_undecided});
-  return condemned;
+  // The end of one process may be the end of the run, and so of the hangs that are left.
+  if (!has_put_off) return std::exchange(condemned_, {});
+  schedule_.Alert();
+  return {};
+}
+
+void HangWatch::Advance(Followed& followed, HangCheck check, const Capture& capture,
+                        const Finding& finding) {
+  followed.hang.Advance(check, latest_look_);
+  if (check != HangCheck::kCanEnd) followed.waiters = Waiters(capture, finding);
+  for (const pid_t pid : followed.waiters.Pids()) {
+    if (followed.hang.IsReported()) with_reported_hang_.insert(pid);
+    if (followed.hang.state() == HangState::kCondemned) condemned_.push_back(pid);
+  }
 }
 
 Duration HangWatch::LookDeeperIfDue(const Targets& targets, const DatabaseSessions* sessions,
@@ -126,41 +143,59 @@ Duration HangWatch::LookDeeperIfDue(const Targets& targets, const DatabaseSessio
   return Duration::zero();
 }
 
-HangCheck HangWatch::CheckAndReport(const Capture& capture, const Finding& finding,
-                                    const Hang& hang, Prospect prospect,
-                                    const DatabaseSessions* sessions) {
-  const std::string occurrence = OccurrenceOf(capture.snapshot, finding);
-  const bool could_be_healthy =
-      finding.particulars.is_tentative && !IsHopeless(capture.snapshot, finding);
-  // Only its stacks can show that such a wait is more than tentative.
-  if (could_be_healthy && finding.rule != Rule::kWaitForOwnSignal) return HangCheck::kTentative;
+// Null if this look has no time left for one more.
+Confirmation* HangWatch::ConfirmationOf(const Capture& capture, const Finding& finding,
+                                        Checks& checks) {
   Targets targets = TargetsOf(capture, finding);
   for (std::shared_ptr<Target>& blamed : departed_.BlamedBy(capture.snapshot, finding)) {
     if (std::ranges::count(targets, blamed) == 0) targets.push_back(std::move(blamed));
   }
-  Survey confirmed = ConfirmHang(std::move(targets), sessions, occurrence);
-  NoteGapsOfCheck(confirmed.capture.snapshot);
-  if (!confirmed.hangs.empty() && MayIdleUntilKilled(capture, finding)) {
-    CastDoubtOn(confirmed);
-    const Actor& idler = capture.snapshot.actors[finding.culprits.front()];
-    spared_idlers_.insert(capture.snapshot.processes[idler.process].name);
-  }
-  if (confirmed.hangs.empty()) return HangCheck::kCanEnd;
-  if (confirmed.hangs.front().confidence != finding.confidence) {
+  const auto known = checks.confirmations.find(targets);
+  if (known != checks.confirmations.end()) return &known->second;
+  if (!checks.confirmations.empty() && clock_.CpuTime() >= checks.cpu_limit) return nullptr;
+  Confirmation& confirmation =
+      checks.confirmations.try_emplace(targets, pipeline_, targets, checks.sessions).first->second;
+  NoteGapsOfCheck(confirmation.snapshot());
+  return &confirmation;
+}
+
+std::optional<HangCheck> HangWatch::Check(const Capture& capture, const Finding& finding,
+                                          const Hang& hang, Prospect prospect, Checks& checks) {
+  // Only its stacks can show that such a wait is more than tentative.
+  if (CouldBeHealthy(capture.snapshot, finding) && finding.rule != Rule::kWaitForOwnSignal)
+    return HangCheck::kTentative;
+  Confirmation* confirmation = ConfirmationOf(capture, finding, checks);
+  if (confirmation == nullptr) return std::nullopt;
+  const std::string occurrence = OccurrenceOf(capture.snapshot, finding);
+  if (confirmation->Find(occurrence) == nullptr || !MayIdleUntilKilled(capture, finding))
+    return JudgeAndReport(capture.snapshot, finding, hang, prospect, *confirmation);
+  const Actor& idler = capture.snapshot.actors[finding.culprits.front()];
+  spared_idlers_.insert(capture.snapshot.processes[idler.process].name);
+  Confirmation doubting = confirmation->Doubting(occurrence);
+  return JudgeAndReport(capture.snapshot, finding, hang, prospect, doubting);
+}
+
+HangCheck HangWatch::JudgeAndReport(const Snapshot& snapshot, const Finding& finding,
+                                    const Hang& hang, Prospect prospect,
+                                    Confirmation& confirmation) {
+  const std::string occurrence = OccurrenceOf(snapshot, finding);
+  const Finding* confirmed = confirmation.Find(occurrence);
+  if (confirmed == nullptr) return HangCheck::kCanEnd;
+  if (confirmed->confidence != finding.confidence) {
     if (hang.HasBeenDoubted() && !hang.IsReported())
-      reporter_.Propose(occurrence, pipeline_.Hang(std::move(confirmed), /*may_stop=*/false));
+      reporter_.Propose(occurrence, confirmation.Explain(occurrence, /*may_stop=*/false));
     return HangCheck::kDoubted;
   }
   if (prospect == Prospect::kOpen) {
-    Report report = pipeline_.Hang(std::move(confirmed), /*may_stop=*/false);
+    Report report = confirmation.Explain(occurrence, /*may_stop=*/false);
     if (report.findings.empty() && finding.particulars.is_tentative) return HangCheck::kHarmless;
-    if (could_be_healthy && report.findings.front().particulars.is_tentative)
+    if (CouldBeHealthy(snapshot, finding) && report.findings.front().particulars.is_tentative)
       return HangCheck::kTentative;
     reporter_.Propose(occurrence, std::move(report));
     return HangCheck::kStands;
   }
   const bool is_final = prospect == Prospect::kHopeless || hang.IsGraceOver(latest_look_);
-  Report report = pipeline_.Hang(std::move(confirmed), /*may_stop=*/true);
+  Report report = confirmation.Explain(occurrence, /*may_stop=*/true);
   if (report.findings.empty() && finding.particulars.is_tentative) return HangCheck::kHarmless;
   const bool is_excused =
       finding.time_left_ms || std::ranges::all_of(report.findings, [&](const Finding& each) {
@@ -271,9 +306,13 @@ void HangWatch::CloseSuspicions(std::optional<pid_t> only_of) {
 void HangWatch::ReportFinalCycles(const std::shared_ptr<Target>& last_waits) {
   const pid_t pid = last_waits->pid;
   if (with_reported_hang_.contains(pid)) return;
-  for (Survey& cycle : FindFinalCycles(last_waits)) {
-    const std::string occurrence = OccurrenceOf(cycle.capture.snapshot, cycle.hangs.front());
-    reporter_.Propose(occurrence, pipeline_.Hang(std::move(cycle), /*may_stop=*/false));
+  const std::vector<std::string> cycles = FindFinalCycles(last_waits);
+  if (cycles.empty()) return;
+  Confirmation confirmation(pipeline_, {last_waits}, nullptr);
+  for (const std::string& occurrence : cycles) {
+    const Finding* cycle = confirmation.Find(occurrence);
+    if (cycle == nullptr || cycle->confidence != Confidence::kProven) continue;
+    reporter_.Propose(occurrence, confirmation.Explain(occurrence, /*may_stop=*/false));
     reporter_.Keep(occurrence);
     with_reported_hang_.insert(pid);
   }

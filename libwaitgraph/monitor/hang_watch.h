@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "libwaitgraph/diagnose/confirmation.h"
 #include "libwaitgraph/diagnose/database.h"
 #include "libwaitgraph/diagnose/pipeline.h"
 #include "libwaitgraph/diagnose/reporter.h"
@@ -53,7 +54,10 @@ class HangWatch {
   // For a process that is ending: reports the lock cycles in its ledger, unless a hang of its has
   // been reported before.
   void ReportFinalCycles(const std::shared_ptr<Target>& last_waits);
-  void Forget(pid_t pid) { with_reported_hang_.erase(pid); }
+  void Forget(pid_t pid) {
+    with_reported_hang_.erase(pid);
+    std::erase(condemned_, pid);
+  }
 
   // Whether any hang that has stood since then has been seen, and then reported or refuted.
   bool HasJudged(Instant since) const;
@@ -71,11 +75,22 @@ class HangWatch {
   };
   using Hangs = std::map<std::string, Followed>;  // By occurrence.
 
+  // Those of one look.
+  struct Checks {
+    const DatabaseSessions* sessions;
+    Duration cpu_limit;
+    std::map<Targets, Confirmation> confirmations;
+  };
+
   // Returns what it cost, unless that is charged to the allowance for deep looks.
   Duration LookDeeperIfDue(const Targets& targets, const DatabaseSessions* sessions,
                            Survey& survey);
-  HangCheck CheckAndReport(const Capture& capture, const Finding& finding, const Hang& hang,
-                           Prospect prospect, const DatabaseSessions* sessions);
+  Confirmation* ConfirmationOf(const Capture& capture, const Finding& finding, Checks& checks);
+  std::optional<HangCheck> Check(const Capture& capture, const Finding& finding, const Hang& hang,
+                                 Prospect prospect, Checks& checks);
+  HangCheck JudgeAndReport(const Snapshot& snapshot, const Finding& finding, const Hang& hang,
+                           Prospect prospect, Confirmation& confirmation);
+  void Advance(Followed& followed, HangCheck check, const Capture& capture, const Finding& finding);
   void AnnounceGrace();
   void DropDissolved(const Hangs& unseen, const Capture& capture);
   void NoteGapsOfCheck(const Snapshot& snapshot);
@@ -94,6 +109,7 @@ class HangWatch {
   int deep_looks_to_come_ = 0;
   Standstill standstill_;
   Hangs hangs_;
+  std::vector<pid_t> condemned_;        // And not yet handed over.
   std::set<pid_t> with_reported_hang_;  // Even one that was withdrawn.
   std::set<std::string> spared_idlers_;
   DepartedHolders departed_;

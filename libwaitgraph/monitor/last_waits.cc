@@ -49,15 +49,13 @@ std::shared_ptr<Target> ReadLastWaits(const ProcessTree& tree, const WatchedProc
   return target;
 }
 
-std::vector<Survey> FindFinalCycles(const std::shared_ptr<Target>& target) {
+std::vector<std::string> FindFinalCycles(const std::shared_ptr<Target>& target) {
   if (std::ranges::count_if(target->threads, MayBeInACycle) < 2) return {};
   const Survey survey = SurveyHangs({target}, nullptr);
-  std::vector<Survey> cycles;
+  std::vector<std::string> cycles;
   for (const Finding& hang : survey.hangs) {
-    if (!IsStandingCycle(survey.capture.snapshot, hang, *target)) continue;
-    Survey cycle = ConfirmHang({target}, nullptr, OccurrenceOf(survey.capture.snapshot, hang));
-    if (!cycle.hangs.empty() && cycle.hangs.front().confidence == Confidence::kProven)
-      cycles.push_back(std::move(cycle));
+    if (IsStandingCycle(survey.capture.snapshot, hang, *target))
+      cycles.push_back(OccurrenceOf(survey.capture.snapshot, hang));
   }
   return cycles;
 }

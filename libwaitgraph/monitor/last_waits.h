@@ -13,7 +13,7 @@ namespace waitgraph {
 // is such that its age does not matter. The process may still be running its last code.
 std::shared_ptr<Target> ReadLastWaits(const ProcessTree& tree, const WatchedProcess& process);
 
-// The lock cycles among those. One survey for each, ready for Pipeline::Hang.
-std::vector<Survey> FindFinalCycles(const std::shared_ptr<Target>& target);
+// The occurrences of the lock cycles among those.
+std::vector<std::string> FindFinalCycles(const std::shared_ptr<Target>& target);
 
 }  // namespace waitgraph

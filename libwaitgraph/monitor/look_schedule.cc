@@ -23,6 +23,14 @@ void LookSchedule::Alert() {
 
 void LookSchedule::Nudge() { next_ = std::min(next_, earliest_nudged_); }
 
+void LookSchedule::NoteRest(bool has_any_process_run) {
+  if (has_any_process_run) resting_since_ = clock_.Now();
+  if (!resting_since_ || clock_.Now() - *resting_since_ < telling_rest_) return;
+  resting_since_.reset();
+  telling_rest_ *= 2;  // A server that often idles gets only a few in its life.
+  Alert();
+}
+
 Duration LookSchedule::Lateness() const {
   constexpr Duration kTimeToWake = std::chrono::milliseconds(50);
   return std::max(clock_.Now() - next_ - kTimeToWake, Duration::zero());

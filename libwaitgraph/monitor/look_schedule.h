@@ -2,6 +2,8 @@
 // much.
 #pragma once
 
+#include <optional>
+
 #include "libwaitgraph/monitor/clock.h"
 
 namespace waitgraph {
@@ -24,6 +26,10 @@ class LookSchedule {
   // A reason that is common, and so brings the next look forward less.
   void Nudge();
 
+  // Call at each glance. Waits that no ledger shows would otherwise take long to find in a large
+  // tree, whose routine looks are rare.
+  void NoteRest(bool has_any_process_run);
+
   void Record(const Look& look);
 
   // How much later than planned it is, beyond what waking takes. The monitor has then been stopped
@@ -35,6 +41,8 @@ class LookSchedule {
   Instant next_;
   Instant earliest_;
   Instant earliest_nudged_;
+  std::optional<Instant> resting_since_;  // Null once this rest has had its looks.
+  Duration telling_rest_ = std::chrono::seconds(1);
   int urgent_looks_ = 0;
 };
 

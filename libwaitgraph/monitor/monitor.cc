@@ -91,10 +91,13 @@ void Monitor::DoWhatIsDue() {
 }
 
 void Monitor::Glance() {
+  bool has_any_run = false;
   for (auto& [pid, process] : watched_) {
     if (process.MayHaveBecomeStuck()) hangs_.schedule().Alert();
     if (process.TakeClaimNews() || director_) hangs_.schedule().Nudge();
+    has_any_run |= process.HasJustRun();
   }
+  hangs_.schedule().NoteRest(has_any_run);
   next_glance_ = clock_.Now() + kGlanceGap;
 }
 

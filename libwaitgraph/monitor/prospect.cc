@@ -62,18 +62,12 @@ bool IsHeldFast(const Snapshot& snapshot, const Actor& thread) {
   });
 }
 
-// One that only another thread can wake cannot be the first to act.
-bool CanAThreadAct(const Snapshot& snapshot, const Finding& hang,
-                   const std::set<ProcessId>& processes) {
+bool CanAnyAct(const Snapshot& snapshot, const Finding& hang, const std::vector<ActorId>& threads) {
   std::set<ActorId> stuck(hang.culprits.begin(), hang.culprits.end());
   for (const Fact& wait : hang.blocked) stuck.insert(wait.actor);
-  return std::ranges::any_of(snapshot.actors.ids(), [&](ActorId id) {
+  return std::ranges::any_of(threads, [&](ActorId id) {
     const Actor& actor = snapshot.actors[id];
-    if (actor.kind != ActorKind::kThread || IsGone(actor) || !processes.contains(actor.process))
-      return false;
-    if (!actor.is_settled) return true;
-    return actor.activity != Activity::kBlocked &&
-           !(stuck.contains(id) && IsHeldFast(snapshot, actor));
+    return !actor.is_settled || !stuck.contains(id) || !IsHeldFast(snapshot, actor);
   });
 }
 
@@ -88,21 +82,36 @@ bool HasTimerToCome(const Target& target) {
   return target.timer_signals != 0 || HasAlarmToCome(target);
 }
 
-Prospect ProspectOf(const Capture& capture, const Finding& hang) {
-  const Snapshot& snapshot = capture.snapshot;
-  const std::set<ProcessId> processes = ProcessesWithASay(capture, hang);
+const Prospects::Company& Prospects::CompanyIn(const std::set<ProcessId>& processes) {
+  const auto [entry, is_new] = companies_.try_emplace(processes);
+  Company& company = entry->second;
+  if (!is_new) return company;
+  const Snapshot& snapshot = capture_.snapshot;
   std::set<pid_t> pids;
   for (const ProcessId id : processes) pids.insert(snapshot.processes[id].pid);
-  bool may_be_roused = false;
   for (const ProcessId id : processes) {
-    const Target& target = *capture.targets[Index(id)];
-    if (IsPaused(target)) return Prospect::kPaused;
-    may_be_roused = may_be_roused || MayBeRoused(target, pids);
+    const Target& target = *capture_.targets[Index(id)];
+    company.is_paused = company.is_paused || IsPaused(target);
+    company.may_be_roused = company.may_be_roused || MayBeRoused(target, pids);
   }
+  for (const ActorId id : snapshot.actors.ids()) {
+    const Actor& actor = snapshot.actors[id];
+    if (actor.kind == ActorKind::kThread && !IsGone(actor) && processes.contains(actor.process) &&
+        (!actor.is_settled || actor.activity != Activity::kBlocked)) {
+      company.unblocked.push_back(id);
+    }
+  }
+  return company;
+}
+
+Prospect Prospects::Of(const Finding& hang) {
+  const Snapshot& snapshot = capture_.snapshot;
+  const auto& [is_paused, may_be_roused, unblocked] = CompanyIn(ProcessesWithASay(capture_, hang));
+  if (is_paused) return Prospect::kPaused;
   if (hang.confidence != Confidence::kProven)
     return !may_be_roused && IsHopeless(snapshot, hang) ? Prospect::kHopeless : Prospect::kOpen;
-  return may_be_roused || CanAThreadAct(snapshot, hang, processes) ? Prospect::kMayDissolve
-                                                                   : Prospect::kHopeless;
+  return may_be_roused || CanAnyAct(snapshot, hang, unblocked) ? Prospect::kMayDissolve
+                                                               : Prospect::kHopeless;
 }
 
 }  // namespace waitgraph

@@ -28,6 +28,7 @@ Waiters::Waiters(const Capture& capture, const Finding& hang)
     const auto thread = std::ranges::find(target.threads, actor.tid, &ThreadState::tid);
     const bool is_recorded = actor.kind == ActorKind::kThread && thread->recorded;
     waiters_.push_back({target.pid, actor.kind, actor.tid,
+                        is_recorded ? thread->recorded->slot : Address{},
                         is_recorded ? thread->recorded->name.serial : 0, actor.wait_token,
                         is_recorded ? thread->recorded->holds.size() : 0,
                         target.ledger ? target.ledger->HandedOverLocks().size() : 0,
@@ -74,10 +75,14 @@ Waiters::Whereabouts Waiters::Find(const Capture& capture, const ProcessTree& tr
 bool Waiters::IsStillRecorded(const WatchedProcess& process, const Waiter& waiter) {
   if (process.ledger().HandedOverLocks().size() != waiter.hand_over_count) return false;
   if (waiter.kind != ActorKind::kThread) return true;
-  return process.IsInWait(waiter.serial, waiter.token) &&
-         std::ranges::none_of(process.ledger().Threads(), [&](const LedgerThread& thread) {
-           return thread.name.serial == waiter.serial && thread.holds.size() != waiter.hold_count;
-         });
+  const std::optional<LedgerThread> thread = process.ledger().ReadThread(waiter.slot);
+  if (thread && thread->name.serial == waiter.serial) {
+    if (thread->holds.size() != waiter.hold_count) return false;
+    if (!thread->waits.empty() && thread->waits.back().token == waiter.token) return true;
+  }
+  return std::ranges::any_of(process.ledger().Claims(), [&](const LedgerClaim& each) {
+    return each.claim.role == ledger::Role::kWaits && each.claim.token == waiter.token;
+  });
 }
 
 bool Waiters::AreStillRecorded(const ProcessTree& tree) const {

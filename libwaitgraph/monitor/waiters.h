@@ -35,6 +35,7 @@ class Waiters {
     pid_t pid;
     ActorKind kind;
     pid_t tid;
+    Address slot;
     uint32_t serial;
     uint64_t token;
     size_t hold_count;

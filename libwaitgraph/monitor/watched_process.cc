@@ -70,17 +70,6 @@ void WatchedProcess::GlanceAtClaims() {
   if (idle_glances_ <= kGlancesToSettle) claim_glances_to_skip_ = claims.size() / kClaimsPerGlance;
 }
 
-bool WatchedProcess::IsInWait(uint32_t serial, uint64_t token) const {
-  const auto is_the_wait = [&](const LedgerClaim& each) {
-    return each.claim.role == ledger::Role::kWaits && each.claim.token == token;
-  };
-  if (std::ranges::any_of(ledger_.Claims(), is_the_wait)) return true;
-  return std::ranges::any_of(ledger_.Threads(), [&](const LedgerThread& thread) {
-    return thread.name.serial == serial && !thread.waits.empty() &&
-           thread.waits.back().token == token;
-  });
-}
-
 std::shared_ptr<Target> WatchedProcess::TargetFromLedger(bool is_live) const {
   return Target::OfLedger({.pid = handle_.pid(), .inner_pid = ledger_.header().pid, .name = Name()},
                           ledger_, is_live ? &ThisMachine() : nullptr);

@@ -38,6 +38,7 @@ class WatchedProcess {
 
   // Call at intervals. From the ledger alone, and cheaply: whether threads have just become stuck.
   bool MayHaveBecomeStuck();
+  bool HasJustRun() const { return idle_glances_ == 1; }
 
   // As of the last such call: whether a declared wait has lasted, and whether one newly has.
   bool has_lasting_claim() const { return newest_lasting_claim_ != 0; }
@@ -45,10 +46,6 @@ class WatchedProcess {
 
   // What the ledger alone says of it.
   std::shared_ptr<Target> TargetFromLedger(bool is_live) const;
-
-  // Whether the ledger shows the thread in this wait or a claim with this token, or did when the
-  // process ended.
-  bool IsInWait(uint32_t serial, uint64_t token) const;
 
   // Consumes the rest of the log, which works after an exit too. Returns whether anything has been
   // recorded since the last call. `budget` is for a log that has not been drained before.

@@ -58,11 +58,16 @@ std::optional<std::string> LiveDescriptors::NameOf(Descriptor descriptor) {
   return name;
 }
 
+std::optional<LiveDescriptors::Inode> LiveDescriptors::InodeOf(Descriptor descriptor) {
+  const auto [known, is_new] = inodes_.try_emplace({descriptor.pid, descriptor.fd});
+  if (struct stat file{}; is_new && stat(LinkOf(descriptor).c_str(), &file) == 0)
+    known->second = Inode(file.st_dev, file.st_ino);
+  return known->second;
+}
+
 bool LiveDescriptors::IsSameFile(Descriptor one, Descriptor other) {
-  struct stat first {};
-  struct stat second {};
-  return stat(LinkOf(one).c_str(), &first) == 0 && stat(LinkOf(other).c_str(), &second) == 0 &&
-         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+  const std::optional<Inode> inode = InodeOf(one);
+  return inode && inode == InodeOf(other);
 }
 
 std::optional<Direction> LiveDescriptors::SoleDirectionOf(Descriptor descriptor) {

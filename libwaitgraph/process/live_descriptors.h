@@ -21,11 +21,15 @@ class LiveDescriptors final : public Descriptors {
   std::optional<bool> HasSocketTimeout(Descriptor descriptor, Direction direction) override;
 
  private:
+  using Inode = std::pair<dev_t, ino_t>;
+
+  std::optional<Inode> InodeOf(Descriptor descriptor);
   const std::string& FolderOf(pid_t pid);
   std::string LinkOf(Descriptor descriptor);
   std::string InfoOf(Descriptor descriptor);
 
   std::map<pid_t, std::string> folders_;
+  std::map<std::pair<pid_t, int>, std::optional<Inode>> inodes_;
   SocketPeers sockets_;
 };
 

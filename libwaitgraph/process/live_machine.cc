@@ -1,12 +1,14 @@
 #include "libwaitgraph/process/live_machine.h"
 
 #include <fmt/format.h>
+#include <sys/resource.h>
 
 #include <thread>
 
 #include "libwaitgraph/process/live_descriptors.h"
 #include "libwaitgraph/process/live_process.h"
 #include "libwaitgraph/process/procfs.h"
+#include "libwaitgraph/process/thread_files.h"
 #include "libwaitgraph/util/file.h"
 #include "libwaitgraph/util/text.h"
 
@@ -43,6 +45,8 @@ std::optional<std::vector<pid_t>> SearchForChildren(pid_t parent) {
 
 class LiveMachine final : public Machine {
  public:
+  explicit LiveMachine(size_t kept_descriptors) : threads_(kept_descriptors) {}
+
   std::optional<std::chrono::nanoseconds> CpuTimeOf(pid_t pid) override {
     clockid_t clock = 0;
     timespec used{};
@@ -80,20 +84,7 @@ class LiveMachine final : public Machine {
   }
 
   std::optional<ThreadFacts> ReadThread(pid_t pid, pid_t tid) override {
-    const std::string folder = fmt::format("/proc/{}/task/{}/", pid, tid);
-    const std::optional<std::string> status = ReadFile(folder + "status");
-    if (!status) return std::nullopt;
-    ThreadFacts thread = ParseThreadStatus(tid, *status);
-    if (thread.state != RunState::kRunning && thread.state != RunState::kExited) {
-      const std::optional<std::string> call = ReadFile(folder + "syscall");
-      const int error = errno;
-      if (call) {
-        ParseSystemCall(*call, thread);
-      } else if (!MeansGone(error) || ReadFile(folder + "status")) {
-        thread.call_error = error;
-      }
-    }
-    return thread;
+    return threads_.ReadThread(pid, tid);
   }
 
   bool IsFrozen(pid_t pid) override { return IsInFrozenCgroup(pid); }
@@ -113,13 +104,24 @@ class LiveMachine final : public Machine {
   std::unique_ptr<Descriptors> OpenDescriptors() override {
     return std::make_unique<LiveDescriptors>();
   }
+
+ private:
+  ThreadFiles threads_;
 };
 
 }  // namespace
 
 Machine& ThisMachine() {
-  static LiveMachine machine;
+  static LiveMachine machine(0);
   return machine;
+}
+
+std::unique_ptr<Machine> ThisMachineKeepingFiles() {
+  // Each costs the kernel a page.
+  constexpr rlim_t kMaxKept = 8192;
+  rlimit descriptors{};
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  return std::make_unique<LiveMachine>(std::min(descriptors.rlim_cur / 2, kMaxKept));
 }
 
 }  // namespace waitgraph

@@ -51,13 +51,14 @@ class LiveProcess final : public ProcessView {
 
   // It may have started after the threads were listed.
   bool MayHaveThread(pid_t inner_tid) const override {
+    const auto may_be_it = [&](pid_t tid) {
+      const std::optional<ThreadFacts> thread = ReadAgain(tid);
+      if (!thread) return !MeansGone(errno);
+      return thread->inner_tid == inner_tid && thread->state != RunState::kExited;
+    };
+    if (facts().pid == facts().inner_pid) return may_be_it(inner_tid) || !ReadAgain(facts().pid);
     const std::vector<pid_t> tids = ListThreads(facts().pid);
-    return tids.empty() || std::ranges::any_of(tids, [&](pid_t tid) {
-             if (facts().pid == facts().inner_pid && tid != inner_tid) return false;
-             const std::optional<ThreadFacts> thread = ReadAgain(tid);
-             if (!thread) return !MeansGone(errno);
-             return thread->inner_tid == inner_tid && thread->state != RunState::kExited;
-           });
+    return tids.empty() || std::ranges::any_of(tids, may_be_it);
   }
 
   std::optional<ThreadSample> SampleWithoutStopping(const ThreadFacts& thread) const override {

@@ -40,7 +40,9 @@ void Docket::NoteStrike(const Report& report, std::optional<size_t> prediction) 
     if (entry.has_struck) continue;
     Report both{sources_[entry.source], {entry.finding}};
     Append(both, report);
-    DropHazardsThatStruck(both);
+    HangFootprints hangs;
+    hangs.AddHangsOf(both);
+    hangs.DropHazardsThatStruck(both);
     entry.has_struck = both.findings.front().fingerprint != entry.finding.fingerprint;
   }
 }

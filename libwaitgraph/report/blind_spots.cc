@@ -62,7 +62,8 @@ std::string_view SentenceFor(BlindSpotKind kind) {
       return "process {pid} is not recorded: {detail}";
     case BlindSpotKind::kFullLedger:
       return "the ledger of {process} ran out of room, so some locks or events went unrecorded; "
-             "check its limits on descriptors, file size and memory";
+             "unless it takes millions of new pairs of locks a second, check its limits on "
+             "descriptors, file size and memory";
     case BlindSpotKind::kUnknownRecords:
       return "the ledger of {process} has records of a kind that this waitgraph does not know, and "
              "they are left out; use a newer release";

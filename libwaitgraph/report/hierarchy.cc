@@ -15,11 +15,13 @@
 namespace waitgraph {
 namespace {
 
-// "stripes[3].mu" and "stripes+0x78" are of the classes "stripes[].mu" and "stripes".
+// "stripes[3].mu" and "stripes+120" are of the classes "stripes[].mu" and "stripes".
 std::string WithoutIndices(std::string_view name) {
   std::string result;
   int depth = 0;
-  for (const char letter : name.substr(0, name.rfind("+0x"))) {
+  const size_t plus = name.find_last_not_of("0123456789");
+  const bool has_offset = plus < name.size() - 1 && name[plus] == '+';
+  for (const char letter : has_offset ? name.substr(0, plus) : name) {
     if (letter == ']' && depth > 0) --depth;
     if (depth == 0) result += letter;
     if (letter == '[') ++depth;

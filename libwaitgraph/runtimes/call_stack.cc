@@ -20,6 +20,7 @@ bool CallStack::Entry::Matches(const std::vector<Pattern>& patterns) const {
 }
 
 void CallStack::Add(const Frame& frame) {
+  row_.reset();
   const bool is_foundation = runtimes_->IsFoundation(frame.module);
   frames_.push_back(
       {.function = WithoutArguments(WithoutReturnType(frame.function)),
@@ -48,6 +49,11 @@ size_t CallStack::Find(const std::vector<Pattern>& patterns) const {
 }
 
 std::optional<CallStack::Row> CallStack::FindRow() const {
+  if (!row_) row_ = SearchForRow();
+  return *row_;
+}
+
+std::optional<CallStack::Row> CallStack::SearchForRow() const {
   std::optional<Row> row;
   size_t position = frames_.size();
   for (const CallTable* table : tables_) {

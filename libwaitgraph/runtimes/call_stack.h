@@ -57,6 +57,8 @@ class CallStack {
     bool Matches(const std::vector<Pattern>& patterns) const;
   };
 
+  std::optional<Row> SearchForRow() const;
+
   // How many of the innermost frames are the library's, or neutral.
   size_t DepthOf(const CallTable& library) const;
   // The position of the innermost that matches, or the number of frames.
@@ -65,6 +67,7 @@ class CallStack {
   const Runtimes* runtimes_;
   std::vector<const CallTable*> tables_;
   std::vector<Entry> frames_;
+  mutable std::optional<std::optional<Row>> row_;  // Once it has been searched for.
 };
 
 }  // namespace waitgraph

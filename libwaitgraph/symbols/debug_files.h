@@ -10,6 +10,7 @@ namespace waitgraph {
 struct DebugFileSettings {
   std::vector<std::string> directories;     // Absolute.
   uint64_t max_inflated_size = UINT64_MAX;  // libdw inflates all of a file's DWARF at once.
+  uint64_t kept_for = 0;  // A file that has been read stays open for this many more symbolizers.
 };
 
 // Like libdw's own DEBUGINFOD_URLS, these hold for the whole process. Set them before it has

@@ -7,13 +7,11 @@
 #include <map>
 #include <unordered_map>
 
-#include "libwaitgraph/symbols/debug_files.h"
-#include "libwaitgraph/symbols/debug_info.h"
 #include "libwaitgraph/symbols/frame_reader.h"
 #include "libwaitgraph/symbols/imports.h"
 #include "libwaitgraph/symbols/line_code.h"
 #include "libwaitgraph/symbols/module_contents.h"
-#include "libwaitgraph/symbols/module_file.h"
+#include "libwaitgraph/symbols/module_names.h"
 #include "libwaitgraph/symbols/names.h"
 #include "libwaitgraph/symbols/untabled_code.h"
 #include "libwaitgraph/symbols/unwinder.h"
@@ -26,49 +24,19 @@ namespace {
 // A program that is loaded lower down may have been linked for that address, and not for 0.
 constexpr uint64_t kLowestRelocated = uint64_t{1} << 32;
 
-// For files that are found by the name in .gnu_debuglink.
-std::string DebugPath(std::string_view root) {
-  std::string path = ":.debug:";
-  for (const std::string& directory : DebugFiles().directories) path += directory + ":";
-  return fmt::format("{}{}/usr/lib/debug:/usr/lib/debug", path, root);
-}
-
 class DwflSymbolizer final : public Symbolizer {
  public:
   DwflSymbolizer(std::vector<Module> modules, const Memory* memory, std::string_view root,
                  const DebugFileFilter& wants_debug_file)
       : memory_(memory),
         conventions_(ConventionsOf(memory)),
-        debug_path_(DebugPath(root)),
-        debug_path_pointer_(debug_path_.data()),
-        callbacks_(ModuleFileCallbacks(&debug_path_pointer_)),
-        dwfl_(dwfl_begin(&callbacks_), dwfl_end) {
-    Dwfl* dwfl = dwfl_.get();
-    dwfl_report_begin(dwfl);
-    for (Module& module : modules) {
-      const auto next = files_.upper_bound(module.start);
-      const bool overlaps = next != files_.end() && next->second.module.start < module.end;
-      if (overlaps || module.start >= module.end) continue;
-      ModuleFile& file = files_[module.end];
-      file.module = std::move(module);
-      file.memory = memory;
-      file.root = root;
-      file.wants_debug_file = wants_debug_file(file.module.path);
-      file.handle = dwfl_report_module(dwfl, file.module.path.c_str(), Raw(file.module.start),
-                                       Raw(file.module.end));
-      void** user_data = nullptr;
-      dwfl_module_info(file.handle, &user_data, nullptr, nullptr, nullptr, nullptr, nullptr,
-                       nullptr);
-      if (user_data != nullptr) *user_data = &file;
-    }
-    dwfl_report_end(dwfl, nullptr, nullptr);
-    unwinder_.emplace(dwfl, conventions_);
-  }
+        files_(std::move(modules), memory, root, wants_debug_file),
+        unwinder_(files_.dwfl(), conventions_) {}
 
   const Conventions& conventions() const override { return conventions_; }
 
   bool HasUnwindTables(Address pc) override {
-    return ModuleAt(pc) != nullptr && unwinder_->HasTables(pc);
+    return ModuleAt(pc) != nullptr && unwinder_.HasTables(pc);
   }
 
   Backtrace Unwind(const Registers& registers, const Memory& stack, size_t max_frames) override {
@@ -76,18 +44,18 @@ class DwflSymbolizer final : public Symbolizer {
       if (auto trace = UnwindUntabled(*this, registers, stack, *memory_, max_frames))
         return *std::move(trace);
     }
-    return unwinder_->Unwind(registers, stack, max_frames);
+    return unwinder_.Unwind(registers, stack, max_frames);
   }
 
   LiveStack ReadFrames(const Registers& registers, const Memory& memory,
                        size_t max_frames) override {
-    return ReadLiveStack(registers, memory, *this, *unwinder_, scopes_, max_frames);
+    return ReadLiveStack(registers, memory, *this, unwinder_, scopes_, max_frames);
   }
 
-  bool KeepsFramePointer(Address pc) override { return unwinder_->KeepsFramePointer(pc); }
+  bool KeepsFramePointer(Address pc) override { return unwinder_.KeepsFramePointer(pc); }
 
   std::optional<uint64_t> FrameSizeAt(Address pc) override {
-    return unwinder_->CallerOffsetFrom(conventions_.stack_pointer, pc);
+    return unwinder_.CallerOffsetFrom(conventions_.stack_pointer, pc);
   }
 
   std::pair<Address, uint64_t> FunctionAround(Address pc) override {
@@ -104,12 +72,10 @@ class DwflSymbolizer final : public Symbolizer {
     const auto [entry, is_new] = frames_.try_emplace(pc);
     std::vector<Frame>& frames = entry->second;
     if (!is_new) return frames;
-    ModuleFile* file = FileAt(pc);
+    ModuleFile* file = files_.At(pc);
     Dwarf_Addr bias = 0;
-    if (Dwarf* dwarf = file != nullptr ? DebugInfoOf(file->handle, &bias) : nullptr) {
-      if (!file->sources) file->sources.emplace(dwarf);
-      frames = file->sources->FramesAt(Raw(pc) - bias);
-    }
+    if (SourceIndex* sources = file != nullptr ? NamesOf(*file).Sources(bias) : nullptr)
+      frames = sources->FramesAt(Raw(pc) - bias);
     if (frames.empty()) frames.emplace_back();
     // The symbol has the parameters where DWARF has no linkage name, but a lambda's is unreadable.
     const char* mangled = SymbolAt(pc).name;
@@ -137,7 +103,7 @@ class DwflSymbolizer final : public Symbolizer {
 
   std::vector<CodeRange> CodeOfLine(std::string_view file, int32_t line, Address module) override {
     Dwarf_Addr bias = 0;
-    Dwarf* dwarf = DebugInfoOf(HandleAt(module), &bias);
+    Dwarf* dwarf = DebugInfoAt(module, bias);
     if (dwarf == nullptr) return {};
     const auto [entry, is_new] = code_of_files_.try_emplace({dwarf, std::string(file)});
     if (is_new) entry->second = ReadCodeOfFile(dwarf, file);
@@ -162,10 +128,12 @@ class DwflSymbolizer final : public Symbolizer {
     return symbol.offset == 0 ? name : fmt::format("{}+{}", name, symbol.offset);
   }
 
-  std::vector<GlobalVariable> GlobalsBeside(Address pc) override {
-    std::vector<GlobalVariable> globals;
+  std::span<const GlobalVariable> GlobalsBeside(Address pc) override {
     const std::optional<dwarf::FunctionEntry> function = FunctionEntryAt(pc);
-    if (!function) return globals;
+    if (!function) return {};
+    const auto [known, is_new] = globals_.try_emplace({function->entry.cu, function->bias});
+    std::vector<GlobalVariable>& globals = known->second;
+    if (!is_new) return globals;
     for (const auto& [entry, address] : types_.units().GlobalsBeside(function->entry)) {
       const Type* type = types_.TypeOf(entry);
       if (type == nullptr) continue;
@@ -178,7 +146,7 @@ class DwflSymbolizer final : public Symbolizer {
   const Type* TypeOfGlobal(Address address) override {
     const Symbol symbol = SymbolAt(address);
     Dwarf_Addr bias = 0;
-    Dwarf* dwarf = symbol.name != nullptr ? DebugInfoOf(HandleAt(address), &bias) : nullptr;
+    Dwarf* dwarf = symbol.name != nullptr ? DebugInfoAt(address, bias) : nullptr;
     if (dwarf == nullptr) return nullptr;
     const auto entry = types_.units().FindGlobal(dwarf, Raw(address) - bias, symbol.name);
     const Type* type = entry ? types_.TypeOf(*entry) : nullptr;
@@ -187,7 +155,7 @@ class DwflSymbolizer final : public Symbolizer {
 
   std::string ReadSource(const std::string& path, Address address) override {
     constexpr size_t kMaxSourceSize = size_t{16} << 20;
-    const ModuleFile* file = FileAt(address);
+    const ModuleFile* file = files_.At(address);
     const auto written = TimeWritten(path);
     const bool is_as_built =
         file != nullptr && written && file->written && *written <= *file->written;
@@ -205,12 +173,13 @@ class DwflSymbolizer final : public Symbolizer {
   }
 
   const Module* ModuleAt(Address address) override {
-    const ModuleFile* file = FileAt(address);
+    const ModuleFile* file = files_.At(address);
     return file != nullptr ? &file->module : nullptr;
   }
 
   std::optional<Address> AddressOf(std::string_view symbol, Address module) override {
-    return FindDefinition(HandleAt(module), symbol);
+    ModuleFile* file = files_.At(module);
+    return file != nullptr ? NamesOf(*file).DefinitionOf(symbol) : std::nullopt;
   }
 
   bool HasSection(std::string_view name, Address module) override {
@@ -223,7 +192,9 @@ class DwflSymbolizer final : public Symbolizer {
 
   std::vector<BlindSpot> Problems() const override {
     std::vector<BlindSpot> problems;
-    for (const auto& [end, file] : files_) {
+    for (const auto& [end, own] : files_.by_end()) {
+      const auto names = names_.find(&own);
+      const ModuleFile& file = names != names_.end() ? names->second.file() : own;
       if (!file.problem && !file.is_too_slow_to_inflate) continue;
       problems.push_back({.kind = file.problem.value_or(BlindSpotKind::kHugeDebugInfo),
                           .path = file.module.path,
@@ -233,46 +204,42 @@ class DwflSymbolizer final : public Symbolizer {
   }
 
  private:
-  ModuleFile* FileAt(Address address) {
-    const auto found = files_.upper_bound(address);
-    return found != files_.end() && found->second.module.Contains(address) ? &found->second
-                                                                           : nullptr;
+  ModuleNames& NamesOf(ModuleFile& file) { return names_.try_emplace(&file, file).first->second; }
+
+  Dwarf* DebugInfoAt(Address address, Dwarf_Addr& bias) {
+    ModuleFile* file = files_.At(address);
+    return file != nullptr ? NamesOf(*file).DebugInfo(bias) : nullptr;
   }
 
   std::optional<dwarf::FunctionEntry> FunctionEntryAt(Address pc) {
-    FramesAt(pc);  // It opens the debug information.
-    ModuleFile* file = FileAt(pc);
+    ModuleFile* file = files_.At(pc);
     Dwarf_Addr bias = 0;
-    if (file == nullptr || !file->sources || DebugInfoOf(file->handle, &bias) == nullptr)
-      return std::nullopt;
-    const std::optional<Dwarf_Die> entry = file->sources->FunctionAt(Raw(pc) - bias);
+    SourceIndex* sources = file != nullptr ? NamesOf(*file).Sources(bias) : nullptr;
+    const std::optional<Dwarf_Die> entry =
+        sources != nullptr ? sources->FunctionAt(Raw(pc) - bias) : std::nullopt;
     return entry ? std::optional(dwarf::FunctionEntry{*entry, bias}) : std::nullopt;
   }
 
   Symbol SymbolAt(Address address) {
-    ModuleFile* file = FileAt(address);
-    if (file == nullptr) return {};
-    if (!file->symbols) file->symbols.emplace(file->handle);
-    return file->symbols->At(address);
+    ModuleFile* file = files_.At(address);
+    return file != nullptr ? NamesOf(*file).SymbolAt(address) : Symbol{};
   }
 
   Dwfl_Module* HandleAt(Address address) {
-    const ModuleFile* file = FileAt(address);
+    const ModuleFile* file = files_.At(address);
     return file != nullptr ? file->handle : nullptr;
   }
 
   const Memory* memory_;
   const Conventions& conventions_;
-  std::string debug_path_;
-  char* debug_path_pointer_;
-  Dwfl_Callbacks callbacks_;
-  std::map<Address, ModuleFile> files_;  // By their end.
-  std::optional<Unwinder> unwinder_;
-  std::unique_ptr<Dwfl, decltype(&dwfl_end)> dwfl_;
+  ModuleFiles files_;
+  Unwinder unwinder_;
+  std::map<const ModuleFile*, ModuleNames> names_;
   DwarfTypes types_;
   dwarf::ScopeIndex scopes_{*this, types_, [this](Address pc) { return FunctionEntryAt(pc); }};
   std::unordered_map<Address, std::vector<Frame>> frames_;
   std::map<std::pair<Dwarf*, std::string>, CodeByLine> code_of_files_;
+  std::map<std::pair<Dwarf_CU*, Dwarf_Addr>, std::vector<GlobalVariable>> globals_;
   std::map<Dwfl_Module*, Imports> imports_;
   std::unordered_map<Address, std::string> functions_;
 };
@@ -282,6 +249,7 @@ class DwflSymbolizer final : public Symbolizer {
 std::unique_ptr<Symbolizer> MakeDwflSymbolizer(std::vector<Module> modules, const Memory* memory,
                                                std::string_view root,
                                                const DebugFileFilter& wants_debug_file) {
+  NoteNewSymbolizer();
   return std::make_unique<DwflSymbolizer>(std::move(modules), memory, root, wants_debug_file);
 }
 

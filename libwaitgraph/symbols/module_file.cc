@@ -1,5 +1,7 @@
 #include "libwaitgraph/symbols/module_file.h"
 
+#include <fmt/format.h>
+
 #include <cstdlib>
 #include <cstring>
 #include <utility>
@@ -10,6 +12,13 @@
 
 namespace waitgraph {
 namespace {
+
+// For files that are found by the name in .gnu_debuglink.
+std::string DebugPath(std::string_view root) {
+  std::string path = ":.debug:";
+  for (const std::string& directory : DebugFiles().directories) path += directory + ":";
+  return fmt::format("{}{}/usr/lib/debug:/usr/lib/debug", path, root);
+}
 
 bool IsTooSlowToInflate(Elf* elf) { return InflatedSize(elf) > DebugFiles().max_inflated_size; }
 
@@ -91,11 +100,41 @@ std::optional<std::filesystem::file_time_type> TimeWritten(const std::string& pa
   return error ? std::nullopt : std::optional(time);
 }
 
-Dwfl_Callbacks ModuleFileCallbacks(char** debug_path) {
-  return {.find_elf = FindElf,
-          .find_debuginfo = FindDebugFile,
-          .section_address = nullptr,
-          .debuginfo_path = debug_path};
+ModuleFiles::ModuleFiles(std::vector<Module> modules, const Memory* memory, std::string_view root,
+                         const DebugFileFilter& wants_debug_file)
+    : callbacks_{.find_elf = FindElf,
+                 .find_debuginfo = FindDebugFile,
+                 .section_address = nullptr,
+                 .debuginfo_path = &debug_path_pointer_},
+      dwfl_(dwfl_begin(&callbacks_), dwfl_end) {
+  dwfl_report_begin(dwfl());
+  for (Module& module : modules) {
+    const auto next = files_.upper_bound(module.start);
+    const bool overlaps = next != files_.end() && next->second.module.start < module.end;
+    if (overlaps || module.start >= module.end) continue;
+    ModuleFile& file = files_[module.end];
+    file.module = std::move(module);
+    file.memory = memory;
+    file.wants_debug_file = wants_debug_file(file.module.path);
+    file.handle = dwfl_report_module(dwfl(), file.module.path.c_str(), Raw(file.module.start),
+                                     Raw(file.module.end));
+    void** user_data = nullptr;
+    dwfl_module_info(file.handle, &user_data, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
+    if (user_data != nullptr) *user_data = &file;
+  }
+  dwfl_report_end(dwfl(), nullptr, nullptr);
+  SetRoot(root);
+}
+
+ModuleFile* ModuleFiles::At(Address address) {
+  const auto found = files_.upper_bound(address);
+  return found != files_.end() && found->second.module.Contains(address) ? &found->second : nullptr;
+}
+
+void ModuleFiles::SetRoot(std::string_view root) {
+  debug_path_ = DebugPath(root);
+  debug_path_pointer_ = debug_path_.data();
+  for (auto& [end, file] : files_) file.root = root;
 }
 
 }  // namespace waitgraph

@@ -86,7 +86,7 @@ class Symbolizer {
   virtual std::string VariableAt(Address address) = 0;
 
   // Those that the translation unit of the code at `pc` defines or uses.
-  virtual std::vector<GlobalVariable> GlobalsBeside(Address /*pc*/) { return {}; }
+  virtual std::span<const GlobalVariable> GlobalsBeside(Address /*pc*/) { return {}; }
 
   // Of the variable that starts at `address`. In a large module, it is sure to be found only among
   // those that GlobalsBeside has given.

@@ -28,6 +28,22 @@ FrameRules RulesAt(Dwfl* dwfl, Address pc) {
   return {frame, std::free};
 }
 
+struct RegisterRule {
+  bool is_unchanged = false;
+  std::optional<uint64_t> offset;  // If it is saved there, from the caller's stack pointer.
+};
+
+RegisterRule RuleOf(Dwarf_Frame* rules, size_t number) {
+  std::array<Dwarf_Op, 3> scratch{};
+  Dwarf_Op* rule = nullptr;
+  size_t count = 0;
+  if (dwarf_frame_register(rules, static_cast<int>(number), scratch.data(), &rule, &count) != 0)
+    return {};
+  if (count == 2 && rule[0].atom == DW_OP_call_frame_cfa && rule[1].atom == DW_OP_plus_uconst)
+    return {.offset = rule[1].number};
+  return {.is_unchanged = count == 0 && rule == nullptr};
+}
+
 // libdwfl takes the architecture from an ELF file, and no module's file is sure to exist.
 template <uint16_t kMachine>
 Elf* ArchitectureSample() {
@@ -95,6 +111,57 @@ Backtrace Unwinder::Unwind(const Registers& registers, const Memory& stack, size
   registers_ = &registers;
   stack_ = &stack;
   window_.clear();
+  std::optional<Backtrace> trace = UnwindPlainly(max_frames);
+  return trace ? *std::move(trace) : UnwindByLibdwfl(max_frames);
+}
+
+std::optional<Unwinder::PlainStep> Unwinder::ReadPlainStep(Address pc) const {
+  const FrameRules rules = RulesAt(dwfl_, pc);
+  if (rules == nullptr) return std::nullopt;
+  bool is_signal = false;
+  const int return_register = dwarf_frame_info(rules.get(), nullptr, nullptr, &is_signal);
+  if (is_signal) return std::nullopt;
+  if (IsOutermost(pc)) return PlainStep{.is_outermost = true};
+  const auto from_stack = CallerOffsetFrom(conventions_.stack_pointer, pc);
+  const auto from_frame = CallerOffsetFrom(conventions_.frame_pointer, pc);
+  const RegisterRule caller = RuleOf(rules.get(), static_cast<size_t>(return_register));
+  const RegisterRule frame = RuleOf(rules.get(), conventions_.frame_pointer);
+  if ((!from_stack && !from_frame) || !caller.offset || (!frame.offset && !frame.is_unchanged) ||
+      RuleOf(rules.get(), conventions_.stack_pointer).offset) {
+    return std::nullopt;
+  }
+  return PlainStep{.is_from_frame_pointer = !from_stack,
+                   .caller_offset = from_stack ? *from_stack : *from_frame,
+                   .return_offset = *caller.offset,
+                   .frame_pointer_offset = frame.offset};
+}
+
+std::optional<Backtrace> Unwinder::UnwindPlainly(size_t max_frames) {
+  Backtrace trace{{registers_->pc}, {registers_->sp()}};
+  std::optional<uint64_t> frame_pointer = registers_->frame_pointer;
+  for (;;) {
+    const auto [entry, is_new] = steps_.try_emplace(trace.pcs.back());
+    if (is_new) entry->second = ReadPlainStep(trace.pcs.back());
+    const std::optional<PlainStep>& step = entry->second;
+    if (!step) return std::nullopt;
+    trace.is_complete = step->is_outermost;
+    if (trace.is_complete || trace.pcs.size() >= max_frames) return trace;
+    if (step->is_from_frame_pointer && !frame_pointer) return std::nullopt;
+    const Address caller =
+        (step->is_from_frame_pointer ? Address{*frame_pointer} : trace.sps.back()) +
+        step->caller_offset;
+    Dwarf_Word word = 0;
+    if (step->frame_pointer_offset) {
+      if (!ReadWord(caller + *step->frame_pointer_offset, word)) return std::nullopt;
+      frame_pointer = word;
+    }
+    if (!ReadWord(caller + step->return_offset, word) || word == 0) return std::nullopt;
+    trace.pcs.push_back(Address{word - 1});
+    trace.sps.push_back(caller);
+  }
+}
+
+Backtrace Unwinder::UnwindByLibdwfl(size_t max_frames) {
   struct Walk {
     Backtrace trace;
     size_t max_frames;
@@ -118,7 +185,7 @@ Backtrace Unwinder::Unwind(const Registers& registers, const Memory& stack, size
     return trace.pcs.size() < limit ? DWARF_CB_OK : DWARF_CB_ABORT;
   };
   dwfl_getthread_frames(dwfl_, kOnlyThread, visit, &walk);
-  if (walk.trace.pcs.empty()) walk.trace = {{registers.pc}, {registers.sp()}};
+  if (walk.trace.pcs.empty()) walk.trace = {{registers_->pc}, {registers_->sp()}};
   // libdwfl ends in the same way at the true end and where a register is unknown.
   walk.trace.is_complete = IsOutermost(walk.trace.pcs.back());
   return walk.trace;

@@ -16,7 +16,7 @@ using SavedRegisters = std::map<size_t, std::vector<Dwarf_Op>>;
 
 class Unwinder {
  public:
-  // `dwfl` must not be used after this is gone.
+  // Nothing may unwind with `dwfl` after this is gone.
   Unwinder(Dwfl* dwfl, const Conventions& conventions);
   Unwinder(const Unwinder&) = delete;
   Unwinder& operator=(const Unwinder&) = delete;
@@ -34,6 +34,19 @@ class Unwinder {
   const SavedRegisters& SavedAt(Address pc);
 
  private:
+  // The rules of nearly every frame. libdwfl would work them out again for each thread.
+  struct PlainStep {
+    bool is_outermost = false;
+    bool is_from_frame_pointer = false;
+    uint64_t caller_offset = 0;
+    uint64_t return_offset = 0;  // From the caller's stack pointer, as is the next.
+    std::optional<uint64_t> frame_pointer_offset;  // Null if it is left alone.
+  };
+
+  std::optional<PlainStep> ReadPlainStep(Address pc) const;
+  // Null unless each of its frames has such a step.
+  std::optional<Backtrace> UnwindPlainly(size_t max_frames);
+  Backtrace UnwindByLibdwfl(size_t max_frames);
   bool ReadWord(Address address, Dwarf_Word& word);
   bool IsOutermost(Address pc) const;
 
@@ -45,6 +58,7 @@ class Unwinder {
   std::vector<uint64_t> window_;
   std::unordered_map<Address, SavedRegisters> saved_;
   std::unordered_map<Address, bool> has_tables_;
+  std::unordered_map<Address, std::optional<PlainStep>> steps_;
 };
 
 }  // namespace waitgraph

@@ -46,6 +46,23 @@ TEST(LargeReports, EachOfSeveralFindingsHasItsOwnPicture) {
   ExpectPageWorks("several");
 }
 
+TEST(LargeReports, OneBugThatStrikesEveryThreadIsCountedWithoutASnapshotForEach) {
+  const Outcome outcome = Watch(Crowd("two_hundred_deadlocks"), {"--grace", "600"});
+  ExpectReport(outcome, {.kind = "deadlock", .mentions = {"@shunt_waits"}});
+  EXPECT_EQ(outcome.report.findings.at(0).count, 200);
+  EXPECT_LT(outcome.report.snapshot.actors.size(), 1000);
+}
+
+TEST(LargeReports, ManyBugsAtOnceAreEachPrintedOnceAndFewHaveASnapshot) {
+  const Outcome outcome = Watch(Crowd("forty_unlike_deadlocks"), {"--grace", "600"});
+  ASSERT_EQ(outcome.report.findings.size(), 40);
+  for (const Finding& finding : outcome.report.findings) {
+    EXPECT_THAT(outcome.err, HasSubstr(finding.fingerprint));
+    EXPECT_EQ(outcome.err.find(finding.fingerprint), outcome.err.rfind(finding.fingerprint));
+  }
+  EXPECT_LT(outcome.report.snapshot.actors.size(), 40 * 20);
+}
+
 TEST(LargeReports, NoThreadIsListedAgainForEachDeadlock) {
   Command run(Words{kCli, "run", "-o", "report.json", "--on-deadlock", "wait", "--"} +
               Crowd("two_deadlocks"));

@@ -179,6 +179,13 @@ TEST(PluginInC, UnloadedWithACallbackInFlight) {
       {.kind = "lifecycle", .mentions = {"callback of object \"stream\"", "BeginCallback"}});
 }
 
+TEST(PluginInC, IsNamedForALockThatItLeftHeldThoughAnotherHasTakenItsPlace) {
+  const std::string folder = BUILD_DIR "/tests/scenarios/programs/";
+  ExpectReport(
+      Watch({folder + "leaky_host", folder + "libleaky_First.so", folder + "libleaky_Later.so"}),
+      {.kind = "deadlock", .mentions = {"TakeFirst", "!TakeLater"}});
+}
+
 TEST(PluginInC, UnloadedInOrder) { ExpectReport(UnloadCodec("in_order"), {}); }
 
 TEST(Examples, OwnedWorkerJoinsItself) {

@@ -50,13 +50,14 @@ std::optional<Rule> StallRuleOf(const Snapshot& snapshot, const Actor& waiter, c
 }  // namespace
 
 std::optional<Rule> RuleOfStandings(const Snapshot& snapshot, const Finding& deadlock) {
+  HoldIndex holds(snapshot);
   for (const Fact& fact : deadlock.facts) {
     if (!fact.resource || (fact.relation != Relation::kHolds && fact.relation != Relation::kReads))
       continue;
     const Resource& lock = snapshot.resources[*fact.resource];
-    for (const Hold& hold : lock.holds) {
-      if (hold.actor != fact.actor || !hold.standing) continue;
-      if (const std::optional<Rule> rule = RuleOfStanding(*hold.standing, lock.kind)) return rule;
+    for (const Hold* hold : holds.Of(fact.actor, *fact.resource)) {
+      if (!hold->standing) continue;
+      if (const std::optional<Rule> rule = RuleOfStanding(*hold->standing, lock.kind)) return rule;
     }
   }
   return std::nullopt;

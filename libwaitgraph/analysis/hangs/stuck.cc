@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
+#include <span>
 
 #include "libwaitgraph/analysis/facts.h"
 #include "libwaitgraph/analysis/hangs/cycle_rules.h"
@@ -137,7 +138,8 @@ class KnotExplainer {
     const Wakers* wakers = graph_.PresumedWakers(actor);
     if (facts.size() != size_before || wakers == nullptr) return;
     ExplainWait(snapshot_, actor, waits.front(), is_member, facts);
-    for (const ActorId waker : wakers->any_of) {
+    const size_t listed = std::min(wakers->any_of.size(), kMaxHoldersListed);
+    for (const ActorId waker : std::span(wakers->any_of).first(listed)) {
       facts.push_back(
           {Relation::kMayWake, waker, waits.front().resource, {}, Confidence::kInferred});
     }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "libwaitgraph/analysis/facts.h"
+
 namespace waitgraph {
 namespace {
 
@@ -79,6 +81,7 @@ void NoteTimeLeft(const Snapshot& snapshot, Finding& finding) {
     finding.time_left_ms = left_ms;
     finding.particulars.first_timer = timer;
   };
+  HoldIndex holds(snapshot);
   for (const Fact& fact : finding.facts) {
     if (!fact.resource) continue;
     if (OpensParagraph(fact.relation)) {
@@ -87,10 +90,8 @@ void NoteTimeLeft(const Snapshot& snapshot, Finding& finding) {
       }
       continue;
     }
-    for (const Hold& hold : snapshot.resources[*fact.resource].holds) {
-      if (hold.actor == fact.actor)
-        consider(hold.lease_left_ms, {.resource = *fact.resource, .is_lease = true});
-    }
+    for (const Hold* hold : holds.Of(fact.actor, *fact.resource))
+      consider(hold->lease_left_ms, {.resource = *fact.resource, .is_lease = true});
   }
 }
 

@@ -34,6 +34,11 @@ class WakerSearch {
  public:
   WakerSearch(const Snapshot& snapshot, const WaitGraph& graph)
       : snapshot_(snapshot), graph_(graph), has_work_(snapshot.processes.size()) {
+    for (const ResourceId id : snapshot.resources.ids()) {
+      for (const Hold& hold : snapshot.resources[id].holds) {
+        if (BedOf(hold.actor) != nullptr) holds_of_sleepers_[id].push_back(hold);
+      }
+    }
     for (const ActorId id : snapshot.actors.ids()) {
       const Actor& actor = snapshot.actors[id];
       if (!IsUnderstood(actor) || (actor.kind == ActorKind::kThread && MayBeAtWork(actor)))
@@ -76,7 +81,9 @@ class WakerSearch {
   void ListBehindHolders(ActorId waiter, const Wait& wait) {
     const Resource& awaited = snapshot_.resources[wait.resource];
     if (wait.is_relock || !graph_.Binds(snapshot_.actors[waiter], wait)) return;
-    for (const Hold& hold : awaited.holds) {
+    const auto holds = holds_of_sleepers_.find(wait.resource);
+    if (holds == holds_of_sleepers_.end()) return;
+    for (const Hold& hold : holds->second) {
       if (!Conflicts(hold, wait.is_shared) || !graph_.IsTrusted(hold)) continue;
       if (IsLock(awaited.kind)) {
         queues_[hold.actor].blocked.push_back(waiter);
@@ -136,7 +143,8 @@ class WakerSearch {
   const Snapshot& snapshot_;
   const WaitGraph& graph_;
   std::vector<bool> has_work_;       // By ProcessId.
-  std::map<ActorId, Queue> queues_;  // Behind each thread.
+  std::map<ActorId, Queue> queues_;  // Behind each sleeper.
+  std::map<ResourceId, std::vector<Hold>> holds_of_sleepers_;
 };
 
 }  // namespace

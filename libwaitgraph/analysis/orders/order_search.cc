@@ -10,6 +10,7 @@
 
 #include "libwaitgraph/analysis/orders/order_graph.h"
 #include "libwaitgraph/analysis/orders/overlap.h"
+#include "libwaitgraph/model/lock_graph.h"
 
 namespace waitgraph {
 namespace {
@@ -313,8 +314,13 @@ class Search {
 OrderSearchResult SearchOrders(const OrderHistory& history, bool lists_excused) {
   OrderSearchResult result;
   if (history.acquisitions.empty()) return result;
-  Search(history, Goal::kDeadlocks, result).Run();
-  if (!history.pooled_threads.empty()) Search(history, Goal::kOneWorker, result).Run();
+  const std::vector<bool> is_on_cycle = FindLocksOnCycles(history, TryLocks::kIgnore);
+  for (size_t lock = 0; lock < history.locks.size(); ++lock)
+    result.needs_dropped_orders |= is_on_cycle[lock] && history.locks[lock].has_implied_orders;
+  if (std::ranges::count(is_on_cycle, true) > 0) {
+    Search(history, Goal::kDeadlocks, result).Run();
+    if (!history.pooled_threads.empty()) Search(history, Goal::kOneWorker, result).Run();
+  }
   if (lists_excused) Search(history, Goal::kExcused, result).Run();
   return result;
 }

@@ -12,15 +12,13 @@ namespace {
 using ledger::LogType;
 
 constexpr size_t kRecentBits = 15;
-// The tables outgrow the processor's caches, so lookups are started this many entries ahead.
-constexpr size_t kLookAhead = 12;
+// The tables outgrow the processor's caches, so this many entries are looked up together.
+constexpr size_t kLookAhead = 64;
 
-std::pair<uint64_t, uint32_t> KeyOf(const ledger::LogEntry& entry) {
-  return {uint64_t{entry.address}, entry.generation};
-}
+LockKey KeyOf(const ledger::LogEntry& entry) { return {uint64_t{entry.address}, entry.generation}; }
 
 // The key of the lock that stands for the first acquisition of one with this generation.
-std::pair<uint64_t, uint32_t> BatchKeyOf(uint32_t generation) {
+LockKey BatchKeyOf(uint32_t generation) {
   return {0, generation / ledger::kBatchSize * ledger::kBatchSize};
 }
 
@@ -30,12 +28,17 @@ ledger::Kind KindOf(const ledger::LogEntry& entry) { return static_cast<ledger::
 
 void OrderCollector::Consume(Address slot, std::span<const ledger::LogEntry> entries) {
   Thread& thread = threads_[slot];
+  std::array<uint32_t, kLookAhead> locks{};
+  size_t found_from = 0;
   for (size_t i = 0; i < entries.size() && !is_full_; ++i) {
-    if (i + kLookAhead < entries.size()) lock_ids_.prefetch(KeyOf(entries[i + kLookAhead]));
+    if (i == 0 || i - found_from >= kLookAhead) {
+      found_from = i;
+      FindLocks(entries.subspan(i, std::min(kLookAhead, entries.size() - i)), locks);
+    }
     const ledger::LogEntry entry = entries[i];
     const auto type = static_cast<LogType>(entry.type);
     if (type == LogType::kHolds || type == LogType::kAcquires || type == LogType::kKeepsAcquiring) {
-      OnLock(thread, entry);
+      OnLock(thread, entry, locks[i - found_from]);
     } else if (type != LogType::kEnd) {
       OnThreadEntry(thread, entry);
     } else if (++i < entries.size()) {
@@ -43,6 +46,16 @@ void OrderCollector::Consume(Address slot, std::span<const ledger::LogEntry> ent
           names_[thread.serial] = {thread.serial, static_cast<int32_t>(entry.generation)};
       std::memcpy(name.name, &entries[i], sizeof(name.name));
     }
+  }
+}
+
+void OrderCollector::FindLocks(std::span<const ledger::LogEntry> entries,
+                               std::span<uint32_t> locks) const {
+  for (const ledger::LogEntry& entry : entries) lock_ids_.prefetch(KeyOf(entry));
+  for (size_t i = 0; i < entries.size(); ++i) {
+    const auto known = lock_ids_.find(KeyOf(entries[i]));
+    locks[i] = known != lock_ids_.end() ? known->second : kUnknown;
+    if (known != lock_ids_.end()) __builtin_prefetch(&uses_[known->second]);
   }
 }
 
@@ -98,11 +111,11 @@ uint32_t OrderCollector::SegmentFor(Thread& thread, bool is_open_ended) {
   return thread.open_segments.back();
 }
 
-void OrderCollector::OnLock(Thread& thread, const ledger::LogEntry& entry) {
+void OrderCollector::OnLock(Thread& thread, const ledger::LogEntry& entry, uint32_t lock) {
   const size_t depth = entry.depth;
   if (depth > thread.path.size()) return;
   thread.path.resize(depth);
-  thread.path.push_back({entry});
+  thread.path.push_back({entry, lock});
   // A call to a dispatch queue is judged as one to an executor. The queue still guards its work.
   const auto type = static_cast<LogType>(entry.type);
   if (type == LogType::kHolds || KindOf(entry) == ledger::Kind::kDispatchQueue) return;
@@ -116,14 +129,16 @@ void OrderCollector::OnLock(Thread& thread, const ledger::LogEntry& entry) {
   if (nested_pairs_ && !is_relock && (entry.mode & ledger::kGivesUp) == 0) AddNestedPairs(thread);
   const uint32_t outer = NestingUpTo(thread, depth);
   if (outer == OrderHistory::kNoNesting && !is_on_writers_lock) return;
-  Add({NestingFor(thread, entry, outer), SegmentFor(thread, type == LogType::kKeepsAcquiring)});
+  Add({NestingFor(thread, thread.path.back(), outer),
+       SegmentFor(thread, type == LogType::kKeepsAcquiring)});
 }
 
 void OrderCollector::AddNestedPairs(const Thread& thread) {
   // One line may be passed several globals, each of which is a class.
   constexpr size_t kPairsForSites = 32;
   const ledger::LogEntry& inner = thread.path.back().entry;
-  if (RunsOnce(KindOf(inner))) return;
+  // A batch has no name, and the first lock of its kind was logged by itself.
+  if (RunsOnce(KindOf(inner)) || inner.address == 0) return;
   for (const Held& held : std::span(thread.path).first(thread.path.size() - 1)) {
     const ledger::LogEntry& outer = held.entry;
     if (RunsOnce(KindOf(outer))) continue;
@@ -141,14 +156,13 @@ uint32_t OrderCollector::NestingUpTo(Thread& thread, size_t depth) {
   while (known > 0 && thread.path[known - 1].nesting == kUnknown) --known;
   uint32_t nesting = known > 0 ? thread.path[known - 1].nesting : OrderHistory::kNoNesting;
   for (Held& held : std::span(thread.path).subspan(known, depth - known)) {
-    if (!RunsOnce(KindOf(held.entry))) nesting = Intern(NestingFor(thread, held.entry, nesting));
+    if (!RunsOnce(KindOf(held.entry))) nesting = Intern(NestingFor(thread, held, nesting));
     held.nesting = nesting;
   }
   return nesting;
 }
 
-OrderHistory::Nesting OrderCollector::NestingFor(const Thread& thread,
-                                                 const ledger::LogEntry& entry, uint32_t outer) {
+uint32_t OrderCollector::AddLock(const Thread& thread, const ledger::LogEntry& entry) {
   const auto [known, is_new] =
       lock_ids_.try_emplace(KeyOf(entry), static_cast<uint32_t>(history_.locks.size()));
   if (is_new) {
@@ -157,11 +171,17 @@ OrderHistory::Nesting OrderCollector::NestingFor(const Thread& thread,
                               (entry.mode & ledger::kPrefersWriters) != 0});
     uses_.push_back({IsFromAnothersBatch(entry, thread.serial) ? kUnknown : thread.serial});
   }
-  LockUse& use = uses_[known->second];
+  return known->second;
+}
+
+OrderHistory::Nesting OrderCollector::NestingFor(const Thread& thread, Held& held, uint32_t outer) {
+  const ledger::LogEntry& entry = held.entry;
+  if (held.lock == kUnknown) held.lock = AddLock(thread, entry);
+  LockUse& use = uses_[held.lock];
   if (use.thread != thread.serial) use.thread = kUnknown;
-  use.round = round_ & INT32_MAX;
+  use.round = round_ & (INT32_MAX >> 1);
   return {.outer = outer,
-          .lock = known->second,
+          .lock = held.lock,
           .site = entry.site,
           .is_shared = (entry.mode & ledger::kShared) != 0,
           .gives_up = (entry.mode & ledger::kGivesUp) != 0};
@@ -175,17 +195,19 @@ bool OrderCollector::IsFromAnothersBatch(const ledger::LogEntry& entry, uint32_t
 
 void OrderCollector::ExpandBatches() {
   absl::flat_hash_map<uint32_t, std::vector<uint32_t>> members;
+  std::vector<bool> has_members(uses_.size());
   for (uint32_t lock = 0; lock < uses_.size(); ++lock) {
     const uint32_t generation = history_.locks[lock].generation;
     if (generation < ledger::kFirstBatchGeneration || uses_[lock].is_outer == 0) continue;
     const auto batch = lock_ids_.find(BatchKeyOf(generation));
-    if (batch != lock_ids_.end()) members[batch->second].push_back(lock);
+    if (batch == lock_ids_.end()) continue;
+    members[batch->second].push_back(lock);
+    has_members[batch->second] = true;
   }
   for (size_t i = members.empty() ? 0 : history_.acquisitions.size(); i-- > 0;) {
     OrderHistory::Acquisition first = history_.acquisitions[i];
-    const auto batch = members.find(first.nesting.lock);
-    if (batch == members.end()) continue;
-    for (const uint32_t lock : batch->second) {
+    if (!has_members[first.nesting.lock]) continue;
+    for (const uint32_t lock : members[first.nesting.lock]) {
       first.nesting.lock = lock;
       history_.acquisitions.push_back(first);
     }
@@ -221,20 +243,32 @@ void OrderCollector::Add(const OrderHistory::Acquisition& acquisition) {
     const Nesting& nesting = acquisition.nesting;
     const uint64_t key =
         (uint64_t{nesting.outer} << 32 | nesting.lock) + (uint64_t{acquisition.segment} << 20);
-    OrderHistory::Acquisition& recent = recent_[key * 0x9e3779b97f4a7c15 >> (64 - kRecentBits)];
-    if (std::exchange(recent, acquisition) == acquisition) return;
+    const size_t cell = key * 0x9e3779b97f4a7c15 >> (64 - kRecentBits);
+    // While nothing recurs, a corner of the table is enough to notice when something does.
+    if (++misses_in_a_row_ < recent_.size() || cell < recent_.size() / 32) {
+      if (std::exchange(recent_[cell], acquisition) == acquisition) {
+        misses_in_a_row_ = 0;
+        return;
+      }
+    }
   }
   history_.acquisitions.push_back(acquisition);
 }
 
 void OrderCollector::Distrust(const ledger::Object& lock) {
-  const auto known = lock_ids_.find(std::pair(lock.address, lock.generation));
+  const auto known = lock_ids_.find(LockKey(lock.address, lock.generation));
   if (known != lock_ids_.end()) history_.locks[known->second].has_known_owner = false;
 }
 
 void OrderCollector::DistrustKinds(uint64_t kinds) {
   for (auto& lock : history_.locks)
     lock.has_known_owner &= (kinds & ledger::BitOfKind(lock.kind)) == 0;
+}
+
+bool OrderCollector::HasLostOrders() const {
+  return has_lost_history_ || std::ranges::any_of(uses_, [](const LockUse& use) {
+           return use.has_lost_outers != 0 && use.is_outer != 0;
+         });
 }
 
 ledger::ThreadName OrderCollector::NameOf(uint32_t serial) const {

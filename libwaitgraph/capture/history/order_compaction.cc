@@ -1,6 +1,8 @@
 // The part of OrderCollector that keeps it within its budget.
 #include <algorithm>
+#include <boost/sort/spreadsort/integer_sort.hpp>
 
+#include "libwaitgraph/capture/history/implied_orders.h"
 #include "libwaitgraph/capture/history/order_collector.h"
 #include "libwaitgraph/capture/history/order_thinning.h"
 
@@ -8,11 +10,22 @@ namespace waitgraph {
 namespace {
 
 constexpr size_t kSmallHistory = size_t{32} << 20;
-// The search needs as much again for each.
-constexpr size_t kBytesPerAcquisition = 2 * sizeof(OrderHistory::Acquisition);
+// With its edge in the graph that shows whether there is any cycle.
+constexpr size_t kBytesPerAcquisition = sizeof(OrderHistory::Acquisition) + sizeof(uint32_t);
 constexpr size_t kLargestReserve = size_t{1} << 30;
 // Another thread's log may still hold uses of a lock that this one's has replaced.
 constexpr uint32_t kRoundsUntilDead = 2;
+
+std::vector<bool> FindUsedNestings(const OrderHistory& history) {
+  std::vector<bool> is_used(history.nestings.size());
+  for (const OrderHistory::Acquisition& each : history.acquisitions) {
+    for (uint32_t at = each.nesting.outer; at != OrderHistory::kNoNesting && !is_used[at];
+         at = history.nestings[at].outer) {
+      is_used[at] = true;
+    }
+  }
+  return is_used;
+}
 
 }  // namespace
 
@@ -49,14 +62,41 @@ void OrderCollector::EndRound(size_t budget) {
   CompactThreads();
   begin_round();
   // With less room than this, compacting would take all of the time.
-  if (BytesUsed() > budget - budget / 8) {
-    has_lost_history_ = true;
-    Compact(true);
-    is_full_ = BytesUsed() > budget - budget / 8;
-  }
+  MakeRoom(budget - budget / 8);
   locks_after_compaction_ = history_.locks.size();
   thread_records_after_compaction_ = CountThreadRecords();
   bytes_after_compaction_ = BytesUsed();
+}
+
+// Each step costs more than the one before.
+void OrderCollector::MakeRoom(size_t wanted) {
+  if (BytesUsed() <= wanted) return;
+  // A try-lock shows only why a cycle is ruled out.
+  const auto is_try_lock = [&](const OrderHistory::Acquisition& each) {
+    return each.nesting.gives_up != 0 && !history_.locks[each.nesting.lock].prefers_writers;
+  };
+  if (std::erase_if(history_.acquisitions, is_try_lock) != 0) Compact(false);
+  if (BytesUsed() <= wanted) return;
+  DropImpliedOrders(history_);
+  Compact(false);
+  if (BytesUsed() <= wanted) return;
+  DropOrdersOfInnermostLocks();
+  Compact(false);
+  if (BytesUsed() <= wanted) return;
+  has_lost_history_ = true;
+  Compact(true);
+  is_full_ = BytesUsed() > wanted;
+}
+
+// A lock that nothing was taken under is on no cycle, so far.
+void OrderCollector::DropOrdersOfInnermostLocks() {
+  std::erase_if(history_.acquisitions, [&](const OrderHistory::Acquisition& each) {
+    const OrderHistory::Lock& lock = history_.locks[each.nesting.lock];
+    LockUse& use = uses_[each.nesting.lock];
+    if (use.is_outer != 0 || lock.address == Address{} || lock.prefers_writers) return false;
+    use.has_lost_outers = 1;
+    return true;
+  });
 }
 
 size_t OrderCollector::CountThreadRecords() const {
@@ -122,7 +162,9 @@ void OrderCollector::Compact(bool drops_all_dead) {
   uint32_t kept = 0;
   lock_ids_.clear();
   for (uint32_t lock = 0; lock < uses_.size(); ++lock) {
-    const bool is_harmless = uses_[lock].thread != kUnknown || uses_[lock].is_outer == 0;
+    const bool is_harmless =
+        uses_[lock].is_outer == 0 ||
+        (uses_[lock].thread != kUnknown && !history_.locks[lock].has_implied_orders);
     if (is_dead[lock] && (is_harmless || drops_all_dead)) {
       new_lock[lock] = is_harmless ? kCutOut : kDropped;
       continue;
@@ -145,10 +187,11 @@ void OrderCollector::Compact(bool drops_all_dead) {
     return nesting.outer != kDropped && nesting.lock != kDropped;
   };
   nesting_ids_.clear();
+  const std::vector<bool> is_used = FindUsedNestings(history_);
   for (Nesting nesting : std::exchange(history_.nestings, {})) {
-    new_nesting.push_back(!renumber(nesting)        ? kDropped
-                          : nesting.lock == kCutOut ? nesting.outer
-                                                    : Intern(nesting));
+    new_nesting.push_back(!is_used[new_nesting.size()] || !renumber(nesting) ? kDropped
+                          : nesting.lock == kCutOut                          ? nesting.outer
+                                                                             : Intern(nesting));
   }
   auto& acquisitions = history_.acquisitions;
   auto end = acquisitions.begin();
@@ -158,12 +201,16 @@ void OrderCollector::Compact(bool drops_all_dead) {
         history_.locks[each.nesting.lock].prefers_writers)
       *end++ = each;
   }
-  std::sort(acquisitions.begin(), end);
+  // A key without unused bits halves the time.
+  boost::sort::spreadsort::integer_sort(
+      acquisitions.begin(), end, [kept](const OrderHistory::Acquisition& each, unsigned bits) {
+        return (uint64_t{each.nesting.outer} * kept + each.nesting.lock) >> bits;
+      });
   acquisitions.erase(std::unique(acquisitions.begin(), end), acquisitions.end());
 
   recent_.clear();
   for (auto& [slot, thread] : threads_) {
-    for (Held& held : thread.path) held.nesting = kUnknown;
+    for (Held& held : thread.path) held = {held.entry};
   }
 }
 

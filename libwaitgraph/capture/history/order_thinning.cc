@@ -6,7 +6,7 @@
 #include <span>
 #include <tuple>
 
-#include "libwaitgraph/util/strong_components.h"
+#include "libwaitgraph/model/lock_graph.h"
 
 namespace waitgraph {
 namespace {
@@ -28,23 +28,6 @@ void ForEachRun(std::vector<Item>& items, auto key_of, auto visit) {
     visit(std::span<const Item>(first, end));
     first = end;
   }
-}
-
-std::vector<bool> FindLocksOnCycles(const OrderHistory& history) {
-  std::vector<std::pair<uint32_t, uint32_t>> edges;
-  const auto add = [&](const OrderHistory::Nesting& nesting) {
-    if (nesting.outer == OrderHistory::kNoNesting) return;
-    const std::pair edge(history.nestings[nesting.outer].lock, nesting.lock);
-    if (edges.empty() || edges.back() != edge) edges.push_back(edge);
-  };
-  std::ranges::for_each(history.nestings, add);
-  std::ranges::for_each(history.acquisitions, add, &Acquisition::nesting);
-  const std::vector<uint32_t> component = StrongComponents(history.locks.size(), edges);
-  std::vector<bool> is_on_cycle(history.locks.size());
-  for (const auto& [outer, inner] : edges) {
-    if (component[outer] == component[inner]) is_on_cycle[inner] = true;
-  }
-  return is_on_cycle;
 }
 
 // Whether a sorted list has a number in [low, high].
@@ -125,7 +108,7 @@ void DropRepeatedOrders(OrderHistory& history, const ThreadSet& gone, uint32_t f
              [&](std::span<const Acquisition> run) { longest = std::max(longest, run.size()); });
   if (longest <= kFewAlike) return;
 
-  const std::vector<bool> is_on_cycle = FindLocksOnCycles(history);
+  const std::vector<bool> is_on_cycle = FindLocksOnCycles(history, TryLocks::kCount);
   std::vector<uint32_t> landmarks;
   ForEachRun(all, kind_of, [&](std::span<const Acquisition> run) {
     if (!is_on_cycle[run.front().nesting.lock]) return;

@@ -54,6 +54,19 @@ const ThreadState* ThreadWhoseStackMayHave(const Target& target, Address address
   return nearest;
 }
 
+std::map<Address, GlobalVariable> GlobalsNearAny(const std::vector<SoughtResource>& sought,
+                                                 SourceNamer& namer) {
+  std::map<Address, GlobalVariable> globals;
+  for (const SoughtResource& it : sought) {
+    for (const std::span<const GlobalVariable> unit : namer.GlobalsNear(it.id)) {
+      for (const GlobalVariable& global : unit) {
+        if (global.address) globals.try_emplace(*global.address, global);
+      }
+    }
+  }
+  return globals;
+}
+
 }  // namespace
 
 void NameLiveObjects(const Snapshot& snapshot, ProcessId process, Target& target,
@@ -61,13 +74,9 @@ void NameLiveObjects(const Snapshot& snapshot, ProcessId process, Target& target
   const std::vector<SoughtResource> sought = ListSought(snapshot, process);
   if (target.memory == nullptr || sought.empty()) return;
   ObjectSearch search(*target.memory);
-  std::map<Address, GlobalVariable> globals;
-  for (const SoughtResource& it : sought) {
+  for (const SoughtResource& it : sought)
     search.Want(snapshot.resources[it.id].address, snapshot.resources[it.id].kind);
-    for (const GlobalVariable& global : namer.GlobalsNear(it.id)) {
-      if (global.address) globals.emplace(*global.address, global);
-    }
-  }
+  const std::map<Address, GlobalVariable> globals = GlobalsNearAny(sought, namer);
   // The search keeps values, which live in these.
   std::map<pid_t, std::shared_ptr<const LiveStack>> stacks;
   const auto add_thread = [&](const ThreadState* thread) {

@@ -155,8 +155,8 @@ void SourceNamer::Finish() {
   }
 }
 
-std::vector<GlobalVariable> SourceNamer::GlobalsNear(ResourceId id) {
-  std::vector<GlobalVariable> all;
+std::vector<std::span<const GlobalVariable>> SourceNamer::GlobalsNear(ResourceId id) {
+  std::vector<std::span<const GlobalVariable>> all;
   const auto sites = sites_.find(id);
   if (sites == sites_.end()) return all;
   std::set<std::string_view> files;
@@ -168,16 +168,10 @@ std::vector<GlobalVariable> SourceNamer::GlobalsNear(ResourceId id) {
         continue;
       }
       if (const std::optional<LoadedPlace> place = locate_(frame))
-        std::ranges::copy(GlobalsBeside(*place), std::back_inserter(all));
+        all.push_back(place->symbolizer->GlobalsBeside(place->address));
     }
   }
   return all;
-}
-
-const std::vector<GlobalVariable>& SourceNamer::GlobalsBeside(const LoadedPlace& place) {
-  const auto [entry, is_new] = globals_.try_emplace({place.symbolizer, place.address});
-  if (is_new) entry->second = place.symbolizer->GlobalsBeside(place.address);
-  return entry->second;
 }
 
 // The innermost of the user's frames may be in a wrapper, to which its caller has passed the lock.
@@ -213,7 +207,7 @@ std::optional<SiteName> SourceNamer::NameInFrame(const Stack& stack, size_t inde
   });
   if (scope == scopes.frames.end()) return std::nullopt;
   return NameAtSite({.frame = *scope,
-                     .globals = GlobalsBeside(*place),
+                     .globals = place->symbolizer->GlobalsBeside(place->address),
                      .source = source->second,
                      .callee = index > 0 ? &stack.frames[index - 1] : nullptr},
                     wanted);

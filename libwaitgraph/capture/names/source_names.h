@@ -41,11 +41,10 @@ class SourceNamer {
   // Leaves an address only where the name does not tell resources apart.
   void Finish();
 
-  // The globals that the code of the resource's sites can see.
-  std::vector<GlobalVariable> GlobalsNear(ResourceId id);
+  // The globals that the code of the resource's sites can see, by translation unit.
+  std::vector<std::span<const GlobalVariable>> GlobalsNear(ResourceId id);
 
  private:
-  const std::vector<GlobalVariable>& GlobalsBeside(const LoadedPlace& place);
   const std::optional<SiteName>& NameInStack(StackId id, Primitive wanted);
   std::optional<SiteName> NameInFrame(const Stack& stack, size_t index, Primitive wanted);
   std::optional<SiteName> AgreedName(ResourceId id);
@@ -54,7 +53,6 @@ class SourceNamer {
   Locate locate_;
   std::map<ResourceId, std::set<StackId>> sites_;  // Where each was taken or awaited.
   std::map<ResourceId, MemberPath> paths_;         // Those that were found by their addresses.
-  std::map<std::pair<Symbolizer*, Address>, std::vector<GlobalVariable>> globals_;
   std::map<std::pair<StackId, Primitive>, std::optional<SiteName>> site_names_;
   std::map<std::pair<std::string, std::string>, std::string> sources_;  // By module and path.
 };

@@ -135,6 +135,8 @@ const RawStack& StackReader::ThreadStack(size_t index) {
 // A library function such as std::lock may have a frame too large for the trail. Its caller is then
 // the holder's live frame at that depth, provided that this has exactly one call to it.
 RawStack StackReader::FromHold(const StackSource::Held& held) {
+  if (held.site.is_saved_instead())
+    return FromSavedSite(SavedSiteFrom(static_cast<uint32_t>(held.site.pc)));
   Symbolizer& symbolizer = target_.symbolizer();
   RawStack raw = FromTrail(symbolizer, held.site);
   const std::optional<uint64_t> frame_size = symbolizer.FrameSizeAt(raw.pcs.back());
@@ -156,11 +158,16 @@ RawStack StackReader::FromHold(const StackSource::Held& held) {
   return raw;
 }
 
+bool StackReader::HasStayed(const ThreadState& thread) const {
+  const bool was_waiting = RecordedWait(thread) != nullptr || thread.state != RunState::kRunning;
+  return !target_.is_live() || (was_waiting && target_.IsStillWaiting(thread));
+}
+
 RawStack StackReader::FromThread(const ThreadState& thread) {
   Symbolizer& symbolizer = target_.symbolizer();
   const ledger::Wait* wait = RecordedWait(thread);
-  if (target_.memory == nullptr)
-    return wait != nullptr ? FromTrail(symbolizer, wait->site) : RawStack{};
+  if (target_.memory == nullptr && wait == nullptr) return {};
+  if (target_.memory == nullptr) return FromTrail(symbolizer, wait->site);
 
   // The ledger has the frame pointer, so a recorded wait needs no stop.
   if (wait != nullptr && wait->is_scope == 0) {
@@ -171,22 +178,22 @@ RawStack StackReader::FromThread(const ThreadState& thread) {
     const bool holds_nothing = !thread.recorded || thread.recorded->holds.empty();
     return FromSample(thread, thread.samples.back(), /*has_stayed=*/holds_nothing);
   }
-  const auto has_stayed = [&] {
-    const bool was_waiting = wait != nullptr || thread.state != RunState::kRunning;
-    return !target_.is_live() || (was_waiting && target_.IsStillWaiting(thread));
-  };
   RawStack raw;
+  const auto known = target_.settled_stacks.find(thread.tid);
   if (thread.registers && thread.is_settled) {
+    if (known != target_.settled_stacks.end()) return FromBacktrace(symbolizer, known->second);
     raw = UnwindThread(target_, *thread.registers, *target_.memory);
     // Once it has left, anything may have been written there, even by another thread.
-    if (!has_stayed()) raw = {};
+    if (!HasStayed(thread)) raw = {};
+    if (!raw.pcs.empty() && !raw.is_cut_short)
+      target_.settled_stacks[thread.tid] = {raw.pcs, raw.sps, true, raw.interrupted};
   }
   if (raw.pcs.empty()) {
     if (const auto sample = target_.view().SampleWithoutStopping(thread))
-      raw = FromSample(thread, *sample, has_stayed());
+      raw = FromSample(thread, *sample, HasStayed(thread));
   }
   if (may_stop_ && (raw.pcs.empty() || raw.is_cut_short)) {
-    const bool had_stayed = has_stayed();  // The stop itself wakes it.
+    const bool had_stayed = HasStayed(thread);  // The stop itself wakes it.
     if (const auto sample = target_.view().SampleByStopping(thread, thread.has_woken))
       return FromSample(thread, *sample, had_stayed);
   }
@@ -211,6 +218,8 @@ RawStack StackReader::FromSavedSite(const StackSource::SavedSite& saved, bool is
   auto site =
       record != saved_sites_->end() ? target_.ledger->ReadSavedSite(record->second) : std::nullopt;
   if (!site) return {};
+  if (const auto id = static_cast<uint32_t>(site->site.pc); site->site.is_saved_instead())
+    return id < saved.id ? FromSavedSite(SavedSiteFrom(id), is_origin) : RawStack{};
   Symbolizer& symbolizer = target_.symbolizer(saved.id);
   RawStack raw = site->stack.empty() ? FromTrail(symbolizer, site->site)
                                      : UnwindSlice(symbolizer, site->site, std::move(site->stack));

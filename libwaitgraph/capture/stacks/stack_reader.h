@@ -43,6 +43,7 @@ class StackReader {
   RawStack Read(const StackSource& source);
 
  private:
+  bool HasStayed(const ThreadState& thread) const;
   RawStack FromThread(const ThreadState& thread);
   RawStack FromSample(const ThreadState& thread, const ThreadSample& sample, bool has_stayed);
   const RawStack& ThreadStack(size_t index);

@@ -74,8 +74,11 @@ CallStack CallStacks::Read(const RawStack& raw, bool with_inlined, bool is_whole
   return stack;
 }
 
-CallStack CallStacks::Head(const Subject& thread, bool with_inlined) {
-  return Read(Unwound(thread), with_inlined, /*is_whole=*/false);
+const CallStack& CallStacks::Head(const Subject& thread, bool with_inlined) {
+  const RawStack& raw = Unwound(thread);
+  const auto [head, is_new] = heads_.try_emplace({raw.pcs, with_inlined}, *target_.runtimes);
+  if (is_new) head->second = Read(raw, with_inlined, /*is_whole=*/false);
+  return head->second;
 }
 
 const CallStack* CallStacks::Whole(const Subject& thread) {

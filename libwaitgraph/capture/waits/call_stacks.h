@@ -18,7 +18,7 @@ class CallStacks {
       : target_(target), reader_(target, /*may_stop=*/false), calls_(target) {}
 
   // Up to the first frame of the user's. Inlined calls take debug information, which is slow.
-  CallStack Head(const Subject& thread, bool with_inlined);
+  const CallStack& Head(const Subject& thread, bool with_inlined);
 
   // With inlined calls. Null if it cannot be read to its end.
   const CallStack* Whole(const Subject& thread);
@@ -42,6 +42,7 @@ class CallStacks {
   StackReader reader_;
   CallIndex calls_;
   std::map<ActorId, RawStack> raw_stacks_;
+  std::map<std::pair<std::vector<Address>, bool>, CallStack> heads_;  // A pool has one for all.
   std::map<ActorId, std::optional<CallStack>> whole_stacks_;
 };
 

@@ -14,11 +14,16 @@ bool IsInTheWay(const HeldFileLock& held, const FileLockRequest& request) {
 
 }  // namespace
 
-std::vector<std::set<pid_t>> FindConflictingLocks(pid_t requester, const FileLockRequest& request,
-                                                  const OpenFiles& files,
-                                                  Descriptors& descriptors) {
+FileLocks::FileLocks(const OpenFiles& files, Descriptors& descriptors) : descriptors_(descriptors) {
+  for (const Descriptor file : files.OnDisk()) {
+    for (HeldFileLock& held : descriptors.LocksOf(file)) held_.emplace_back(file, std::move(held));
+  }
+}
+
+std::vector<std::set<pid_t>> FileLocks::InTheWayOf(pid_t requester,
+                                                   const FileLockRequest& request) const {
   const Descriptor own{requester, request.fd};
-  const std::vector<HeldFileLock> own_locks = descriptors.LocksOf(own);
+  const std::vector<HeldFileLock> own_locks = descriptors_.LocksOf(own);
   // A POSIX lock belongs to the process, and the others to the open file.
   const auto is_requesters = [&](Descriptor file, const HeldFileLock& held) {
     if (held.family != request.family) return false;
@@ -26,13 +31,10 @@ std::vector<std::set<pid_t>> FindConflictingLocks(pid_t requester, const FileLoc
     return std::ranges::find(own_locks, held.identity, &HeldFileLock::identity) != own_locks.end();
   };
   std::map<std::string, std::set<pid_t>> holders;
-  for (const Descriptor file : files.OnDisk()) {
-    for (const HeldFileLock& held : descriptors.LocksOf(file)) {
-      if (IsInTheWay(held, request) && !is_requesters(file, held) &&
-          descriptors.IsSameFile(file, own)) {
-        holders[held.identity].insert(file.pid);
-      }
-    }
+  for (const auto& [file, held] : held_) {
+    if (IsInTheWay(held, request) && !is_requesters(file, held) &&
+        descriptors_.IsSameFile(file, own))
+      holders[held.identity].insert(file.pid);
   }
   std::vector<std::set<pid_t>> locks;
   locks.reserve(holders.size());

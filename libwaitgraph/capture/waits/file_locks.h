@@ -9,8 +9,16 @@
 
 namespace waitgraph {
 
-// For each such lock, the processes of which any could release it.
-std::vector<std::set<pid_t>> FindConflictingLocks(pid_t requester, const FileLockRequest& request,
-                                                  const OpenFiles& files, Descriptors& descriptors);
+class FileLocks {
+ public:
+  FileLocks(const OpenFiles& files, Descriptors& descriptors);
+
+  // For each such lock, the processes of which any could release it.
+  std::vector<std::set<pid_t>> InTheWayOf(pid_t requester, const FileLockRequest& request) const;
+
+ private:
+  Descriptors& descriptors_;
+  std::vector<std::pair<Descriptor, HeldFileLock>> held_;
+};
 
 }  // namespace waitgraph

@@ -60,11 +60,11 @@ class LibraryCallFinder {
     const Activity activity = builder_[thread.actor].activity;
     if (!thread.thread.call || activity == Activity::kRunning || activity == Activity::kManaged)
       return;
-    CallStack head = stacks_.Head(thread, /*with_inlined=*/false);
     // Code in headers sleeps on bare futexes, and the user's may be inlined in a library's.
     const Resource* awaited = AwaitedBy(thread);
-    if (head.FindRow() || (awaited != nullptr && awaited->kind == ResourceKind::kFutex))
-      head = stacks_.Head(thread, /*with_inlined=*/true);
+    const bool needs_inlined = stacks_.Head(thread, /*with_inlined=*/false).FindRow() ||
+                               (awaited != nullptr && awaited->kind == ResourceKind::kFutex);
+    const CallStack& head = stacks_.Head(thread, needs_inlined);
     std::optional<BlockedCall>& call = builder_[thread.actor].library_call;
     if (std::optional<Row> row = head.FindRow()) {
       call = {row->function, std::string(row->call->advice),

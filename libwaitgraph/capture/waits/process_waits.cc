@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "libwaitgraph/capture/signals.h"
-#include "libwaitgraph/capture/waits/file_locks.h"
 
 namespace waitgraph {
 
@@ -67,12 +66,13 @@ void ProcessWaits::AddChildWait(const Subject& waiter, const ChildWait& wait) {
   Depend(waiter, {ResourceKind::kProcessExit, "", std::move(awaited)});
 }
 
-std::set<pid_t> ProcessWaits::OtherEndOfPipe(const std::string& pipe, Direction direction) {
-  std::set<pid_t> processes;
+const std::set<pid_t>& ProcessWaits::OtherEndOfPipe(const std::string& pipe, Direction direction) {
+  const auto [known, is_new] = other_ends_.try_emplace({pipe, direction});
+  if (!is_new) return known->second;
   for (const Descriptor end : files().Named(pipe)) {
-    if (descriptors_->SoleDirectionOf(end) != direction) processes.insert(end.pid);
+    if (descriptors_->SoleDirectionOf(end) != direction) known->second.insert(end.pid);
   }
-  return processes;
+  return known->second;
 }
 
 void ProcessWaits::AddTransferWait(const Subject& waiter, const Transfer& transfer) {
@@ -109,7 +109,8 @@ void ProcessWaits::AddTransferWait(const Subject& waiter, const Transfer& transf
 void ProcessWaits::AddFileLockWait(const Subject& waiter, const FileLockRequest& request) {
   const pid_t pid = waiter.target.pid;
   const std::string path(WithoutDeletedMark(descriptors_->NameOf({pid, request.fd}).value_or("?")));
-  std::vector<std::set<pid_t>> locks = FindConflictingLocks(pid, request, files(), *descriptors_);
+  if (!file_locks_) file_locks_.emplace(files(), *descriptors_);
+  std::vector<std::set<pid_t>> locks = file_locks_->InTheWayOf(pid, request);
   if (locks.empty()) locks.emplace_back();
   for (std::set<pid_t>& holders : locks) {
     Dependency dependency{ResourceKind::kFileLock, path, std::move(holders)};

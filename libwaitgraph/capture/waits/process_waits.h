@@ -1,11 +1,13 @@
 // Turns waits for other processes into edges: children, pipes, sockets and file locks.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
 
 #include "libwaitgraph/capture/builder.h"
+#include "libwaitgraph/capture/waits/file_locks.h"
 #include "libwaitgraph/capture/waits/open_files.h"
 #include "libwaitgraph/capture/waits/unseen_ends.h"
 #include "libwaitgraph/process/system_calls.h"
@@ -33,7 +35,7 @@ class ProcessWaits {
   void AddChildWait(const Subject& waiter, const ChildWait& wait);
   void AddTransferWait(const Subject& waiter, const Transfer& transfer);
   void AddFileLockWait(const Subject& waiter, const FileLockRequest& request);
-  std::set<pid_t> OtherEndOfPipe(const std::string& pipe, Direction direction);
+  const std::set<pid_t>& OtherEndOfPipe(const std::string& pipe, Direction direction);
   bool MayBeEndedBySignal(const Subject& waiter, const Dependency& dependency) const;
   void Depend(const Subject& waiter, Dependency dependency);
   const OpenFiles& files();
@@ -44,7 +46,9 @@ class ProcessWaits {
   Machine* machine_ = nullptr;  // That of the live targets, once one has been seen.
   std::unique_ptr<Descriptors> descriptors_;
   std::optional<OpenFiles> files_;
+  std::optional<FileLocks> file_locks_;
   std::optional<UnseenEnds> unseen_ends_;
+  std::map<std::pair<std::string, Direction>, std::set<pid_t>> other_ends_;
 };
 
 }  // namespace waitgraph

@@ -4,44 +4,43 @@
 
 namespace waitgraph {
 
-bool UnseenEnds::MayExistOf(Descriptor own, std::set<pid_t> holders) {
+bool UnseenEnds::MayExistOf(Descriptor own, const std::set<pid_t>& holders) {
   const std::optional<pid_t> maker = descriptors_.MakerOf(own);
-  const Horizon horizon = machine_.FindHorizon();
-  if (!maker && (files_.HasUnread() || horizon.hides_other_users || horizon.has_outer_namespace))
-    return true;
-  holders.insert({own.pid, maker.value_or(own.pid)});
-  return MayHaveComeFrom(std::move(holders));
+  if (!maker) {
+    const Horizon horizon = machine_.FindHorizon();
+    if (files_.HasUnread() || horizon.hides_other_users || horizon.has_outer_namespace) return true;
+  }
+  return MayHaveComeFrom({own.pid, maker.value_or(own.pid)}) || MayHaveComeFrom(holders);
 }
 
-bool UnseenEnds::MayHaveComeFrom(std::set<pid_t> holders) {
-  std::set<pid_t> family = std::move(holders);
-  for (std::vector<pid_t> pending(family.begin(), family.end()); !pending.empty();) {
-    const pid_t pid = pending.back();
-    pending.pop_back();
-    const std::optional<std::vector<pid_t>> children = machine_.ListChildren(pid);
-    if (!files_.WasRead(pid) || !children) return true;
-    for (const pid_t child : *children) {
-      if (family.insert(child).second) pending.push_back(child);
-    }
-  }
-  // The kernel does not say which files are in a queue, so only the sender tells.
-  const auto is_in_family = [&](Descriptor end) { return family.contains(end.pid); };
-  return std::ranges::any_of(SocketsWithQueuedFiles(), [&](Descriptor queue) {
+bool UnseenEnds::MayHaveComeFrom(const std::set<pid_t>& holders) {
+  if (!queue_ends_) queue_ends_ = FindEndsOfQueuedFiles();
+  return queue_ends_->has_unknown ||
+         std::ranges::any_of(holders, [&](pid_t pid) { return MayHavePassedOn(pid); });
+}
+
+bool UnseenEnds::MayHavePassedOn(pid_t pid) {
+  const auto [known, is_new] = may_have_passed_on_.try_emplace(pid, false);
+  if (!is_new) return known->second;
+  const std::optional<std::vector<pid_t>> children = machine_.ListChildren(pid);
+  return known->second =
+             !files_.WasRead(pid) || !children || queue_ends_->processes.contains(pid) ||
+             std::ranges::any_of(*children, [&](pid_t child) { return MayHavePassedOn(child); });
+}
+
+// The kernel does not say which files are in a queue, so only the sender tells.
+UnseenEnds::QueueEnds UnseenEnds::FindEndsOfQueuedFiles() {
+  QueueEnds ends;
+  for (const Descriptor queue : files_.Sockets()) {
+    // A monitor is sent nothing but ledgers.
+    if (!descriptors_.HasQueuedFiles(queue) || machine_.NameOf(queue.pid) == "waitgraph") continue;
     const std::optional<SocketPeer> sender =
         descriptors_.PeerOf(queue.pid, descriptors_.NameOf(queue).value_or(""));
-    return !sender || is_in_family(queue) ||
-           std::ranges::any_of(files_.Named(sender->name), is_in_family);
-  });
-}
-
-const std::vector<Descriptor>& UnseenEnds::SocketsWithQueuedFiles() {
-  if (queues_) return *queues_;
-  std::vector<Descriptor>& queues = queues_.emplace(files_.Sockets());
-  // A monitor is sent nothing but ledgers.
-  std::erase_if(queues, [&](Descriptor socket) {
-    return !descriptors_.HasQueuedFiles(socket) || machine_.NameOf(socket.pid) == "waitgraph";
-  });
-  return queues;
+    if (!sender) return {.has_unknown = true};
+    ends.processes.insert(queue.pid);
+    for (const Descriptor end : files_.Named(sender->name)) ends.processes.insert(end.pid);
+  }
+  return ends;
 }
 
 bool MayBeOwnedOutOfSight(const Target& waiter, Address lock, pid_t inner_tid) {

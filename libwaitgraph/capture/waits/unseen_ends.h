@@ -2,6 +2,7 @@
 // the machine has missed.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 
@@ -17,18 +18,25 @@ class UnseenEnds {
       : machine_(machine), descriptors_(descriptors), files_(files) {}
 
   // Whether the other end of this pipe or socket may be open elsewhere than in `holders`.
-  bool MayExistOf(Descriptor own, std::set<pid_t> holders);
+  bool MayExistOf(Descriptor own, const std::set<pid_t>& holders);
 
   // Whether what these have open may also be in a descendant that we cannot read, or in flight.
-  bool MayHaveComeFrom(std::set<pid_t> holders);
+  bool MayHaveComeFrom(const std::set<pid_t>& holders);
 
  private:
-  const std::vector<Descriptor>& SocketsWithQueuedFiles();
+  struct QueueEnds {
+    std::set<pid_t> processes;
+    bool has_unknown = false;
+  };
+
+  bool MayHavePassedOn(pid_t pid);
+  QueueEnds FindEndsOfQueuedFiles();
 
   Machine& machine_;
   Descriptors& descriptors_;
   const OpenFiles& files_;
-  std::optional<std::vector<Descriptor>> queues_;
+  std::optional<QueueEnds> queue_ends_;
+  std::map<pid_t, bool> may_have_passed_on_;
 };
 
 // Whether the thread that a lock in shared memory names may be another than the one that has that

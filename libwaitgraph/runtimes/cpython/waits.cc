@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <set>
 
 #include "libwaitgraph/runtimes/cpython/code_tables.h"
 #include "libwaitgraph/runtimes/runtimes.h"
@@ -116,11 +115,15 @@ pid_t Waits::FindJoinedByHandle(Address semaphore) {
 pid_t Waits::FindJoinedByLock(Address lock) {
   const uint64_t offset = objects_.layout().on_delete_data;
   if (offset == 0) return 0;
-  for (const Threads::State& state : threads_.states()) {
-    const Address reference = objects_.Pointer(state.address + offset);
-    if (objects_.Pointer(reference + kReferent) == lock) return state.tid;
+  if (!life_locks_) {
+    life_locks_.emplace();
+    for (const Threads::State& state : threads_.states()) {
+      const Address reference = objects_.Pointer(state.address + offset);
+      life_locks_->emplace(objects_.Pointer(reference + kReferent), state.tid);
+    }
   }
-  return 0;
+  const auto joined = life_locks_->find(lock);
+  return joined != life_locks_->end() ? joined->second : 0;
 }
 
 // It goes by the Event, Queue or the like that the Condition is part of.
@@ -200,9 +203,11 @@ const std::vector<Waits::Block>& Waits::BlocksOn(Address lock) {
   return (*blocks_)[lock];
 }
 
-// Whether a frame of any thread has the lock in scope and calls some `release`, or has been handed
-// that method of it, as a Timer may be.
-bool Waits::MayBeReleasedByHand(Address lock) {
+// Those that a frame of any thread has in scope while it calls some `release`, or whose method of
+// that name it has been handed, as a Timer may be.
+const std::set<Address>& Waits::LocksReleasedByHand() {
+  if (released_by_hand_) return *released_by_hand_;
+  std::set<Address>& locks = released_by_hand_.emplace();
   std::map<const Code*, bool> calls_release;
   for (const Threads::State& state : threads_.states()) {
     for (const Call& call : CallsOf(state.tid).calls) {
@@ -216,12 +221,12 @@ bool Waits::MayBeReleasedByHand(Address lock) {
       }
       for (const Binding& binding : threads_.BindingsOf(call)) {
         const Objects::Method method = objects_.AsMethod(binding.value);
-        if (method.self == lock && method.name.starts_with("release")) return true;
-        if (entry->second && LockOf(binding.value) == lock) return true;
+        if (method.name.starts_with("release")) locks.insert(method.self);
+        if (entry->second) locks.insert(LockOf(binding.value));
       }
     }
   }
-  return false;
+  return locks;
 }
 
 void Waits::FindRlockOwner(InterpretedWait& rlock) {
@@ -245,7 +250,7 @@ InterpretedWait Waits::DescribeLock(const Calls& stack, Address lock) {
   if (objects_.IsA(lock, kRlockType)) {
     wait.kind = ResourceKind::kPythonRlock;
     FindRlockOwner(wait);
-  } else if (blocks.size() == 1 && !MayBeReleasedByHand(lock)) {
+  } else if (blocks.size() == 1 && !LocksReleasedByHand().contains(lock)) {
     wait.owner = blocks.front().tid;
     wait.confidence = Confidence::kInferred;
   }

@@ -6,6 +6,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 
 #include "libwaitgraph/runtimes/cpython/threads.h"
 
@@ -43,12 +44,14 @@ class Waits {
   void AddBlocks(pid_t tid, const Calls& stack, size_t index, const std::vector<Address>& let_go);
   void AddBlocksOf(pid_t tid);
   const std::vector<Block>& BlocksOn(Address lock);
-  bool MayBeReleasedByHand(Address lock);
+  const std::set<Address>& LocksReleasedByHand();
 
   Objects& objects_;
   Threads& threads_;
   std::map<pid_t, Calls> calls_;
   std::optional<std::map<Address, std::vector<Block>>> blocks_;  // By their locks.
+  std::optional<std::map<Address, pid_t>> life_locks_;
+  std::optional<std::set<Address>> released_by_hand_;
   std::map<Address, InterpretedWait> locks_;
 };
 

@@ -41,12 +41,17 @@ add_executable(suite suite.cc)
 target_compile_options(suite PRIVATE -g -O0)
 target_link_libraries(suite PRIVATE GTest::gtest_main waitgraph_warnings)
 
-# Annotations from C, in a program that is not position-independent and in its plugin.
+# Hosts and plugins in C. One host is not position-independent.
 add_library(annotated_plugin MODULE annotated_plugin.c)
 add_executable(annotated_c annotated.c)
 add_library(codec_plugin MODULE codec_plugin.c)
 add_executable(codec_host codec_host.c)
-foreach(target annotated_plugin annotated_c codec_plugin codec_host)
+foreach(turn First Later)
+  add_library(leaky_${turn} MODULE leaky_plugin.c)
+  target_compile_definitions(leaky_${turn} PRIVATE TAKE=Take${turn})
+endforeach()
+add_executable(leaky_host leaky_host.c)
+foreach(target annotated_plugin annotated_c codec_plugin codec_host leaky_First leaky_Later leaky_host)
   target_compile_options(${target} PRIVATE -g -O2 -Wpedantic)
   target_link_libraries(${target}
     PRIVATE Threads::Threads waitgraph::annotations waitgraph_warnings ${CMAKE_DL_LIBS})

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <barrier>
+#include <deque>
 #include <memory>
 #include <shared_mutex>
 
@@ -170,6 +171,34 @@ SCENARIO(two_deadlocks) {
   const std::jthread writer([&] { shard.Insert(&meeting); });
   const std::jthread compactor([&] { shard.Compact(&meeting); });
   RunRing({Shunt<0>, Shunt<1>});
+}
+
+SCENARIO(forty_unlike_deadlocks) {
+  std::vector<std::jthread> rings;
+  std::barrier all_running(40);
+  std::deque<Line> lines;
+  rings.reserve(40);
+  for (const Shunter shunter : UnlikeShunters(std::make_index_sequence<40>())) {
+    rings.emplace_back([&all_running, shunter, &line = lines.emplace_back(1)] {
+      all_running.arrive_and_wait();
+      shunter(line, 0);
+    });
+  }
+  rings.clear();
+}
+
+SCENARIO(two_hundred_deadlocks) {
+  std::vector<std::jthread> rings;
+  std::barrier all_running(200);
+  std::deque<Line> lines;
+  rings.reserve(200);
+  for (int i = 0; i < 200; ++i) {
+    rings.emplace_back([&all_running, &line = lines.emplace_back(1)] {
+      all_running.arrive_and_wait();
+      Shunt<0>(line, 0);
+    });
+  }
+  rings.clear();
 }
 
 // Far more shards come and go than the monitor keeps the history of.

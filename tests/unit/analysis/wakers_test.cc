@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "libwaitgraph/analysis/hangs/own_signals.h"
 #include "libwaitgraph/analysis/hangs/silence.h"
 #include "libwaitgraph/analysis/hangs/stuck.h"
@@ -66,6 +68,17 @@ TEST(Wakers, WithNoSignalOnlyAThreadAtWorkExcusesTheHolder) {
   EXPECT_EQ(scene.Verdict(), "tentative");
   scene.Bystander(Activity::kInput, "read");
   EXPECT_EQ(scene.Verdict(), "none");
+}
+
+TEST(Wakers, OnlyAFewOfManyAreListedForEachSleeper) {
+  Unwoken scene;
+  scene.OtherNeedsSleepers(ResourceKind::kMutex);
+  const ResourceId held = scene.actors[scene.other].waits.front().resource;
+  for (int i = 0; i < 100; ++i) scene.Waits(scene.Thread("queued"), held);
+  const Finding finding = FindStuck(scene).at(0);
+  EXPECT_EQ(finding.culprits.size(), 102U);
+  EXPECT_EQ(std::ranges::count(finding.facts, Relation::kMayWake, &Fact::relation),
+            kMaxHoldersListed);
 }
 
 TEST(Wakers, AJoinOrAnExitOnlyExplainsAStall) {

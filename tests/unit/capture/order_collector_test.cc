@@ -5,7 +5,11 @@
 #include <gtest/gtest.h>
 
 #include <bit>
+#include <functional>
+#include <random>
 
+#include "libwaitgraph/analysis/orders/order_search.h"
+#include "libwaitgraph/model/lock_graph.h"
 #include "libwaitgraph/util/text.h"
 
 namespace waitgraph {
@@ -139,7 +143,7 @@ TEST_F(CollectedOrders, CompactionDropsRepeatsAndKeepsLiveLocks) {
   Nest(2, "b a");
   CompactARoundLater();
   EXPECT_THAT(Chains(), UnorderedElementsAre("1: a b", "2: b a"));
-  EXPECT_FALSE(orders_.is_over_budget());
+  EXPECT_FALSE(orders_.HasLostOrders());
 }
 
 TEST_F(CollectedOrders, CompactionCutsOutADeadLockOfOneThreadAndKeepsTheOrderAcrossIt) {
@@ -180,7 +184,7 @@ TEST_F(CollectedOrders, CompactionKeepsEndlessShortLivedLocksBounded) {
     Churn();
     EXPECT_LE(orders_.history().locks.size(), 3 * kChurn);
   }
-  EXPECT_FALSE(orders_.is_over_budget());
+  EXPECT_FALSE(orders_.HasLostOrders());
 }
 
 TEST_F(CollectedOrders, CompactionKeepsAThreadForEachRequestBounded) {
@@ -222,8 +226,80 @@ TEST_F(CollectedOrders, PastTheBudgetLoseWhatWasUnderDeadLocksThenStopAndSaySo) 
   orders_.EndRound(kAmple);
   orders_.EndRound(/*budget=*/8);
   Nest(1, "d e");
-  EXPECT_THAT(Chains(), UnorderedElementsAre("1: c g2"));
-  EXPECT_TRUE(orders_.is_over_budget());
+  EXPECT_THAT(Chains(), testing::IsEmpty());
+  EXPECT_TRUE(orders_.HasLostOrders());
+}
+
+// Random pairs of accounts, in an order that is not that of their addresses.
+class Transfers : public CollectedOrders {
+ protected:
+  static constexpr uint32_t kAccounts = 1000;
+  static constexpr size_t kBudget = size_t{1} << 20;
+
+  static ledger::Object Account(uint32_t rank, uint8_t mode = 0) {
+    return {.address = 0x1000 + uint64_t{rank} * 377 % kAccounts,
+            .generation = 1,
+            .kind = ResourceKind::kMutex,
+            .mode = mode};
+  }
+
+  void Transfer(uint32_t thread, uint32_t from, uint32_t to, uint8_t mode = 0) {
+    Take(thread, 0, Account(from));
+    Take(thread, 1, Account(to, mode));
+  }
+
+  // Several times as many as the budget holds.
+  void Flood(const std::function<void(uint32_t, uint32_t)>& transfer) {
+    for (int round = 0; round < 60; ++round) {
+      for (int i = 0; i < 5000; ++i) {
+        const auto one = static_cast<uint32_t>(random_() % kAccounts);
+        const auto other = static_cast<uint32_t>(random_() % kAccounts);
+        if (one != other) transfer(one, other);
+      }
+      orders_.EndRound(kBudget);
+      ASSERT_LE(orders_.BytesUsed(), kBudget);
+    }
+  }
+
+  bool IsWhole() const {
+    return !orders_.HasLostOrders() && !SearchOrders(orders_.history(), false).needs_dropped_orders;
+  }
+
+  std::minstd_rand random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+};
+
+TEST_F(Transfers, InOneOrderStayWithinTheBudgetAndEveryInversionStillShows) {
+  std::vector<std::pair<uint32_t, uint32_t>> taken;
+  Flood([&](uint32_t one, uint32_t other) {
+    taken.emplace_back(std::min(one, other), std::max(one, other));
+    Transfer(1, taken.back().first, taken.back().second);
+  });
+  EXPECT_TRUE(IsWhole());
+  const OrderCollector flooded = orders_;
+  for (size_t i = 0; i < taken.size(); i += taken.size() / 40) {
+    orders_ = flooded;
+    Transfer(2, taken[i].second, taken[i].first);
+    const std::vector<bool> is_on_cycle = FindLocksOnCycles(orders_.history(), TryLocks::kIgnore);
+    ASSERT_GE(std::ranges::count(is_on_cycle, true), 2) << i;
+  }
+  orders_ = flooded;
+  Transfer(2, taken.front().second, taken.front().first);
+  EXPECT_FALSE(IsWhole());
+}
+
+TEST_F(Transfers, ByTryLocksCostNothingThatCouldHang) {
+  Nest(1, "a b");
+  Flood([&](uint32_t one, uint32_t other) { Transfer(1, one, other, ledger::kGivesUp); });
+  Nest(2, "b a");
+  EXPECT_TRUE(IsWhole());
+  EXPECT_EQ(SearchOrders(orders_.history(), false).cycles.size(), 1);
+}
+
+TEST_F(Transfers, ToLocksThatAreAlwaysInnermostAreWholeUntilOneIsNot) {
+  Flood([&](uint32_t one, uint32_t other) { Transfer(1, one / 2, (kAccounts + other) / 2); });
+  EXPECT_TRUE(IsWhole());
+  Transfer(2, kAccounts - 1, 0);
+  EXPECT_FALSE(IsWhole());
 }
 
 }  // namespace

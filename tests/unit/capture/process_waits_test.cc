@@ -64,6 +64,29 @@ TEST_F(BetweenProcesses, AWaitForAnyChildNeedsOnlyOne) {
   EXPECT_EQ(MainWaits(), "process-exit of process 201");
 }
 
+TEST_F(BetweenProcesses, ManyWorkersOnOnePipeAndOneLockCostAFewReadsEach) {
+  constexpr pid_t kWorkers = 200;
+  process_.files[kFd] = {"pipe:[1]", Direction::kOut};
+  process_.files[kFd + 1] = Locked({.identity = "1"});
+  process_.facts.caught_signals = SignalBit(SIGCHLD);
+  std::vector<pid_t> pids = {kMain};
+  for (pid_t pid = 1000; pid < 1000 + kWorkers; ++pid) {
+    FakeProcess& worker = machine_.Start(pid, "worker", kMain);
+    worker.files[kFd] = {"pipe:[1]", Direction::kIn};
+    worker.files[kFd + 1].name = "/index";
+    if (pid % 2 == 0) {
+      worker.Read(pid, kFd);
+    } else {
+      worker.Sleep(pid, {SYS_flock, {kFd + 1, LOCK_EX}});
+    }
+    pids.push_back(pid);
+  }
+  const auto look = Observe(pids);
+  EXPECT_THAT(WaitsOf(look, 1000), testing::HasSubstr("pipe-data"));
+  EXPECT_THAT(WaitsOf(look, 1001), testing::HasSubstr("file-lock"));
+  EXPECT_LT(machine_.reads, 10U * kWorkers);
+}
+
 TEST_F(BetweenProcesses, AChildIsKnownByItsPidInTheParentsNamespace) {
   child_.facts.inner_pid = 2;
   process_.WaitForChild(kMain, 2);

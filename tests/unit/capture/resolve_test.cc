@@ -40,9 +40,11 @@ TEST_F(Resolving, MarksTheStackOfAThreadThatMovedAfterTheLook) {
   EXPECT_FALSE(is_read_later(still, kMain));
   EXPECT_TRUE(is_read_later(still, kWorker));
 
-  Capture capture = BuildCapture(LookTwice(), {});
+  Capture read_in_time = BuildCapture(LookTwice(), {});
+  Capture unread = BuildCapture(LookTwice(), {.is_thorough = false});
   process_.Run(kMain);
-  EXPECT_TRUE(is_read_later(Resolve(std::move(capture), {}), kMain));
+  EXPECT_FALSE(is_read_later(Resolve(std::move(read_in_time), {}), kMain));
+  EXPECT_TRUE(is_read_later(Resolve(std::move(unread), {}), kMain));
 }
 
 TEST_F(Resolving, NamesTheTestCaseOfAStack) {

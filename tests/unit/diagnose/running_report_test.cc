@@ -44,6 +44,21 @@ TEST(RunningReport, CountsARepeatAndKeepsOneSnapshotOfIt) {
   EXPECT_EQ(report.Merged().snapshot.processes.size(), 1U);
 }
 
+TEST(RunningReport, CountsRepeatsOfSeveralBugsWhetherOrNotItWasReadInBetween) {
+  const Triage triage;
+  RunningReport report(triage);
+  for (const pid_t pid : {100, 200, 300}) {
+    for (const char* function : {"Deposit", "Audit"}) {
+      report.Propose("hang", ReportOfRelock(pid, function));
+      report.Keep("hang");
+    }
+    if (pid == 200) report.Merged();
+  }
+  const auto is_thrice = testing::Field(&Finding::count, 3U);
+  EXPECT_THAT(report.Merged().findings, ElementsAre(is_thrice, is_thrice));
+  EXPECT_EQ(report.Merged().snapshot.processes.size(), 2U);
+}
+
 TEST(RunningReport, ShowsEveryChangeAndTakesBackOnlyProposals) {
   const Triage triage;
   RunningReport report(triage);

@@ -122,6 +122,18 @@ TEST_F(HangWatchTest, CondemnsAProvenCycleAtOnceAndOnlyOnce) {
   EXPECT_EQ(reporter_.Merged().findings.at(0).count, 1U);
 }
 
+TEST_F(HangWatchTest, ReturnsBetweenSlowChecksAndEndsNobodyBeforeAllAreReported) {
+  Deadlock();
+  FakeProcess& child = Start(kChild, "child", kBank);
+  child.WaitForMutex(kChild, child.NewMutex(kChild, "own_mu"));
+  LookOnlyAfter(0ms);
+  clock_.SetCostOfALook(1s);
+  EXPECT_THAT(LookOnlyAfter(30ms), IsEmpty());
+  EXPECT_EQ(reporter_.Merged().findings.at(0).count, 1U);
+  EXPECT_THAT(LookOnlyAfter(Gap()), ElementsAre(kBank, kChild));
+  EXPECT_EQ(reporter_.Merged().findings.at(0).count, 2U);
+}
+
 TEST_F(HangWatchTest, PrintsAProofAtOnceButGivesItGraceIfAThreadCouldAct) {
   DeadlockBesideAThread();
   EXPECT_THAT(Sight(), IsEmpty());
@@ -379,6 +391,25 @@ TEST_F(HangWatchTest, AnAlertBringsTwoLooksButNoSoonerThanTheyCost) {
   EXPECT_EQ(Gap(), 12'500ms);
   watch_.schedule().Alert();
   EXPECT_EQ(Gap(), 50ms);
+}
+
+TEST_F(HangWatchTest, ATreeAtRestIsLookedAtOnceAndMustRestTwiceAsLongTheNextTime) {
+  clock_.SetCostOfALook(100ms);
+  const auto gap_after_rest = [&](Duration rest) {
+    clock_.Sleep(rest);
+    watch_.schedule().NoteRest(/*has_any_process_run=*/false);
+    return Gap();
+  };
+  LookAfter(0ms);
+  watch_.schedule().NoteRest(/*has_any_process_run=*/true);
+  EXPECT_GT(gap_after_rest(900ms), 10s);
+  EXPECT_EQ(gap_after_rest(100ms), 0ms);
+  LookAfter(0ms);
+  LookAfter(100ms);
+  EXPECT_GT(gap_after_rest(5s), 10s);
+  watch_.schedule().NoteRest(/*has_any_process_run=*/true);
+  EXPECT_GT(gap_after_rest(1s), 10s);
+  EXPECT_EQ(gap_after_rest(1s), 0ms);
 }
 
 TEST_F(HangWatchTest, ANudgeTakesATwentiethOfACoreAtMost) {

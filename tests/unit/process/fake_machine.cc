@@ -65,12 +65,16 @@ class FakeMachine::Files final : public Descriptors {
   }
 
   std::optional<Direction> SoleDirectionOf(Descriptor descriptor) override {
+    ++machine_.reads;
     if (machine_.reads_fdinfo) return At(descriptor).direction;
     NoteFailure({"fdinfo", EIO});
     return std::nullopt;
   }
 
-  std::vector<HeldFileLock> LocksOf(Descriptor descriptor) override { return At(descriptor).locks; }
+  std::vector<HeldFileLock> LocksOf(Descriptor descriptor) override {
+    ++machine_.reads;
+    return At(descriptor).locks;
+  }
 
   std::optional<SocketPeer> PeerOf(pid_t pid, std::string_view socket) override {
     for (const auto& [fd, name] : List(pid).value_or(std::map<int, std::string>())) {
@@ -129,6 +133,7 @@ std::optional<std::vector<pid_t>> FakeMachine::ListProcesses() {
 }
 
 std::optional<std::vector<pid_t>> FakeMachine::ListChildren(pid_t pid) {
+  ++reads;
   if (!lists_children) {
     errno = EIO;
     return std::nullopt;

@@ -32,6 +32,7 @@ class FakeMachine final : public Machine {
   Horizon horizon;
   bool reads_fdinfo = true;
   bool lists_children = true;
+  mutable size_t reads = 0;  // Of descriptors' details, and of lists of children.
 
  private:
   class View;

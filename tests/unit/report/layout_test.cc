@@ -182,6 +182,14 @@ TEST(Entries, NameOnlyThreadsWithNoNameOfTheirOwnAndAWholeStack) {
   EXPECT_EQ(DescribeResource(scene, labelled), "executor ui");
 }
 
+TEST(Hierarchy, MakesOneClassOfAGlobalArrayWithoutDebugInformation) {
+  Snapshot snapshot;
+  const auto named = [&](const char* name) { return snapshot.resources.Add({.name = name}); };
+  snapshot.order_cycles = {{.edges = {{.lock = named("stations+120"), .held = {{named("map")}}},
+                                      {.lock = named("stations"), .held = {{named("map")}}}}}};
+  EXPECT_EQ(RenderHierarchy(ClassifyOrders(snapshot)), "map -> stations\n");
+}
+
 TEST(Hierarchy, ItsGraphLeavesOutWhatFollowsAndItsTextMarksCycles) {
   const std::vector<ClassOrder> orders = {{"a", "b"}, {"a", "c"}, {"a", "d"}, {"b", "c"},
                                           {"c", "d"}, {"d", "c"}, {"d", "d"}};
