@@ -9,5 +9,7 @@ endfunction()
 
 add_benchmark(locks locks.cc)
 add_benchmark(idle_threads idle_threads.cc)
+add_benchmark(growth growth.cc)
+target_link_libraries(growth PRIVATE ${CMAKE_DL_LIBS})
 add_benchmark(cluster cluster.cc)
 target_link_libraries(cluster PRIVATE libwaitgraph)

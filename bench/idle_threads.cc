@@ -1,9 +1,10 @@
 // Usage: idle_threads COUNT. Starts that many threads, which take a few locks and then idle on a
-// condition variable. Prints "ready", and exits when stdin closes.
+// condition variable. Prints "ready", and exits on SIGUSR1.
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include <condition_variable>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
@@ -37,10 +38,15 @@ int main(int argc, char** argv) {
     return 2;
   }
   prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGUSR1);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   for (long i = 0; i < count; ++i) std::thread(Work).detach();
   while (IdleCount() < count) usleep(1000);
   std::puts("ready");
   std::fflush(stdout);
-  while (std::getchar() != EOF) continue;
+  int signal = 0;
+  sigwait(&signals, &signal);
   _exit(0);
 }

@@ -82,6 +82,29 @@ void Churn(long n) {
   }
 }
 
+// A producer whose consumer is busy.
+void Notify(long n) {
+  std::mutex mu;
+  std::condition_variable ready;
+  for (long i = 0; i < n; ++i) {
+    std::lock_guard lock(mu);
+    sink = i;
+    ready.notify_one();
+  }
+}
+
+// A list of 1,000 nodes, each locked before the last is released.
+void HandOverHand(long n) {
+  std::vector<std::mutex> nodes(1000);
+  for (long i = 0; i < n;) {
+    std::unique_lock<std::mutex> held;
+    for (std::mutex& node : nodes) {
+      held = std::unique_lock(node);
+      sink = ++i;
+    }
+  }
+}
+
 // Post to a worker and wait for the result.
 void RoundTrip(long n) {
   std::mutex mu;
@@ -118,9 +141,10 @@ void Threads(long n) {
 
 int main(int argc, char** argv) {
   const std::map<std::string, std::function<void(long)>> workloads = {
-      {"uncontended", Uncontended}, {"nested", Nested},       {"readlock", ReadLock},
-      {"contended", Contended},     {"transfers", Transfers}, {"churn", Churn},
-      {"roundtrip", RoundTrip},     {"threads", Threads}};
+      {"uncontended", Uncontended},  {"nested", Nested},       {"readlock", ReadLock},
+      {"contended", Contended},      {"transfers", Transfers}, {"churn", Churn},
+      {"roundtrip", RoundTrip},      {"threads", Threads},     {"notify", Notify},
+      {"handoverhand", HandOverHand}};
   const long n = argc == 3 ? std::atol(argv[2]) : 0;
   if (n <= 0 || !workloads.contains(argv[1])) {
     std::fprintf(stderr, "usage: locks WORKLOAD OPERATIONS\n");

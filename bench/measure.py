@@ -1,29 +1,27 @@
 """Runs commands and measures them."""
 
 import os
-import statistics
+import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 CLI = str(BUILD / "bin/waitgraph")
 WATCH = [CLI, "run", "--"]
-
-T = TypeVar("T")
+LOCKS = str(BUILD / "bench/locks")
 
 
 @dataclass
 class Run:
     status: int
     seconds: float
-    own_cpu: float  # Without its children's: under `waitgraph run`, the monitor's.
+    cpu: float  # With its children's: under `waitgraph run`, the monitor's and the program's.
     output: str
 
 
@@ -38,45 +36,63 @@ def status_kib(pid: int, field: str) -> int:
     return sum(int(line.split()[1]) for line in lines if line.startswith(field + ":"))
 
 
+def has_exited(pid: int) -> bool:
+    return os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT | os.WNOHANG) is not None
+
+
 def run(command: Sequence[str], keeps_output: bool = True,
-        while_running: Callable[[int], None] | None = None) -> Run:
+        meanwhile: Callable[[int], None] | None = None) -> Run:
+    """`meanwhile` is called once, with the pid."""
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         started = time.monotonic()
-        process = subprocess.Popen(command, stdout=log if keeps_output else subprocess.DEVNULL, stderr=log)
-        flags = os.WEXITED | os.WNOWAIT | (os.WNOHANG if while_running else 0)
-        while os.waitid(os.P_PID, process.pid, flags) is None and while_running:
-            while_running(process.pid)
-            time.sleep(0.005)
+        output = log.fileno() if keeps_output else subprocess.DEVNULL
+        with subprocess.Popen(command, stdout=output, stderr=log) as process:
+            if meanwhile:
+                meanwhile(process.pid)
+            _, status, usage = os.wait4(process.pid, 0)
+            process.returncode = os.waitstatus_to_exitcode(status)
         seconds = time.monotonic() - started
-        own_cpu = cpu_seconds(process.pid)
         log.seek(0)
-        return Run(process.wait(), seconds, own_cpu, log.read())
+        return Run(process.returncode, seconds, usage.ru_utime + usage.ru_stime, log.read())
 
 
-def interleave(variants: Mapping[str, Callable[[], T]], rounds: int) -> dict[str, list[T]]:
-    """Runs each variant once in every round, so that drift in the machine's speed hits all alike."""
-    results: dict[str, list[T]] = {name: [] for name in variants}
-    for number in range(rounds):
-        for name in list(variants)[:: 1 if number % 2 == 0 else -1]:
-            results[name].append(variants[name]())
-    return results
+def run_quietly(command: Sequence[str], keeps_output: bool = True,
+                meanwhile: Callable[[int], None] | None = None) -> Run:
+    """The same, for a run that must succeed with nothing to report and nothing left unchecked."""
+    result = run(command, keeps_output, meanwhile)
+    if result.status != 0 or "waitgraph:" in result.output:
+        raise RuntimeError(f"{command} gave status {result.status}:\n{result.output[-2000:]}")
+    return result
 
 
-def median_ratio(values: Sequence[float], baseline: Sequence[float]) -> float:
-    return statistics.median(value / base for value, base in zip(values, baseline))
+@dataclass
+class Peaks:
+    """Of one process, in MiB. The files that it maps do not count."""
+
+    own: float = 0
+    shared: float = 0
+
+    def follow(self, pid: int) -> None:
+        while not has_exited(pid):
+            self.own = max(self.own, status_kib(pid, "RssAnon") / 1024)
+            self.shared = max(self.shared, status_kib(pid, "RssShmem") / 1024)
+            time.sleep(0.005)
 
 
 @contextmanager
-def idle_threads(count: int, prefix: Sequence[str] = (), program: Path = BUILD / "bench/idle_threads") -> Iterator[int]:
+def idle_threads(count: int, prefix: Sequence[str] = (),
+                 program: Path = BUILD / "bench/idle_threads") -> Iterator[int]:
     """Yields the pid of the first word of the command."""
-    command = [*prefix, str(program), str(count)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen([*prefix, str(program), str(count)], stdout=subprocess.PIPE) as process:
         if process.stdout is None or not process.stdout.readline():
             raise RuntimeError(f"could not start {count} threads")
-        yield process.pid
+        try:
+            yield process.pid
+        finally:
+            process.send_signal(signal.SIGUSR1)
 
 
-def print_table(header: Sequence[str], rows: Iterator[Sequence[str]]) -> None:
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     print("\n| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|", flush=True)
     for row in rows:
         print("| " + " | ".join(row) + " |", flush=True)

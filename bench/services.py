@@ -17,8 +17,8 @@ SCENARIOS = BUILD / "tests/scenarios/programs/scenarios-O2"
 def merge_row(services: int, rounds: int) -> list[str]:
     runs = [run([str(BUILD / "bench/cluster"), str(services)]).output.split() for _ in range(rounds)]
     waits, deadlocks, decoding, merging = (statistics.median(map(float, column)) for column in zip(*runs))
-    return [f"{services:,}", f"{waits:,.0f}", f"{deadlocks:.0f}", f"{merging:.3f}", f"{1e6 * merging / waits:.1f}",
-            f"{decoding:.2f}"]
+    return [f"{services:,}", f"{waits:,.0f}", f"{deadlocks:.0f}", f"{decoding:.2f}", f"{merging:.2f}",
+            f"{decoding + merging:.2f}"]
 
 
 @contextmanager
@@ -56,8 +56,8 @@ def seconds_to_report() -> float:
 
 
 def cluster(rounds: int) -> None:
-    print_table(["Services", "Waits", "Deadlocks", "Merge and analysis, s", "For each wait, µs", "Decoding before it, s"],
-                (merge_row(services, rounds) for services in (250, 500, 1000, 2000)))
+    print_table(["Services", "Waits", "Deadlocks", "Decoding, s", "Merge and analysis, s", "In all, s"],
+                (merge_row(services, rounds) for services in (100, 1000)))
     if not SCENARIOS.exists():
         print("\nRun scripts/test first to time a cycle between two monitors as well.")
         return
