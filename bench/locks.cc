@@ -82,6 +82,19 @@ void Churn(long n) {
   }
 }
 
+// One lock, with which a thread has waited, so that it may guard a queue.
+void Queue(long n) {
+  std::mutex mu;
+  std::thread([&] {
+    std::unique_lock lock(mu);
+    std::condition_variable().wait_for(lock, std::chrono::microseconds(1));
+  }).join();
+  for (long i = 0; i < n; ++i) {
+    std::lock_guard lock(mu);
+    sink = i;
+  }
+}
+
 // A producer whose consumer is busy.
 void Notify(long n) {
   std::mutex mu;
@@ -141,10 +154,10 @@ void Threads(long n) {
 
 int main(int argc, char** argv) {
   const std::map<std::string, std::function<void(long)>> workloads = {
-      {"uncontended", Uncontended},  {"nested", Nested},       {"readlock", ReadLock},
-      {"contended", Contended},      {"transfers", Transfers}, {"churn", Churn},
-      {"roundtrip", RoundTrip},      {"threads", Threads},     {"notify", Notify},
-      {"handoverhand", HandOverHand}};
+      {"uncontended", Uncontended},   {"nested", Nested},       {"readlock", ReadLock},
+      {"contended", Contended},       {"transfers", Transfers}, {"churn", Churn},
+      {"roundtrip", RoundTrip},       {"threads", Threads},     {"notify", Notify},
+      {"handoverhand", HandOverHand}, {"queue", Queue}};
   const long n = argc == 3 ? std::atol(argv[2]) : 0;
   if (n <= 0 || !workloads.contains(argv[1])) {
     std::fprintf(stderr, "usage: locks WORKLOAD OPERATIONS\n");

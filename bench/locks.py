@@ -14,7 +14,8 @@ from measure import LOCKS, ROOT, WATCH, Run, print_table, run, run_quietly
 # Each takes about a tenth of a second natively.
 OPERATIONS = {"uncontended": 10_000_000, "nested": 4_000_000, "readlock": 10_000_000,
               "contended": 4_000_000, "churn": 3_000_000, "transfers": 1_000_000,
-              "roundtrip": 3_000, "threads": 2_000, "notify": 4_000_000, "handoverhand": 4_000_000}
+              "roundtrip": 3_000, "threads": 2_000, "queue": 4_000_000, "notify": 4_000_000,
+              "handoverhand": 4_000_000}
 PEER_SECONDS = 20
 
 

@@ -25,11 +25,8 @@ void AtPoint(const ReachedPoint& point, const Caller& caller) { SteerAt(point, c
 
 void AfterAcquire(const Recording& recording, const ledger::Object& lock, Marks* marks,
                   const Caller& caller) {
-  NoteReactorRelock(recording, lock, marks, caller);
-  if (!MayGuardQueue(marks)) return;
-  NoteRetaken(recording, lock);
-  NoteReturnToQueue(recording, lock, caller);
-  NoteQueueTouch(recording, lock.address, *marks, caller);
+  if (recording.thread().watchers != 0) NoteReactorRelock(recording, lock, marks, caller);
+  if (MayGuardQueue(marks)) NoteQueueTouch(recording, lock, *marks, caller);
 }
 
 void OnNewChain(const Recording& recording, const ledger::Hold& newest) {

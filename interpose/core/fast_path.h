@@ -6,6 +6,7 @@
 
 #include "interpose/core/acquire.h"
 #include "interpose/core/order_log.h"
+#include "interpose/core/seen_chains.h"
 #include "interpose/platform/libc.h"
 
 namespace waitgraph::shim {
@@ -73,6 +74,23 @@ WG_INLINE int FromTheSite(L lock, int mode, const Caller& caller) {
   return FromTheHold(lock, mode, caller);
 }
 
+// For a mutex that a feature has flagged, as it does every queue's.
+template <int kMode, StampedLock L>
+WG_INLINE int HoldFlagged(L lock, const Caller& caller) {
+  const Recording recording;
+  if (!recording) return 0;
+  // Making it again is quicker than loading whole what has just been stored in parts.
+  const auto object = [lock] { return StampedAt(lock.address(), L::kKind, kMode, lock.stamp()); };
+  hooks::AfterAcquire(recording, object(), &lock.marks(), caller);
+  ThreadState& thread = recording.thread();
+  if (thread.top >= thread.limit) [[unlikely]] {
+    AddHold(recording, object(), caller);
+  } else if (!IsChainAtHand(thread, PushHold(thread, object(), caller))) {
+    LogChainIfNew(recording);
+  }
+  return 0;
+}
+
 // For a mutex that is new, or a caller that has frame pointers.
 template <int kMode, StampedLock L>
 WG_INLINE int HoldAnyhow(L lock, const Caller& caller) {
@@ -82,12 +100,16 @@ WG_INLINE int HoldAnyhow(L lock, const Caller& caller) {
   uint64_t stamp = L::kHasOneHolder ? lock.stamp() : Load(lock.stamp());
   const bool is_new = L::kHasOneHolder && stamp == 0;
   if (is_new) lock.stamp() = stamp = NewStamp(thread);
+  if constexpr (L::kHasOneHolder) {
+    if ((stamp & kFeatureFlags) != 0 && (stamp & kHandedOver) == 0)
+      return CallWithCaller<HoldFlagged<kMode, L>>(caller.pc, caller.sp, caller.fp, lock);
+  }
   if (!lock.IsOrdinary(stamp) || (stamp & kStampFlags) != 0 || thread.top >= thread.limit)
     return CallWithCaller<FromTheHold<L>>(caller.pc, caller.sp, caller.fp, lock, kMode);
   const uint64_t chain =
       PushHold(thread, StampedAt(lock.address(), L::kKind, kMode, stamp), caller);
   if (is_new) return RecordFirstAcquisition(lock.stamp());
-  return MarkChainSeen(thread, chain) ? RecordNewChain() : 0;
+  return IsChainAtHand(thread, chain) ? 0 : RecordChainIfNew();
 }
 
 // For a recursive mutex, a writer, and whatever else only libc knows how to take.
@@ -108,16 +130,16 @@ WG_INLINE int Hold(L lock) {
     return LeaveFor<HoldAnyhow<kMode, L>>(lock);
   }
   const Caller caller = ThisCaller();
-  const auto is_new_chain = [&](ledger::Trail trail) WG_INLINE_LAMBDA {
+  const auto is_at_hand = [&](ledger::Trail trail) WG_INLINE_LAMBDA {
     const auto capture = [&](ledger::Site& site) { CaptureWithoutFrames(caller, trail, site); };
-    return MarkChainSeen(
+    return IsChainAtHand(
         thread, PushHoldBy(thread, StampedAt(lock.address(), L::kKind, kMode, stamp), capture));
   };
   const SiteShape shape = ShapeAt(caller.pc);
   if (shape == SiteShape::kLargeFrame)
-    return is_new_chain(ledger::Trail::kLargeFrame) ? RecordNewChain() : 0;
+    return is_at_hand(ledger::Trail::kLargeFrame) ? 0 : RecordChainIfNew();
   if (shape == SiteShape::kSmallFrame && IsTrailInOnePage(caller.sp))
-    return is_new_chain(ledger::Trail::kStackWords) ? RecordNewChain() : 0;
+    return is_at_hand(ledger::Trail::kStackWords) ? 0 : RecordChainIfNew();
   return LeaveFor<HoldAnyhow<kMode, L>>(lock);
 }
 

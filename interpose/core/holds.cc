@@ -6,6 +6,7 @@
 #include "interpose/core/freed_locks.h"
 #include "interpose/core/misuse.h"
 #include "interpose/core/order_log.h"
+#include "interpose/core/seen_chains.h"
 
 namespace waitgraph::shim {
 namespace {
@@ -153,7 +154,7 @@ void RepairHolds(const Recording& recording) {
 void AddHold(const Recording& recording, const ledger::Object& lock, const Caller& caller) {
   ThreadState& thread = recording.thread();
   if (!MakeRoom(recording) || IsHandedOver(lock)) return;
-  if (MarkChainSeen(thread, PushHold(thread, lock, caller))) LogNewChain(recording);
+  if (!IsChainAtHand(thread, PushHold(thread, lock, caller))) LogChainIfNew(recording);
 }
 
 void InheritHold(const Recording& recording, const Hold& hold) {

@@ -18,15 +18,6 @@ WG_INLINE uint64_t ChainOf(uint64_t outer_chain, const ledger::Object& lock) {
   return Mix(outer_chain, lock.address + (uint64_t{lock.generation} << 32) + lock.mode);
 }
 
-// Returns whether it is new.
-WG_INLINE bool MarkChainSeen(ThreadState& thread, uint64_t chain) {
-  uint64_t& seen = thread.slot->seen_chains[chain >> (64 - kSeenChainBits)];
-  if (seen == chain + thread.chain_seed) [[likely]]
-    return false;
-  seen = chain + thread.chain_seed;
-  return true;
-}
-
 // Needs `thread.top < thread.limit`. Returns the chain of the locks that the thread now holds.
 template <typename Capture>
 WG_INLINE uint64_t PushHoldBy(ThreadState& thread, const ledger::Object& lock,
@@ -101,9 +92,6 @@ WG_INLINE void ForgetHoldsOn(const volatile void* address) {
 WG_INLINE bool HoldsNothing(const Recording& recording) {
   return recording.thread().top == recording.thread().holds;
 }
-
-// Each chain of locks counts as new when the thread next takes it.
-inline void ForgetSeenChains(ThreadState& thread) { thread.chain_seed = Mix(thread.chain_seed, 1); }
 
 // Whether any lock but the one at `address` counts as held.
 bool HoldsOtherLocks(const Recording& recording, ledger::Pointer address);

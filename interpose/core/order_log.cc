@@ -7,6 +7,7 @@
 #include "interpose/core/holds.h"
 #include "interpose/core/hooks.h"
 #include "interpose/core/monitor_link.h"
+#include "interpose/core/seen_chains.h"
 #include "interpose/core/stamp.h"
 
 namespace waitgraph::shim {
@@ -122,7 +123,7 @@ enum class Repeat { kExact, kLast, kCovered };
 WG_INLINE Repeat CountRepeat(ThreadState& thread, uint64_t chain) {
   constexpr uint16_t kCountMask = 7;
   static_assert(kFreeRepeats < kCountMask);
-  uint16_t& cell = thread.slot->repeats[chain >> (64 - kSeenChainBits)];
+  uint16_t& cell = thread.slot->repeats[CellOfChain(chain)];
   const uint64_t era = uint64_t{thread.slot->shared.thread.serial} << 32 | thread.log.era;
   const auto tag = static_cast<uint16_t>(Mix(chain, era) >> 48 & ~uint64_t{kCountMask});
   const int count = cell ^ tag;
@@ -190,7 +191,7 @@ WG_NOINLINE bool StartBatch(const Recording& recording, Batch& batch) {
 WG_INLINE void LogChain(const Recording& recording) {
   ThreadState& thread = recording.thread();
   Hold& newest = thread.top[-1];
-  if (RunsOnce(newest.lock.kind)) return;
+  if (!MarkChainSeen(recording, newest.chain) || RunsOnce(newest.lock.kind)) return;
   const auto depth = static_cast<size_t>(&newest - thread.holds);
   // Every packaged_task runs inside pthread_once, which orders nothing.
   const bool is_alone = depth == 0 || (depth == 1 && RunsOnce(thread.holds->lock.kind));
@@ -234,9 +235,9 @@ WG_INLINE uint32_t TakeFromBatch(const Recording& recording) {
 
 }  // namespace
 
-WG_NOINLINE void LogNewChain(const Recording& recording) { LogChain(recording); }
+WG_NOINLINE void LogChainIfNew(const Recording& recording) { LogChain(recording); }
 
-int RecordNewChain() {
+int RecordChainIfNew() {
   if (const Recording recording; recording) LogChain(recording);
   return 0;
 }
@@ -248,14 +249,13 @@ int RecordFirstAcquisition(uint64_t& stamp) {
   Hold& newest = thread.top[-1];
   const uint32_t generation = TakeFromBatch(recording);
   if (generation == 0) {
-    MarkChainSeen(thread, newest.chain);
-    LogNewChain(recording);
+    LogChainIfNew(recording);
     return 0;
   }
   stamp = WithGeneration(stamp, generation);
   newest.lock.generation = generation;
   newest.chain = ChainOf(thread.top[-2].chain, newest.lock);
-  MarkChainSeen(thread, newest.chain);
+  PutChainAtHand(thread, newest.chain);
   thread.log.is_open_ended = false;
   hooks::OnNewChain(recording, newest);
   return 0;

@@ -12,11 +12,11 @@
 namespace waitgraph::shim {
 
 // The thread has just taken its newest lock, perhaps for the first time under the others.
-void LogNewChain(const Recording& recording);
+void LogChainIfNew(const Recording& recording);
 
 // The same for the fast path, which can end with these since they return 0. The second is for a
 // mutex that nobody has taken before, and may change the generation in its stamp.
-int RecordNewChain();
+int RecordChainIfNew();
 int RecordFirstAcquisition(uint64_t& stamp);
 
 // kCreated or kJoined. Orders that were logged before count as new again after it.

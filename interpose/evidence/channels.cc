@@ -4,6 +4,7 @@
 
 #include "interpose/core/feature_state.h"
 #include "interpose/core/holds.h"
+#include "interpose/core/seen_chains.h"
 #include "interpose/evidence/awaited.h"
 #include "interpose/evidence/channel_table.h"
 
@@ -119,6 +120,17 @@ WG_NOINLINE void DiscreditIfNested(const Recording& recording, const ledger::Hol
   if (channel && channel->id == idling.ticket.channel) Discredit(recording, *channel);
 }
 
+WG_NOINLINE void TakeWithoutWaiting(const Recording& recording, Idling& idling) {
+  SettleWait(recording);
+  const ChannelLock channel(recording, idling.condvar);
+  if (!channel || channel->id != idling.ticket.channel || channel->takes == channel->signals) {
+    // It must wait now. If it does not, it does not come here for one task at a time.
+    idling.mutex = 0;
+    return;
+  }
+  AwaitTentatively(recording, Receive(recording, *channel, ++channel->takes), idling.mutex);
+}
+
 }  // namespace
 
 void ResetChannels() {
@@ -189,15 +201,8 @@ void NoteWorkAfterTimeout(const Recording& recording, const ledger::Hold& newest
 void NoteReturnToQueue(const Recording& recording, const ledger::Object& mutex,
                        const Caller& caller) {
   Idling& idling = channel_use.Of(recording.slot()).idling;
-  if (mutex.address != idling.mutex || caller.pc != idling.pc || caller.sp != idling.sp) return;
-  SettleWait(recording);
-  const ChannelLock channel(recording, idling.condvar);
-  if (!channel || channel->id != idling.ticket.channel || channel->takes == channel->signals) {
-    // It must wait now. If it does not, it does not come here for one task at a time.
-    idling.mutex = 0;
-    return;
-  }
-  AwaitTentatively(recording, Receive(recording, *channel, ++channel->takes), mutex.address);
+  if (mutex.address == idling.mutex && caller.pc == idling.pc && caller.sp == idling.sp)
+    TakeWithoutWaiting(recording, idling);
 }
 
 void OpenSemaphore(ledger::Pointer address, uint32_t value) {

@@ -127,7 +127,7 @@ void KeepCountedCalls(const Recording& recording, ledger::Pointer address) {
 
 void ForgetPosts(const Recording& recording) {
   Posts& posts = posts_of_thread.Of(recording);
-  std::ranges::fill(posts.recent, Touch{});
+  if (posts.recent[0].queue.kind != ledger::Kind::kNone) std::ranges::fill(posts.recent, Touch{});
   posts.awaited_at = 0;
 }
 

@@ -3,6 +3,8 @@
 #include "interpose/abi/call_rules.h"
 #include "interpose/core/holds.h"
 #include "interpose/core/threads.h"
+#include "interpose/evidence/channels.h"
+#include "interpose/evidence/lock_history.h"
 #include "interpose/evidence/posts.h"
 #include "interpose/evidence/served_queues.h"
 
@@ -18,9 +20,12 @@ Touch TouchQueue(const Object& queue, Marks& marks) {
 
 }  // namespace
 
-void NoteQueueTouch(const Recording& recording, ledger::Pointer mutex, Marks& marks,
-                    const Caller& caller) {
-  const Touch touch = TouchQueue(QueueBehind(mutex, GenerationOf(marks.stamp)), marks);
+// Every lock of a queue's mutex comes here, and the calls would cost more than their work.
+WG_FLATTEN void NoteQueueTouch(const Recording& recording, const Object& mutex, Marks& marks,
+                               const Caller& caller) {
+  NoteRetaken(recording, mutex);
+  NoteReturnToQueue(recording, mutex, caller);
+  const Touch touch = TouchQueue(QueueBehind(mutex.address, GenerationOf(marks.stamp)), marks);
   const ServedQueue* served = FindServedQueue(recording, touch.queue);
   const call_rules::Meaning meaning = call_rules::MeaningOf(
       {.is_server = served != nullptr,

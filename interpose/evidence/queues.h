@@ -24,7 +24,7 @@ inline ledger::Object QueueBehind(ledger::Pointer mutex, uint32_t generation) {
 }
 
 // The thread has taken a mutex that may guard a queue.
-void NoteQueueTouch(const Recording& recording, ledger::Pointer mutex, Marks& marks,
+void NoteQueueTouch(const Recording& recording, const ledger::Object& mutex, Marks& marks,
                     const Caller& caller);
 
 // The thread is about to wait with the mutex of `hold`. If that looks like waiting for a reply,

@@ -87,7 +87,11 @@ uint32_t IdleSiteOf(const ThreadSlot& server, const Object& queue) {
 Touch& CurrentTake(const Recording& recording) { return serving.Of(recording).current_take; }
 
 void NoteTake(const Recording& recording, const Touch& take) {
-  CurrentTake(recording) = take;
+  // A server mostly takes from one queue, and the copy would wait for the stores that made `take`.
+  Touch& current = CurrentTake(recording);
+  if (!IsSameObject(current.queue, take.queue) || current.queue.kind != take.queue.kind)
+    current.queue = take.queue;
+  current.ticket = take.ticket;
   ForgetPosts(recording);
   NoteNextTask(recording, take.queue);
 }

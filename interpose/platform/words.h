@@ -10,6 +10,7 @@
 #define WG_EXPORT_IF_PRESENT WG_EXPORT __attribute__((section("waitgraph_frameworks")))
 #define WG_INLINE inline __attribute__((always_inline))
 #define WG_INLINE_LAMBDA __attribute__((always_inline))
+#define WG_FLATTEN __attribute__((flatten))
 #define WG_NOINLINE __attribute__((noinline))
 // -fvisibility does not reach a declaration, whose users would then load its address first.
 #define WG_HIDDEN __attribute__((visibility("hidden")))

@@ -95,16 +95,16 @@ TEST_F(QueueGuesses, TakeAThreadThatIdlesWithAMutexForItsServer) {
 
 TEST_F(QueueGuesses, TellAServersTakeFromItsPostByTheDepthOfItsStack) {
   Park(kQueue, queue_);
-  NoteQueueTouch(Recording(), kQueue, queue_, kInTask);
+  NoteQueueTouch(Recording(), LockAt(kQueue), queue_, kInTask);
   EXPECT_EQ(Posted(), Addresses{kQueue});
-  NoteQueueTouch(Recording(), kQueue, queue_, kInLoop);
+  NoteQueueTouch(Recording(), LockAt(kQueue), queue_, kInLoop);
   EXPECT_EQ(Posted(), Addresses{});
   EXPECT_EQ(CurrentTake(Recording()).ticket, 2U);
 }
 
 TEST_F(QueueGuesses, TakeAWaitOnANewMutexAfterAPostForACall) {
   RunThread([&] { Park(kQueue, queue_); });
-  NoteQueueTouch(Recording(), kQueue, queue_, kInLoop);
+  NoteQueueTouch(Recording(), LockAt(kQueue), queue_, kInLoop);
   Marks reply = OwnMarks();
   const WaitTargets* called = Park(kReply, reply);
   ASSERT_NE(called, nullptr);

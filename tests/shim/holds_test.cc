@@ -155,6 +155,22 @@ TEST_F(OrderLog, HasAChainAgainAfterAThreadIsStartedOrJoined) {
   EXPECT_EQ(News(), "created, joined, takes 2@1");
 }
 
+TEST_F(OrderLog, HasFewRepeatsOfAThousandChainsUntilAThreadIsJoined) {
+  constexpr size_t kChains = 1000;
+  const auto entries_of_a_round = [] {
+    const size_t before = Entries().size();
+    for (uint64_t lock = 1; lock <= kChains; ++lock) TakeAndDrop(LockAt(lock * lock * 64));
+    return Entries().size() - before;
+  };
+  Take(LockAt(1));
+  EXPECT_GE(entries_of_a_round(), kChains);
+  EXPECT_GT(entries_of_a_round(), kChains / 5) << "the chains must displace each other";
+  for (int round = 0; round < 20; ++round) entries_of_a_round();
+  EXPECT_LT(entries_of_a_round(), kChains / 25);
+  RunThread([] {});
+  EXPECT_GE(entries_of_a_round(), kChains);
+}
+
 TEST_F(OrderLog, HasALoneWriterOnlyIfItBlocksReaders) {
   TakeAndDrop(LockAt(1, ledger::kPrefersWriters | ledger::kShared));
   EXPECT_EQ(News(), "");

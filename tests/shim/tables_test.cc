@@ -158,11 +158,12 @@ TEST_F(Depot, CopiesALiveStackOnce) {
   uint64_t frame[ledger::kTrailWords] = {11, 12, 13};
   const Caller caller = CallerAt(0x10, AsWord(frame));
   const uint32_t id = SaveLiveSite(recording_, caller);
+  const uint32_t again = SaveLiveSite(recording_, caller);  // Before a check changes this frame.
   EXPECT_EQ(Newest().id, id);
   EXPECT_EQ(Newest().site.trail_kind(), ledger::Trail::kStackWords);
   ASSERT_GE(Newest().slice_size, sizeof(frame));
   EXPECT_EQ(reinterpret_cast<const uint64_t*>(&Newest() + 1)[2], 13U);
-  EXPECT_EQ(SaveLiveSite(recording_, caller), id);
+  EXPECT_EQ(again, id);
 }
 
 class CallPaths : public WithLedger {
