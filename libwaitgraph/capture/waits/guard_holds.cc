@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "libwaitgraph/capture/guards/held_guards.h"
 #include "libwaitgraph/capture/guards/lock_attempt.h"
@@ -24,6 +25,12 @@ bool MayBeHowALockSleeps(ResourceKind kind) {
 bool IsJustALock(const LockExtent& guarded, ResourceKind kind) {
   constexpr uint64_t kSmallLock = 16;
   return guarded.size <= (kind == ResourceKind::kRwlock ? sizeof(pthread_rwlock_t) : kSmallLock);
+}
+
+// A loop that spins for an element also takes its container's other locks, for a moment.
+bool TellsMore(const LockAttempt& one, const LockAttempt& other) {
+  return std::pair(!one.container.empty(), one.lock.has_value()) >
+         std::pair(!other.container.empty(), other.lock.has_value());
 }
 
 class GuardHolds {
@@ -241,13 +248,13 @@ class GuardHolds {
     const auto [entry, is_new] = attempts_.try_emplace(thread.actor);
     std::optional<LockAttempt>& attempt = entry->second;
     if (is_new) attempt = FindLockAttempt(*FramesOf(thread), catalog_);
-    if (!needs_lock || (attempt && attempt->lock)) return attempt;
-    if (attempt) attempt = FindLockAttempt(*FramesOf(thread, /*needs_registers=*/true), catalog_);
+    if (!needs_lock) return attempt;
+    if (attempt && !attempt->lock)
+      attempt = FindLockAttempt(*FramesOf(thread, /*needs_registers=*/true), catalog_);
     // A thread that spins may show its lock at only some of its instructions.
     for (const ThreadSample& sample : thread.thread.samples) {
-      if (attempt && attempt->lock) break;
       std::optional<LockAttempt> other = FindLockAttempt(*target_.FramesIn(sample), catalog_);
-      if (!other || (attempt && !other->lock)) continue;
+      if (!other || (attempt && !TellsMore(*other, *attempt))) continue;
       other->frame_count = attempt ? attempt->frame_count : 0;
       attempt = std::move(other);
     }
