@@ -5,8 +5,7 @@
 namespace waitgraph::shim {
 namespace {
 
-constexpr size_t kDisplacedChainBits = 13;
-constexpr uint32_t kDisplacementsForTable = 2048;
+constexpr uint32_t kMissesForTable = 2048;
 constexpr uint32_t kMaxTables = 64;
 
 uint32_t tables_asked_for;
@@ -23,21 +22,17 @@ uint64_t& DisplacedCell(const ThreadSlot& slot, uint64_t chain) {
 
 }  // namespace
 
-bool MarkChainSeen(const Recording& recording, uint64_t chain) {
-  const ThreadState& thread = recording.thread();
+WG_NOINLINE bool SwapWithDisplaced(const Recording& recording, uint64_t chain, uint64_t displaced) {
   ThreadSlot& slot = recording.slot();
-  const uint64_t seed = thread.chain_seed;
-  const uint64_t displaced = slot.seen_chains[CellOfChain(chain)] - seed;
-  PutChainAtHand(thread, chain);
-  // One that was put there under another seed now reads as belonging to some other cell.
-  if (CellOfChain(displaced) != CellOfChain(chain)) return true;
   if (slot.displaced_chains == nullptr) {
-    if (++slot.displacements == kDisplacementsForTable) slot.displaced_chains = NewTable();
-    return true;
+    if (slot.chain_misses == kMissesForTable) slot.displaced_chains = NewTable();
+    return false;
   }
-  const bool is_new = DisplacedCell(slot, chain) != chain + seed;
+  const uint64_t seed = recording.thread().chain_seed;
+  const bool was_there = DisplacedCell(slot, chain) == chain + seed;
   DisplacedCell(slot, displaced) = displaced + seed;
-  return is_new;
+  if (was_there) slot.chain_misses = 0;
+  return was_there;
 }
 
 }  // namespace waitgraph::shim

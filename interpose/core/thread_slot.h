@@ -66,7 +66,7 @@ struct ThreadSlot {
   ledger::Hold inline_holds[kInlineHolds + 2];
   Batch batches[kBatches];
   KnownSite known_sites[size_t{1} << kKnownSiteBits];
-  uint32_t displacements;  // These three are for seen_chains.h.
+  uint32_t chain_misses;  // In a row. These three are for seen_chains.h.
   uint64_t* displaced_chains;
   uint64_t seen_chains[size_t{1} << kSeenChainBits];
   uint16_t repeats[size_t{1} << kSeenChainBits];  // For each of those: a tag, and a count.

@@ -171,6 +171,13 @@ TEST_F(OrderLog, HasFewRepeatsOfAThousandChainsUntilAThreadIsJoined) {
   EXPECT_GE(entries_of_a_round(), kChains);
 }
 
+TEST_F(OrderLog, HasEveryNewChainHoweverManyThereAre) {
+  constexpr size_t kChains = 40'000;
+  Take(LockAt(1));
+  for (uint64_t lock = 1; lock <= kChains; ++lock) TakeAndDrop(LockAt(lock * 64));
+  EXPECT_EQ(Entries().size(), kChains + 2);  // After the log's beginning and the outer lock.
+}
+
 TEST_F(OrderLog, HasALoneWriterOnlyIfItBlocksReaders) {
   TakeAndDrop(LockAt(1, ledger::kPrefersWriters | ledger::kShared));
   EXPECT_EQ(News(), "");
