@@ -253,6 +253,7 @@ class GuardHolds {
       attempt = FindLockAttempt(*FramesOf(thread, /*needs_registers=*/true), catalog_);
     // A thread that spins may show its lock at only some of its instructions.
     for (const ThreadSample& sample : thread.thread.samples) {
+      if (attempt && attempt->lock && !attempt->container.empty()) break;  // None can tell more.
       std::optional<LockAttempt> other = FindLockAttempt(*target_.FramesIn(sample), catalog_);
       if (!other || (attempt && !TellsMore(*other, *attempt))) continue;
       other->frame_count = attempt ? attempt->frame_count : 0;
