@@ -16,8 +16,7 @@ class KeptFiles : public testing::Test {
  protected:
   KeptFiles() {
     DebugFiles().kept_for = 2;
-    fs::copy_file(BUILD_DIR "/tests/scenarios/programs/verdict/idler", path_,
-                  fs::copy_options::overwrite_existing);
+    fs::copy_file(BUILD_DIR "/tests/scenarios/programs/verdict/idler", path_);
   }
   ~KeptFiles() override { DebugFiles().kept_for = 0; }
 
@@ -36,7 +35,7 @@ class KeptFiles : public testing::Test {
     ModuleNames names;
   };
 
-  std::string path_ = fs::absolute("program");
+  std::string path_ = Scratch() + "/program";
 };
 
 TEST_F(KeptFiles, NameTheSameCodeWhereverEachProcessHasLoadedIt) {
