@@ -91,8 +91,10 @@ void Reporter::Note(const BlindSpot& spot, bool printed) {
 // A suspicion that turns out proven is news, and so is a hint that becomes a warning.
 bool Reporter::TakeAsNews(const Snapshot& snapshot, const Finding& finding) {
   const Strength strength(finding.severity, finding.confidence == Confidence::kProven);
-  const auto [told, is_new] = told_findings_.try_emplace(IdentityOf(snapshot, finding), strength);
-  return is_new || std::exchange(told->second, std::max(told->second, strength)) < strength;
+  const auto [told, is_new] = told_findings_.try_emplace(IdentityOf(snapshot, finding));
+  if (!is_new && strength <= told->second.strength) return false;
+  told->second = {strength, finding.count};
+  return true;
 }
 
 void Reporter::PrintFindings(const Report& report, std::string after_stall) {
@@ -122,6 +124,15 @@ void Reporter::PrintAllNews(std::string after_stall) {
     if (printed_.insert(note).second) Say("note: " + note);
   }
   told_gaps_.insert(merged.snapshot.blind_spots.begin(), merged.snapshot.blind_spots.end());
+}
+
+// An error is printed when it first strikes, so a thousand stuck threads would read as one.
+void Reporter::PrintGrownCounts(const Report& report) {
+  for (const Finding& finding : report.findings) {
+    if (finding.severity != Severity::kError) continue;
+    uint64_t& told = told_findings_[IdentityOf(report.snapshot, finding)].count;
+    if (std::exchange(told, finding.count) < finding.count) Say("in all: " + Headline(finding));
+  }
 }
 
 Report Reporter::Draft(Report addition) {
@@ -165,6 +176,7 @@ void Reporter::Finish() {
   Flush();
   AwaitHooks();
   const Report& merged = Merged();
+  PrintGrownCounts(merged);
   for (const std::string& line : DescribeSuppressions(merged)) {
     if (printed_.insert(line).second) Say(line);
   }

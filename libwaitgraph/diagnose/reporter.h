@@ -56,7 +56,7 @@ class Reporter {
   // The same, but not before there is a finding, and less often if they are large.
   void FlushFindings();
 
-  // Flushes, and sums up if there were several findings.
+  // Flushes, and sums up if there were several findings or an error has struck again.
   void Finish();
 
   // Gives the --on-finding commands time to end.
@@ -69,11 +69,17 @@ class Reporter {
  private:
   using Strength = std::pair<Severity, bool>;  // And whether it is proven.
 
+  struct Told {
+    Strength strength;
+    uint64_t count = 0;
+  };
+
   void RunHookForErrors(const std::string& key);
   void RunHook(const std::string& key, const Snapshot& snapshot, const Finding& finding);
   bool TakeAsNews(const Snapshot& snapshot, const Finding& finding);
   void PrintFindings(const Report& report, std::string after_stall);
   void PrintAllNews(std::string after_stall);
+  void PrintGrownCounts(const Report& report);
   Report Draft(Report addition);
 
   const DiagnoseOptions& options_;
@@ -82,7 +88,7 @@ class Reporter {
   RunningReport report_;
   std::set<std::string> hooked_;  // A key and a finding each.
   std::set<std::string> hooked_keys_;
-  std::map<std::string, Strength> told_findings_;  // By identity.
+  std::map<std::string, Told> told_findings_;  // By identity.
   std::set<BlindSpot> told_gaps_;
   std::set<std::string> printed_;  // Other lines.
   std::chrono::steady_clock::time_point next_flush_;

@@ -50,6 +50,7 @@ TEST(LargeReports, OneBugThatStrikesEveryThreadIsCountedWithoutASnapshotForEach)
   const Outcome outcome = Watch(Crowd("two_hundred_deadlocks"), {"--grace", "600"});
   ExpectReport(outcome, {.kind = "deadlock", .mentions = {"@shunt_waits"}});
   EXPECT_EQ(outcome.report.findings.at(0).count, 200);
+  EXPECT_THAT(outcome.err, testing::ContainsRegex("in all: deadlock .*\\(200 times\\)"));
   EXPECT_LT(outcome.report.snapshot.actors.size(), 1000);
 }
 
@@ -60,6 +61,7 @@ TEST(LargeReports, ManyBugsAtOnceAreEachPrintedOnceAndFewHaveASnapshot) {
     EXPECT_THAT(outcome.err, HasSubstr(finding.fingerprint));
     EXPECT_EQ(outcome.err.find(finding.fingerprint), outcome.err.rfind(finding.fingerprint));
   }
+  EXPECT_THAT(outcome.err, Not(HasSubstr("in all:")));
   EXPECT_LT(outcome.report.snapshot.actors.size(), 40 * 20);
 }
 
