@@ -156,6 +156,14 @@ Address SoleWordOf(const std::vector<SpinSighting>& sightings) {
   return words.size() == 1 ? *words.begin() : Address{};
 }
 
+// What a thread changes under a lock is in memory that its samples do not show.
+bool PassesThroughLock(Target& target, std::span<const ThreadSample> samples) {
+  return std::ranges::any_of(samples, [&](const ThreadSample& sample) {
+    const SpinSighting sighting = SightSpin(target, sample);
+    return sighting.call != 0 || (sighting.just_done && sighting.just_done->found == 0);
+  });
+}
+
 std::optional<Spin> FindRunningSpin(Target& target, std::span<const ThreadSample> samples) {
   std::vector<SpinSighting> sightings;
   for (const ThreadSample& sample : samples) sightings.push_back(SightSpin(target, sample));
@@ -209,7 +217,8 @@ bool AddSpinWait(CaptureBuilder& builder, const Subject& waiter) {
   Actor& actor = builder[waiter.actor];
   const std::optional<Spin> spin = FindSpin(waiter.target, thread);
   if (!spin) {
-    actor.is_looping = !thread.samples.empty() && RepeatsExactly(thread.samples);
+    actor.is_looping = !thread.samples.empty() && RepeatsExactly(thread.samples) &&
+                       !PassesThroughLock(waiter.target, thread.samples);
     return false;
   }
   const bool is_known = spin->word != Address{};
