@@ -133,6 +133,7 @@ void SourceNamer::NameFromSites() {
                                        .address = resource.address - *site->offset}
                           : SourceName{.member = name.member, .address = resource.address};
     }
+    if (resource.address == Address{}) name.address.reset();
     resource.source_name = std::move(name);
   }
 }
