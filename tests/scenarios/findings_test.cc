@@ -57,6 +57,7 @@ INSTANTIATE_TEST_SUITE_P(
         {"rwlock_reader_behind_writer", "deadlock", {"waits to read"}},
         {"rwlock_second_reader", "deadlock", {"@second_reader", "!scanner"}},
         {"rwlock_upgrade", "deadlock", {"release the read lock"}},
+        {"rwlock_upgrade_by_two", "deadlock", {"release the read lock"}},
         {"rwlock_reread_behind_writer", "deadlock", {"behind the queued writer"}},
         {"condvar_relock", "deadlock", {"needs mutex ledger_mu back", "@condvar_relock"}},
         {"once_initialiser", "deadlock", {"once flag", "setup_once"}},

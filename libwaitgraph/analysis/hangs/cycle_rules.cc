@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 
 #include "libwaitgraph/analysis/hangs/holders.h"
 
@@ -23,6 +24,13 @@ class WaitCycle {
   bool HasLock() const { return HasResource(IsLock); }
   bool HasInitialiser() const { return HasResource(RunsOnce); }
   bool HasOneCulprit() const { return deadlock_.culprits.size() == 1; }
+  bool HasOneResource() const {
+    std::set<ResourceId> resources;
+    for (const Fact& fact : deadlock_.facts) {
+      if (fact.resource) resources.insert(*fact.resource);
+    }
+    return resources.size() == 1;
+  }
 
  private:
   bool HasResource(auto matches) const {
@@ -73,6 +81,7 @@ Rule RuleOfSeveralCulprits(const WaitCycle& cycle) {
     return cycle.HasLock() ? Rule::kJoinAndLockCycle : Rule::kJoinCycle;
   }
   if (cycle.Has(Relation::kQueued)) return Rule::kReaderBehindWriter;
+  if (cycle.Has(Relation::kReads) && cycle.HasOneResource()) return Rule::kReadLockUpgrade;
   if (cycle.HasInitialiser()) return Rule::kInitialiserCycle;
   return cycle.Has(ResourceKind::kFileLock) ? Rule::kFileLockCycle : Rule::kLockCycle;
 }

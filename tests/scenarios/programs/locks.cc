@@ -216,6 +216,17 @@ SCENARIO(rwlock_upgrade) {
   const std::lock_guard writing(index_mu);
 }
 
+SCENARIO(rwlock_upgrade_by_two) {
+  static std::shared_mutex index_mu;
+  static Meeting both(2);
+  const auto upgrade = [] {
+    const std::shared_lock reading(index_mu);
+    both.Arrive();
+    const std::lock_guard writing(index_mu);
+  };
+  RunTogether({{"first", upgrade}, {"second", upgrade}});
+}
+
 SCENARIO(rwlock_reread_behind_writer) {
   static pthread_rwlock_t routes = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
   static std::atomic<pid_t> writer;
