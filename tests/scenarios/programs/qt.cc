@@ -24,7 +24,10 @@ class Threads {
     thread.setObjectName("decoder");
     remote.moveToThread(&thread);
     thread.start();
-    Call([] {});
+    pid_t tid = 0;
+    Call([&tid] { tid = gettid(); });
+    // Qt sends no wake-up while an earlier one is unread, and then a post cannot be seen.
+    AwaitPolling(tid);
   }
   ~Threads() {
     thread.quit();

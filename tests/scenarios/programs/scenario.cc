@@ -127,6 +127,14 @@ void AwaitIdle(const std::atomic<pid_t>& tid) {
   while (!IsIn(tid, SYS_futex) && !IsIn(tid, SYS_epoll_wait)) Pause();
 }
 
+void AwaitPolling(pid_t tid) {
+#ifdef SYS_poll
+  while (!IsIn(tid, SYS_ppoll) && !IsIn(tid, SYS_poll)) Pause();
+#else
+  while (!IsIn(tid, SYS_ppoll)) Pause();
+#endif
+}
+
 void AwaitOthersAsleep() {
   for (const pid_t tid : OtherThreads()) AwaitAsleep(std::atomic<pid_t>(tid));
 }

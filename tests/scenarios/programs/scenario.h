@@ -45,6 +45,7 @@ void AwaitAsleep(const std::atomic<pid_t>& tid);
 void AwaitMainAsleep();
 void AwaitOthersAsleep();
 void AwaitIdle(const std::atomic<pid_t>& tid);  // In a futex or in epoll_wait.
+void AwaitPolling(pid_t tid);
 void AwaitGone(pid_t tid);
 
 class Meeting {
