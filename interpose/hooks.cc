@@ -32,7 +32,6 @@ void AfterAcquire(const Recording& recording, const ledger::Object& lock, Marks*
 void OnNewChain(const Recording& recording, const ledger::Hold& newest) {
   SettleWaitBefore(recording, newest);
   NoteWorkAfterTimeout(recording, newest);
-  NoteLastUse(recording, newest);
   RememberTaken(recording, newest);
 }
 
@@ -133,7 +132,6 @@ void OnNewLedger() {
   ReserveAwaited();
   ResetChannels();
   ResetInitialisers();
-  ReserveLastUses();
   ResetLockHistory();
   ResetAnnotations();
   ResetSteering();

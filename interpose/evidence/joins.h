@@ -5,11 +5,6 @@
 
 namespace waitgraph::shim {
 
-void ReserveLastUses();
-
-// The thread has taken its newest lock, perhaps for the first time since it last signalled.
-void NoteLastUse(const Recording& recording, const ledger::Hold& newest);
-
 // The thread is getting a robust mutex whose holder has died, and so comes after all of that one.
 void NoteOwnerDied(const Recording& recording, ledger::Pointer mutex);
 

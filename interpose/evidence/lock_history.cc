@@ -6,21 +6,34 @@
 namespace waitgraph::shim {
 namespace {
 
+constexpr uint32_t kUntilItsEnd = UINT32_MAX - 1;
+
 struct PastHold {
   ledger::Object lock;
   ledger::Site site;
+  uint32_t segment;
   bool has_signalled;
 };
 
 struct LockHistory {
-  static constexpr size_t kCells = 32;
+  static constexpr size_t kCellBits = 5;
+  static constexpr size_t kCells = size_t{1} << kCellBits;
+  static constexpr size_t kProbes = 4;
 
+  // The cell that has this address, else a free one, else the one to give up.
   PastHold& CellOf(const ledger::Object& lock) {
-    return cells[(Mix(0, lock.address) >> 32) % kCells];
+    const size_t first = Mix(0, lock.address) >> (64 - kCellBits);
+    for (size_t probe = 0; probe < kProbes; ++probe) {
+      PastHold& cell = cells[(first + probe) % kCells];
+      if (cell.lock.address == lock.address || cell.lock.address == 0) return cell;
+    }
+    return cells[first];
   }
 
   PastHold* Find(const ledger::Object& lock) {
-    return is_used && IsSameObject(CellOf(lock).lock, lock) ? &CellOf(lock) : nullptr;
+    if (!is_used) return nullptr;
+    PastHold& cell = CellOf(lock);
+    return IsSameObject(cell.lock, lock) ? &cell : nullptr;
   }
 
   bool is_used;
@@ -44,7 +57,12 @@ void RememberTaken(const Recording& recording, const ledger::Hold& hold) {
   if (recording.slot().start_routine == nullptr || (hold.lock.mode & ledger::kGivesUp) != 0) return;
   LockHistory& history = lock_history.Of(recording.slot());
   history.is_used = true;
-  history.CellOf(hold.lock) = {hold.lock, hold.site, false};
+  PastHold& cell = history.CellOf(hold.lock);
+  const LogState& log = recording.thread().log;
+  // This outlasts the lock that set it, which may come back to the cell.
+  const bool was_open_ended = cell.lock.address != 0 && cell.segment == kUntilItsEnd;
+  const uint32_t segment = log.is_open_ended || was_open_ended ? kUntilItsEnd : log.segment;
+  cell = {hold.lock, hold.site, segment, false};
 }
 
 void NoteSignalUnderLock(const Recording& recording) {
@@ -62,6 +80,11 @@ const ledger::Site* FindTakenLock(const ThreadSlot& slot, const ledger::Object& 
   if (past == nullptr) return nullptr;
   const bool both_read = (past->lock.mode & lock.mode & ledger::kShared) != 0;
   return both_read ? nullptr : &past->site;
+}
+
+uint32_t LastSegmentWith(const ThreadSlot& slot, const ledger::Object& lock) {
+  const PastHold* past = lock_history.Of(slot).Find(lock);
+  return past != nullptr ? past->segment : kUntilItsEnd;
 }
 
 bool SignalledLastUnder(const ThreadSlot& slot, const ledger::Object& lock) {

@@ -18,6 +18,9 @@ void NoteRetaken(const Recording& recording, const ledger::Object& lock);
 // Where `slot`'s thread last took `lock` and could have blocked on it, or null.
 const ledger::Site* FindTakenLock(const ThreadSlot& slot, const ledger::Object& lock);
 
+// The last segment of its log in which `slot`'s thread may have taken `lock`.
+uint32_t LastSegmentWith(const ThreadSlot& slot, const ledger::Object& lock);
+
 // Whether the last thing that `slot`'s thread did with `lock` was to signal, as one does that
 // announces its end.
 bool SignalledLastUnder(const ThreadSlot& slot, const ledger::Object& lock);

@@ -274,6 +274,17 @@ TEST_F(Joins, AreAHazardUnderALockThatTheirThreadTook) {
   EXPECT_FALSE(IsHazard(LockAt(1), [] { Remember(LockAt(2)); }));
 }
 
+TEST_F(Joins, KnowTheFirstOfAFewLocksOfTheirThreadHoweverFarApartThoseLie) {
+  constexpr uint64_t kFirst = 0x4040a0;
+  for (uint64_t distance = 8; distance <= 1024; distance += 8) {
+    const auto take_four = [distance] {
+      for (uint64_t i = 0; i < 4; ++i) Remember(LockAt(kFirst + i * distance));
+    };
+    const ThreadSlot& worker = RunThread(take_four);
+    EXPECT_NE(FindTakenLock(worker, LockAt(kFirst)), nullptr) << distance;
+  }
+}
+
 TEST_F(Joins, AreNoHazardIfTheirThreadCouldNotHaveBlocked) {
   EXPECT_FALSE(IsHazard(LockAt(1), [] { Remember(LockAt(1, ledger::kGivesUp)); }));
   EXPECT_FALSE(IsHazard(LockAt(1, ledger::kShared), [] { Remember(LockAt(1, ledger::kShared)); }));

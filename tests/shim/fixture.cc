@@ -170,7 +170,6 @@ void OnNewLedger() {
   ReserveSignallers();
   ResetLockHistory();
   ReserveAwaited();
-  ReserveLastUses();
 }
 void BeforeFork(const Recording&) { NoteCall("BeforeFork"); }
 void AfterForkInParent() { NoteCall("AfterForkInParent"); }
