@@ -1,8 +1,11 @@
 #include "interpose/evidence/reactors.h"
 
+#include <algorithm>
+
 #include "interpose/core/feature_state.h"
 #include "interpose/core/holds.h"
 #include "interpose/core/threads.h"
+#include "interpose/evidence/labels.h"
 #include "interpose/evidence/posts.h"
 #include "interpose/evidence/queues.h"
 #include "interpose/evidence/served_queues.h"
@@ -20,7 +23,29 @@ struct Reactor {
 
 constinit thread_local PerThread<Reactor> reactor_of_thread;
 
+bool IsOnEventfd(const ledger::ServedQueue& served) {
+  constexpr ledger::Pointer kLowestObject = 1 << 16;
+  return served.queue.kind == ledger::Kind::kQueue && served.queue.address < kLowestObject;
+}
+
+bool IsAroundEpollWait(const ledger::ServedQueue& served) {
+  return served.queue.kind == ledger::Kind::kQueue && served.condvar == 0 && served.take_sp != 0;
+}
+
 }  // namespace
+
+ledger::Object ExecutorBehind(const Recording& recording, const ThreadSlot& server,
+                              const ledger::Object& queue) {
+  const auto& served = server.shared.served;
+  const auto* loop = std::ranges::find_if(served, IsOnEventfd);
+  const auto is_this_guess = [&](const ledger::ServedQueue& each) {
+    return IsSameObject(each.queue, queue) && IsAroundEpollWait(each);
+  };
+  // A label is the user's word that it is an executor.
+  const bool yields = loop != std::end(served) && std::ranges::any_of(served, is_this_guess) &&
+                      FindLabel(recording, queue.address) == nullptr;
+  return yields ? loop->queue : queue;
+}
 
 void ResetReactor(const Recording& recording) { reactor_of_thread.Of(recording) = {}; }
 

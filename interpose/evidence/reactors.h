@@ -7,6 +7,16 @@
 
 namespace waitgraph::shim {
 
+// No object lives at so low an address.
+inline ledger::Object LoopOfEventfd(int fd) {
+  return ObjectAt(At<void>(AsWord(fd) + 1), ledger::Kind::kQueue);
+}
+
+// The executor that `queue` is part of. A mutex around epoll_wait is only a guess, and one loop may
+// have several, so the eventfd that wakes its server stands for them all.
+ledger::Object ExecutorBehind(const Recording& recording, const ThreadSlot& server,
+                              const ledger::Object& queue);
+
 void ResetReactor(const Recording& recording);
 
 // If the thread may be a reactor, this watches its locks until it has taken a few more mutexes.

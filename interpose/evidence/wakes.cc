@@ -8,6 +8,7 @@
 #include "interpose/core/slots.h"
 #include "interpose/evidence/incidents.h"
 #include "interpose/evidence/posts.h"
+#include "interpose/evidence/reactors.h"
 #include "interpose/evidence/served_queues.h"
 #include "interpose/evidence/signallers.h"
 
@@ -53,26 +54,28 @@ void ConfirmCall(const Recording& recording, const WaitRequest& wait, const Call
       wait.object.kind == ledger::Kind::kCondvar ? wait.mutex.address : 0;
   for (const Touch& post : RecentPosts(recording)) {
     if (!call_rules::Answers(wake, post.queue, post.ticket)) continue;
-    ledger::Object origin = CurrentExecutor(recording);
-    if (origin.address == own_mutex) origin = {};
-    // A call to a queue that the caller serves too is no call between two executors.
-    if (FindServedQueue(recording, post.queue) != nullptr) origin = post.queue;
     const ThreadSlot* server = FindSlot(wake.handle);
     // A new thread may have the handle by now.
     if (server != nullptr && server->shared.thread.serial != wake.thread.serial) server = nullptr;
+    const ledger::Object target =
+        server != nullptr ? ExecutorBehind(recording, *server, post.queue) : post.queue;
+    ledger::Object origin = ExecutorBehind(recording, recording.slot(), CurrentExecutor(recording));
+    if (origin.address == own_mutex) origin = {};
+    // A call to a queue that the caller serves too is no call between two executors.
+    if (FindServedQueue(recording, target) != nullptr) origin = target;
     ledger::Incident* call =
         RecordIncident(recording,
                        {.type = IncidentKind::kSyncCall,
                         .origin = origin,
-                        .target = post.queue,
+                        .target = target,
                         .other = server != nullptr ? &server->shared.thread : &wake.thread,
                         .other_slot = server,
                         .excepted_lock = own_mutex},
                        caller);
     if (call == nullptr) return;
     if (server != nullptr && Load(call->target.site) == 0 &&
-        IsSameObject(call->target.object, post.queue))
-      Store(call->target.site, IdleSiteOf(*server, post.queue));
+        IsSameObject(call->target.object, target))
+      Store(call->target.site, IdleSiteOf(*server, target));
     return NoteCountedCall(recording, wait.object.address, own_mutex, *call);
   }
 }

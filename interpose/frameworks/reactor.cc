@@ -15,14 +15,6 @@ WG_REAL(eventfd_read);
 WG_REAL(eventfd_write);
 
 namespace waitgraph::shim {
-namespace {
-
-// No object lives at so low an address.
-ledger::Object LoopOfEventfd(int fd) {
-  return ObjectAt(At<void>(AsWord(fd) + 1), ledger::Kind::kQueue);
-}
-
-}  // namespace
 
 WG_EXPORT int epoll_wait(int epoll, epoll_event* events, int capacity, int timeout) {
   if (const Recording recording; recording) NoteReactorSleep(recording);

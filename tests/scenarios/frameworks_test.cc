@@ -19,6 +19,7 @@ INSTANTIATE_TEST_SUITE_P(
         {"calls_in_both_directions",
          "executor-cycle",
          {"FetchFrame", "ReportStats", "call each other"}},
+        {"epoll_loops_call_each_other", "executor-cycle", {"network", "render"}},
         {"call_to_own_queue", "deadlock", {"with itself", "executor ui", "FetchFrame"}},
         {"pool_waits_on_itself", "pool-starvation", {"all 3 threads of executor pool"}},
         {"pool_with_a_thread_to_spare"},

@@ -1,9 +1,12 @@
 // Hand-written queues and condition variables, beyond a plain call through a future.
 #include <semaphore.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include <future>
 #include <latch>
+#include <utility>
 
 #include "tests/scenarios/programs/scenario.h"
 
@@ -32,6 +35,66 @@ VISIBLE void FetchFrame(Worker& network) {
 VISIBLE void ReportStats(Worker& render) {
   render.Call([] {});
 }
+
+// Sleeps in epoll_wait, and is woken through an eventfd.
+class EventLoop {
+ public:
+  explicit EventLoop(const char* name) : thread_([this, name] { Run(name); }) { AwaitIdle(tid_); }
+  ~EventLoop() {
+    Post([this] { is_stopping_ = true; });
+  }
+
+  // Runs `task` once the caller sleeps on its future, and returns once the loop is idle again.
+  void Call(const std::function<void()>& task) {
+    const std::atomic<pid_t> caller = gettid();
+    const auto done = std::make_shared<std::promise<void>>();
+    Post([&, done] {
+      AwaitAsleep(caller);
+      task();
+      done->set_value();
+    });
+    done->get_future().wait();
+    AwaitIdle(tid_);
+  }
+
+  // After this turn, the queue's mutex is the last lock that the loop has let go of.
+  void TurnOnce() {
+    std::atomic<bool> has_run = false;
+    Post([&] { has_run = true; });
+    while (!has_run) Pause();
+    AwaitIdle(tid_);
+  }
+
+ private:
+  void Post(std::function<void()> task) {
+    const std::lock_guard lock(mu_);
+    tasks_.push_back(std::move(task));
+    eventfd_write(wake_, 1);
+  }
+
+  void Run(const char* name) {
+    NameThread(name);
+    tid_ = gettid();
+    const int epoll = epoll_create1(0);
+    epoll_event event{.events = EPOLLIN};
+    epoll_ctl(epoll, EPOLL_CTL_ADD, wake_, &event);
+    for (eventfd_t count = 0; !is_stopping_;) {
+      epoll_wait(epoll, &event, 1, -1);
+      eventfd_read(wake_, &count);
+      std::unique_lock lock(mu_);
+      const std::deque<std::function<void()>> batch = std::exchange(tasks_, {});
+      lock.unlock();
+      for (const std::function<void()>& task : batch) task();
+    }
+  }
+
+  std::mutex mu_;
+  std::deque<std::function<void()>> tasks_;
+  bool is_stopping_ = false;
+  int wake_ = eventfd(0, 0);
+  std::atomic<pid_t> tid_ = 0;
+  std::jthread thread_;
+};
 
 }  // namespace
 
@@ -91,6 +154,15 @@ SCENARIO(calls_in_both_directions) {
   Worker render("render");
   render.Call([&] { FetchFrame(network); });
   network.Call([&] { ReportStats(render); });
+}
+
+// Between the two calls, the network's mutex comes to look like a queue of its own.
+SCENARIO(epoll_loops_call_each_other) {
+  EventLoop network("network");
+  EventLoop render("render");
+  render.Call([&] { network.Call([] {}); });
+  network.TurnOnce();
+  network.Call([&] { render.Call([] {}); });
 }
 
 SCENARIO(call_to_own_queue) {
