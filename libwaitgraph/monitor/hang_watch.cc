@@ -35,6 +35,13 @@ Targets TargetsOf(const Capture& capture, const Finding& finding) {
   return targets;
 }
 
+bool HasThreadCaughtAwake(const std::shared_ptr<Target>& target) {
+  return std::ranges::any_of(target->threads, [](const ThreadState& thread) {
+    const bool has_just_slept = thread.has_woken || thread.stood_ms == 0;
+    return thread.state == RunState::kRunning && has_just_slept && !thread.is_busy;
+  });
+}
+
 }  // namespace
 
 std::vector<pid_t> HangWatch::Look() {
@@ -257,13 +264,23 @@ void HangWatch::NoteGapsOfCheck(const Snapshot& snapshot) {
   }
 }
 
-std::vector<pid_t> HangWatch::LookAtTimeout(std::chrono::duration<double> limit) {
+// A heartbeat that is caught between two sleeps passes for a worker, and no later look corrects it.
+Targets HangWatch::SampleForLastTime() {
   constexpr auto kSettlingGap = std::chrono::milliseconds(100);
-  const Database::Sessions sessions = database_.Fresh();
+  constexpr int kMaxTries = 3;
   tree_.SampleLoops(tree_.Sample(), kStandingMs / 10, /*may_stop=*/true);
-  clock_.Sleep(kSettlingGap);
-  const Targets targets = tree_.Sample();
-  tree_.SampleLoops(targets, kStandingMs / 10, /*may_stop=*/true);
+  for (int tries = 1;; ++tries) {
+    clock_.Sleep(kSettlingGap);
+    Targets targets = tree_.Sample();
+    if (tries < kMaxTries && std::ranges::any_of(targets, HasThreadCaughtAwake)) continue;
+    tree_.SampleLoops(targets, kStandingMs / 10, /*may_stop=*/true);
+    return targets;
+  }
+}
+
+std::vector<pid_t> HangWatch::LookAtTimeout(std::chrono::duration<double> limit) {
+  const Database::Sessions sessions = database_.Fresh();
+  const Targets targets = SampleForLastTime();
 
   std::set<std::string> reported;
   for (const auto& [occurrence, followed] : hangs_) {

@@ -94,6 +94,7 @@ class HangWatch {
   void AnnounceGrace();
   void DropDissolved(const Hangs& unseen, const Capture& capture);
   void NoteGapsOfCheck(const Snapshot& snapshot);
+  Targets SampleForLastTime();
   void NoteGaps(const Targets& targets);
 
   Clock& clock_;

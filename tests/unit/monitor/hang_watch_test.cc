@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <sys/syscall.h>
 
 #include <csignal>
 
@@ -332,6 +333,23 @@ TEST_F(HangWatchTest, ReportsAStallOfTheWholeTreeAtTheTimeout) {
   EXPECT_THAT(TimeOut(), UnorderedElementsAre(kBank, kChild));
   EXPECT_THAT(Findings(), ElementsAre(FindingKind::kStall));
   EXPECT_THAT(printed_, HasSubstr(" after 60 s: "));
+}
+
+TEST_F(HangWatchTest, LooksAgainAtTheTimeoutIfItCatchesASleeperAwake) {
+  const SystemCall nap{SYS_nanosleep};
+  bank_.Sleep(kBank, nap);
+  int sleeps = 0;
+  clock_.DuringEachSleep([&] { ++sleeps == 1 ? bank_.Run(kBank) : bank_.Sleep(kBank, nap); });
+  TimeOut();
+  EXPECT_EQ(sleeps, 2);
+  EXPECT_NE(reporter_.Merged().snapshot.actors.rows.at(0).activity, Activity::kRunning);
+}
+
+TEST_F(HangWatchTest, DoesNotPutOffTheTimeoutForAThreadThatNeverSleeps) {
+  int sleeps = 0;
+  clock_.DuringEachSleep([&] { ++sleeps; });
+  TimeOut();
+  EXPECT_EQ(sleeps, 1);
 }
 
 TEST_F(HangWatchTest, ReportsAYoungSuspicionAtTheTimeout) {
