@@ -126,10 +126,9 @@ void Reporter::PrintAllNews(std::string after_stall) {
   told_gaps_.insert(merged.snapshot.blind_spots.begin(), merged.snapshot.blind_spots.end());
 }
 
-// An error is printed when it first strikes, so a thousand stuck threads would read as one.
+// A bug is printed when it first strikes, so a thousand stuck threads would read as one.
 void Reporter::PrintGrownCounts(const Report& report) {
   for (const Finding& finding : report.findings) {
-    if (finding.severity != Severity::kError) continue;
     uint64_t& told = told_findings_[IdentityOf(report.snapshot, finding)].count;
     if (std::exchange(told, finding.count) < finding.count) Say("in all: " + Headline(finding));
   }

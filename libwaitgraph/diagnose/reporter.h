@@ -56,7 +56,7 @@ class Reporter {
   // The same, but not before there is a finding, and less often if they are large.
   void FlushFindings();
 
-  // Flushes, and sums up if there were several findings or an error has struck again.
+  // Flushes, and sums up if there were several findings or one has struck again.
   void Finish();
 
   // Gives the --on-finding commands time to end.
