@@ -23,9 +23,17 @@ struct Reactor {
 
 constinit thread_local PerThread<Reactor> reactor_of_thread;
 
+// Descriptors that share a cell can make one loop look like two, but never two like one.
+constinit uint32_t eventfd_generations[1024] = {};
+
+uint32_t& GenerationOfEventfd(int fd) {
+  return eventfd_generations[AsWord(fd) % std::size(eventfd_generations)];
+}
+
 bool IsOnEventfd(const ledger::ServedQueue& served) {
   constexpr ledger::Pointer kLowestObject = 1 << 16;
-  return served.queue.kind == ledger::Kind::kQueue && served.queue.address < kLowestObject;
+  return served.queue.kind == ledger::Kind::kQueue && served.queue.address < kLowestObject &&
+         IsSameObject(served.queue, LoopOfEventfd(static_cast<int>(served.queue.address) - 1));
 }
 
 bool IsAroundEpollWait(const ledger::ServedQueue& served) {
@@ -33,6 +41,13 @@ bool IsAroundEpollWait(const ledger::ServedQueue& served) {
 }
 
 }  // namespace
+
+void NoteNewEventfd(int fd) { Add(GenerationOfEventfd(fd), 1); }
+
+// No object lives at so low an address.
+ledger::Object LoopOfEventfd(int fd) {
+  return ObjectAt(At<void>(AsWord(fd) + 1), ledger::Kind::kQueue, 0, Load(GenerationOfEventfd(fd)));
+}
 
 ledger::Object ExecutorBehind(const Recording& recording, const ThreadSlot& server,
                               const ledger::Object& queue) {

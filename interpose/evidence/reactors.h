@@ -7,10 +7,9 @@
 
 namespace waitgraph::shim {
 
-// No object lives at so low an address.
-inline ledger::Object LoopOfEventfd(int fd) {
-  return ObjectAt(At<void>(AsWord(fd) + 1), ledger::Kind::kQueue);
-}
+// A descriptor's number passes from one loop to the next.
+void NoteNewEventfd(int fd);
+ledger::Object LoopOfEventfd(int fd);
 
 // The executor that `queue` is part of. A mutex around epoll_wait is only a guess, and one loop may
 // have several, so the eventfd that wakes its server stands for them all.

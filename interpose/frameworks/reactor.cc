@@ -29,7 +29,9 @@ WG_EXPORT int epoll_ctl(int epoll, int operation, int fd, epoll_event* event) {
 
 WG_EXPORT int eventfd(unsigned count, int flags) {
   const int fd = real_eventfd(count, flags);
-  if (fd >= 0) RecordLoopIfQts(LoopOfEventfd(fd), ThisCaller());
+  if (fd < 0) return fd;
+  NoteNewEventfd(fd);
+  RecordLoopIfQts(LoopOfEventfd(fd), ThisCaller());
   return fd;
 }
 

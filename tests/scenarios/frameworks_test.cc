@@ -20,6 +20,7 @@ INSTANTIATE_TEST_SUITE_P(
          "executor-cycle",
          {"FetchFrame", "ReportStats", "call each other"}},
         {"epoll_loops_call_each_other", "executor-cycle", {"network", "render"}},
+        {"epoll_loops_inherit_descriptors"},
         {"call_to_own_queue", "deadlock", {"with itself", "executor ui", "FetchFrame"}},
         {"pool_waits_on_itself", "pool-starvation", {"all 3 threads of executor pool"}},
         {"pool_with_a_thread_to_spare"},

@@ -42,6 +42,8 @@ class EventLoop {
   explicit EventLoop(const char* name) : thread_([this, name] { Run(name); }) { AwaitIdle(tid_); }
   ~EventLoop() {
     Post([this] { is_stopping_ = true; });
+    thread_.join();
+    close(wake_);
   }
 
   // Runs `task` once the caller sleeps on its future, and returns once the loop is idle again.
@@ -86,6 +88,7 @@ class EventLoop {
       lock.unlock();
       for (const std::function<void()>& task : batch) task();
     }
+    close(epoll);
   }
 
   std::mutex mu_;
@@ -93,7 +96,7 @@ class EventLoop {
   bool is_stopping_ = false;
   int wake_ = eventfd(0, 0);
   std::atomic<pid_t> tid_ = 0;
-  std::jthread thread_;
+  std::thread thread_;
 };
 
 }  // namespace
@@ -163,6 +166,17 @@ SCENARIO(epoll_loops_call_each_other) {
   render.Call([&] { network.Call([] {}); });
   network.TurnOnce();
   network.Call([&] { render.Call([] {}); });
+}
+
+SCENARIO(epoll_loops_inherit_descriptors) {
+  {
+    EventLoop network("network");
+    EventLoop render("render");
+    render.Call([&] { network.Call([] {}); });
+  }
+  EventLoop audio("audio");
+  EventLoop disk("disk");
+  audio.Call([&] { disk.Call([] {}); });
 }
 
 SCENARIO(call_to_own_queue) {
