@@ -57,9 +57,9 @@ bool IsWorthLogging(const Recording& recording, const Signal& signal) {
 void Accept(const Recording& recording, const Signal& signal) {
   const uint32_t ways = WaysKnown(recording, signal);
   if (ways == kWaysPerNews) return;
-  LatestFrom(recording, signal.progress.source) = {signal, ways + 1,
+  LatestFrom(recording, signal.progress.source) = {signal, signal.is_logged ? ways + 1 : ways,
                                                    OwnSlot(recording).thread.serial};
-  LogAwaited(recording, signal.progress, signal.channel, signal.turn);
+  if (signal.is_logged) LogAwaited(recording, signal.progress, signal.channel, signal.turn);
 }
 
 }  // namespace

@@ -15,6 +15,7 @@ struct Signal {
   uint32_t channel = 0;
   uint32_t turn = 0;
   ledger::Pointer address = 0;
+  bool is_logged = true;  // If not, it counts only for a join.
 };
 
 void ReserveAwaited();

@@ -91,12 +91,12 @@ Signal Receive(const Recording& recording, Channel& channel, uint64_t index) {
   const bool is_one_of_two =
       !channel.has_third_signaller && (channel.first_signallers[0] == SerialOf(recording) ||
                                        channel.first_signallers[1] == SerialOf(recording));
-  if (channel.turn == ledger::kUsedAsLock || (channel.turn >= kLoggedTurns / 2 && !is_one_of_two))
-    return {};
-  channel.has_been_taken = true;
+  if (channel.turn == ledger::kUsedAsLock) return {};
+  const bool is_logged = channel.turn < kLoggedTurns / 2 || is_one_of_two;
+  channel.has_been_taken |= is_logged;
   const SentSignal sent = FindSignal(channel.id, index);
   return {sent.progress, channel.kind == ChannelKind::kFuture ? 0 : channel.id, sent.turn,
-          channel.address};
+          channel.address, is_logged};
 }
 
 // Threads that idle on one condition variable, in the same code, are the workers of a pool.
@@ -222,7 +222,9 @@ void NoteSemaphoreTaken(ledger::Pointer address) {
   const uint64_t needed = waits - channel->number;
   const Signal last = Receive(recording, *channel, needed);
   Await(recording, last);
-  if (needed != channel->signals || channel->first_signallers[1] == 0 || last.channel == 0) return;
+  if (needed != channel->signals || channel->first_signallers[1] == 0 || last.channel == 0 ||
+      !last.is_logged)
+    return;
   // It has needed every post so far, unless one more comes, from whichever thread.
   for (uint64_t back = 1; back < std::min(needed, kEarlierPosts); ++back) {
     Signal earlier = Receive(recording, *channel, needed - back);

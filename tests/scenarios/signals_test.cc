@@ -39,6 +39,7 @@ INSTANTIATE_TEST_SUITE_P(
         Inverted("waits_with_one_lock_held"),
         Inverted("task_posted_before_the_order"),
         Inverted("one_inversion_among_many_threads"),
+        {"many_joins_after_one_semaphore", "", {}, "signals"},
         {"join_though_taken_after_the_post", "lock-held-join", {"config_mu"}, "signals"},
     }),
     NameOfCase);

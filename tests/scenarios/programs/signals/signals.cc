@@ -214,6 +214,22 @@ SCENARIO(join_after_semaphore) {
   builder.join();
 }
 
+SCENARIO(many_joins_after_one_semaphore) {
+  Semaphore built;
+  for (int round = 0; round < 50; ++round) {
+    std::thread builder([&] {
+      Build();
+      // A signal straight after the lock would pass for the announcement of its end.
+      pool_mu.lock();
+      pool_mu.unlock();
+      built.Post();
+    });
+    built.Wait();
+    const std::lock_guard config(config_mu);
+    builder.join();
+  }
+}
+
 SCENARIO(after_dead_owner) {
   pthread_mutexattr_t robust;
   pthread_mutexattr_init(&robust);
