@@ -144,10 +144,14 @@ void ExpectPageWorks(const std::string& check) {
 }
 
 std::string FreePort() {
-  const UniqueFd probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  // While it is bound, the kernel gives its port to no other test. A server can still listen there.
+  static std::vector<UniqueFd> reserved;
+  const UniqueFd& probe = reserved.emplace_back(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
   socklen_t size = sizeof(address);
   EXPECT_EQ(bind(probe.get(), reinterpret_cast<sockaddr*>(&address), size), 0);
+  const int yes = 1;
+  EXPECT_EQ(setsockopt(probe.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)), 0);
   getsockname(probe.get(), reinterpret_cast<sockaddr*>(&address), &size);
   return std::to_string(ntohs(address.sin_port));
 }

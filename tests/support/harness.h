@@ -65,7 +65,7 @@ bool AwaitStandstill(pid_t pid);
 // Runs that check of tests/browser/check_page.py on page.html.
 void ExpectPageWorks(const std::string& check);
 
-// A TCP port on the loopback address that was free a moment ago.
+// A TCP port on the loopback address for a server that sets SO_REUSEADDR.
 std::string FreePort();
 
 struct Expectation {
