@@ -23,6 +23,7 @@ INSTANTIATE_TEST_SUITE_P(
         KeptApart("after_static"),
         KeptApart("tasks_for_a_busy_worker"),
         KeptApart("join_after_semaphore"),
+        KeptApart("many_joins_after_one_semaphore"),
         KeptApart("after_dead_owner"),
         KeptApart("after_many_signals_and_threads"),
         Inverted("repeated_after_the_signal"),
@@ -39,7 +40,6 @@ INSTANTIATE_TEST_SUITE_P(
         Inverted("waits_with_one_lock_held"),
         Inverted("task_posted_before_the_order"),
         Inverted("one_inversion_among_many_threads"),
-        {"many_joins_after_one_semaphore", "", {}, "signals"},
         {"join_though_taken_after_the_post", "lock-held-join", {"config_mu"}, "signals"},
     }),
     NameOfCase);

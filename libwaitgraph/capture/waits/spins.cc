@@ -107,6 +107,12 @@ SpinSighting SightSpin(Target& target, const ThreadSample& sample) {
   return sighting;
 }
 
+std::vector<SpinSighting> SightSpins(Target& target, std::span<const ThreadSample> samples) {
+  std::vector<SpinSighting> sightings;
+  for (const ThreadSample& sample : samples) sightings.push_back(SightSpin(target, sample));
+  return sightings;
+}
+
 struct Spin {
   uint64_t token = 0;
   Address word{};
@@ -157,16 +163,12 @@ Address SoleWordOf(const std::vector<SpinSighting>& sightings) {
 }
 
 // What a thread changes under a lock is in memory that its samples do not show.
-bool PassesThroughLock(Target& target, std::span<const ThreadSample> samples) {
-  return std::ranges::any_of(samples, [&](const ThreadSample& sample) {
-    const SpinSighting sighting = SightSpin(target, sample);
-    return sighting.call != 0 || (sighting.just_done && sighting.just_done->found == 0);
-  });
+bool PassesThroughLock(const SpinSighting& sighting) {
+  return sighting.call != 0 || (sighting.just_done && sighting.just_done->found == 0);
 }
 
-std::optional<Spin> FindRunningSpin(Target& target, std::span<const ThreadSample> samples) {
-  std::vector<SpinSighting> sightings;
-  for (const ThreadSample& sample : samples) sightings.push_back(SightSpin(target, sample));
+std::optional<Spin> FindRunningSpin(Target& target, std::span<const ThreadSample> samples,
+                                    const std::vector<SpinSighting>& sightings) {
   const uint64_t call = sightings.front().call;
   const bool is_in_one_call =
       call != 0 &&
@@ -198,11 +200,12 @@ std::optional<Spin> FindNappingSpin(Target& target, const ThreadState& thread) {
               sighting.is_timed ? Patience::kTimed : Patience::kRetried};
 }
 
-std::optional<Spin> FindSpin(Target& target, const ThreadState& thread) {
-  if (!thread.samples.empty()) return FindRunningSpin(target, thread.samples);
+std::optional<Spin> FindSpin(Target& target, const ThreadState& thread,
+                             const std::vector<SpinSighting>& sightings) {
+  if (!thread.samples.empty()) return FindRunningSpin(target, thread.samples, sightings);
   if (target.is_live() || thread.call || !thread.registers) return FindNappingSpin(target, thread);
   const ThreadSample saved{*thread.registers, target.memory};
-  return FindRunningSpin(target, std::span(&saved, 1));
+  return FindRunningSpin(target, std::span(&saved, 1), {SightSpin(target, saved)});
 }
 
 }  // namespace
@@ -215,10 +218,11 @@ bool AddSpinWait(CaptureBuilder& builder, const Subject& waiter) {
     return false;
   }
   Actor& actor = builder[waiter.actor];
-  const std::optional<Spin> spin = FindSpin(waiter.target, thread);
+  const std::vector<SpinSighting> sightings = SightSpins(waiter.target, thread.samples);
+  const std::optional<Spin> spin = FindSpin(waiter.target, thread, sightings);
   if (!spin) {
     actor.is_looping = !thread.samples.empty() && RepeatsExactly(thread.samples) &&
-                       !PassesThroughLock(waiter.target, thread.samples);
+                       std::ranges::none_of(sightings, PassesThroughLock);
     return false;
   }
   const bool is_known = spin->word != Address{};
